@@ -1,0 +1,1 @@
+"""A test runner for GPU libraries: toolchain × arch × dtype, under deadlines."""
