@@ -1,0 +1,1 @@
+"""This repository's HIP kernels, and their thin Python bindings."""

@@ -1,0 +1,51 @@
+// The value types of the matrix, with the same arithmetic under HIP, nvcc and the emulator.
+#pragma once
+
+#include <hip/hip_bfloat16.h>
+#include <hip/hip_fp16.h>
+#include <hip/hip_runtime.h>
+
+#include <cstdint>
+#include <type_traits>
+
+namespace gfx {
+
+using Half = __half;
+using BFloat16 = hip_bfloat16;
+
+// Laid out as numpy's complex types.
+template <class Real> struct alignas(2 * sizeof(Real)) Complex {
+    Real re, im;
+
+    __host__ __device__ friend Complex operator+(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
+    __host__ __device__ friend Complex operator*(Complex a, Complex b) {
+        return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+    }
+    __host__ __device__ friend bool operator==(Complex a, Complex b) { return a.re == b.re && a.im == b.im; }
+    __host__ __device__ Complex& operator+=(Complex other) { return *this = *this + other; }
+};
+
+template <class T> constexpr bool kIsComplex = false;
+template <class Real> constexpr bool kIsComplex<Complex<Real>> = true;
+template <class T> constexpr bool kIsNarrowFloat = std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>;
+
+// What sums of T are kept in: float for the 16-bit floats, 32 bits for int8, otherwise T itself.
+template <class T>
+using Accumulator = std::conditional_t<kIsNarrowFloat<T>, float, std::conditional_t<sizeof(T) == 1, int32_t, T>>;
+
+// static_cast, except that 16-bit floats go through float, the one conversion that all back ends have.
+template <class To, class From> __host__ __device__ inline To convert(From value) {
+    if constexpr (std::is_same_v<To, From>) return value;
+    else if constexpr (kIsComplex<To> && kIsComplex<From>)
+        return {static_cast<decltype(To::re)>(value.re), static_cast<decltype(To::re)>(value.im)};
+    else if constexpr (kIsComplex<To>) return {convert<decltype(To::re)>(value), 0};
+    else if constexpr (kIsNarrowFloat<To> || kIsNarrowFloat<From>) return To(static_cast<float>(value));
+    else return static_cast<To>(value);
+}
+
+template <class T> __host__ __device__ inline T conjugate(T value) {
+    if constexpr (kIsComplex<T>) value.im = -value.im;
+    return value;
+}
+
+}  // namespace gfx

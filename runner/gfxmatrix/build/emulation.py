@@ -1,0 +1,47 @@
+"""The commands that build HIP source for the CPU emulator."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from gfxmatrix.build.support import NATIVE
+
+_EMULATOR = NATIVE / "emulator"
+
+# Compile these with compile_command, and link them into the library.
+RUNTIME_SOURCES = (_EMULATOR / "runtime.cpp",)
+
+_FLAGS = (
+    "-std=c++17",
+    "-O2",
+    "-fPIC",
+    "-fno-semantic-interposition",
+    "-fno-strict-aliasing",  # kernels reinterpret memory freely
+    "-fwrapv",  # an overflowing 32-bit offset must wrap, not be widened by the optimiser
+    "-fsigned-char",  # as on the GPU, also on aarch64
+    "-ffp-contract=off",  # the same bits on every host
+    "-DGFXMATRIX_EMULATOR",
+    "-D__HIPCC__",
+    "-D__HIP_PLATFORM_AMD__",
+    f"-I{_EMULATOR / 'include'}",
+)
+
+
+def compile_command(
+    compiler: Path | str,
+    wavefront: int,
+    flags: Sequence[str],
+    source: Path | str,
+    obj: Path | str,
+    depfile: Path | str,
+) -> list[str]:
+    """Compile one file with g++ or clang++. `flags` come last, so they override the defaults."""
+    driver = [sys.executable, "-m", "gfxmatrix.build.emulator_driver", str(source), str(obj), str(depfile)]
+    sizes = [f"-D{name}={wavefront}" for name in ("GFXMATRIX_WAVEFRONT", "__AMDGCN_WAVEFRONT_SIZE")]
+    return [*driver, str(compiler), *_FLAGS, *sizes, *flags]
+
+
+def link_command(compiler: Path | str, objects: Sequence[Path | str], library: Path | str) -> list[str]:
+    # -Bsymbolic: two libraries in one process each keep their own kernels and device.
+    options = ["-shared", "-pthread", "-Wl,-Bsymbolic,--no-undefined"]
+    return [str(compiler), *options, *map(str, objects), "-o", str(library)]

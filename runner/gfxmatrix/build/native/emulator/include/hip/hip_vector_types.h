@@ -1,0 +1,62 @@
+// dim3, and char1 to double4 with HIP's element-wise arithmetic.
+#pragma once
+
+struct dim3 {
+    unsigned x, y, z;
+    constexpr dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
+};
+
+template <class T, int N> struct HIP_vector_type;
+template <class T> struct HIP_vector_type<T, 1> { T x; };
+template <class T> struct alignas(2 * sizeof(T)) HIP_vector_type<T, 2> { T x, y; };
+template <class T> struct HIP_vector_type<T, 3> { T x, y, z; };
+template <class T> struct alignas(sizeof(T) < 4 ? 4 * sizeof(T) : 16) HIP_vector_type<T, 4> { T x, y, z, w; };
+
+#define GFXEMU_VECTOR_OPERATOR(op)                                                                      \
+    template <class T, int N>                                                                           \
+    HIP_vector_type<T, N> operator op(HIP_vector_type<T, N> a, const HIP_vector_type<T, N>& b) {        \
+        for (int i = 0; i < N; ++i) reinterpret_cast<T*>(&a)[i] op##= reinterpret_cast<const T*>(&b)[i]; \
+        return a;                                                                                       \
+    }                                                                                                   \
+    template <class T, int N>                                                                           \
+    HIP_vector_type<T, N> operator op(HIP_vector_type<T, N> a, decltype(a.x) b) {                       \
+        for (int i = 0; i < N; ++i) reinterpret_cast<T*>(&a)[i] op##= b;                                \
+        return a;                                                                                       \
+    }                                                                                                   \
+    template <class T, int N>                                                                           \
+    HIP_vector_type<T, N> operator op(decltype(HIP_vector_type<T, N>::x) a, HIP_vector_type<T, N> b) {  \
+        for (int i = 0; i < N; ++i) reinterpret_cast<T*>(&b)[i] = a op reinterpret_cast<T*>(&b)[i];     \
+        return b;                                                                                       \
+    }                                                                                                   \
+    template <class T, int N, class U>                                                                  \
+    HIP_vector_type<T, N>& operator op##=(HIP_vector_type<T, N>& a, const U& b) {                       \
+        return a = a op b;                                                                              \
+    }
+GFXEMU_VECTOR_OPERATOR(+)
+GFXEMU_VECTOR_OPERATOR(-)
+GFXEMU_VECTOR_OPERATOR(*)
+GFXEMU_VECTOR_OPERATOR(/)
+#undef GFXEMU_VECTOR_OPERATOR
+
+#define GFXEMU_VECTORS(name, T)                                            \
+    using name##1 = HIP_vector_type<T, 1>;                                 \
+    using name##2 = HIP_vector_type<T, 2>;                                 \
+    using name##3 = HIP_vector_type<T, 3>;                                 \
+    using name##4 = HIP_vector_type<T, 4>;                                 \
+    inline name##1 make_##name##1(T x) { return {x}; }                     \
+    inline name##2 make_##name##2(T x, T y) { return {x, y}; }             \
+    inline name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; }     \
+    inline name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
+GFXEMU_VECTORS(char, signed char)
+GFXEMU_VECTORS(uchar, unsigned char)
+GFXEMU_VECTORS(short, short)
+GFXEMU_VECTORS(ushort, unsigned short)
+GFXEMU_VECTORS(int, int)
+GFXEMU_VECTORS(uint, unsigned)
+GFXEMU_VECTORS(long, long)
+GFXEMU_VECTORS(ulong, unsigned long)
+GFXEMU_VECTORS(longlong, long long)
+GFXEMU_VECTORS(ulonglong, unsigned long long)
+GFXEMU_VECTORS(float, float)
+GFXEMU_VECTORS(double, double)
+#undef GFXEMU_VECTORS

@@ -1,0 +1,78 @@
+// What the runtime's source files share. The device is one host thread at a time, under DeviceLock.
+#pragma once
+
+#include <hip/hip_runtime.h>
+
+#pragma GCC visibility push(hidden)
+
+namespace gfxemu {
+
+constexpr unsigned kMaxThreads = 1024;
+constexpr size_t kMaxSharedBytes = 64 << 10;
+
+// device.cpp
+struct DeviceLock {
+    DeviceLock();
+    ~DeviceLock();
+};
+hipError_t remember(hipError_t error);  // for hipGetLastError; returns its argument
+hipError_t sticky_error();
+void set_sticky_error(hipError_t error, const char* description);
+
+// scheduler.cpp
+void run_grid(const Kernel& kernel, dim3 grid, dim3 block, size_t shared_bytes);
+// Abandons the running kernel, and leaves a sticky error that names the current block and thread.
+[[noreturn]] void fail_kernel(hipError_t error, const char* format, ...) __attribute__((format(printf, 2, 3)));
+
+// fiber.cpp. A suspended fiber is its stack pointer.
+extern "C" void gfxemu_switch(void** suspended, void* resumed);
+// The fiber will run `entry` on stack number `stack`; debuggers unwind from it into `*launcher`.
+void* new_fiber(unsigned stack, void (*entry)(), void** launcher);
+bool is_stack_guard(const void* address);
+
+// faults.cpp. While one exists, a signal raised by a kernel fails the kernel instead of the process.
+struct FaultHandlers {
+    FaultHandlers();
+    ~FaultHandlers();
+};
+extern unsigned open_tail_count;
+void check_open_tails();
+
+// memory.cpp
+// A buffer starts 16-byte aligned, and its last whole 16 bytes end a page. The page after that is
+// inaccessible. It holds the tail, the remaining 0 to 15 bytes, which faults.cpp lets kernels reach.
+struct Allocation {
+    char* mapping;
+    size_t mapping_bytes;
+    char* begin;
+    size_t bytes;
+    bool on_host, freed;
+    unsigned tail_accesses;
+
+    char* end() const { return begin + bytes; }
+    char* tail() const { return begin + (bytes & ~size_t{15}); }
+    void open_tail(bool open) const;
+};
+Allocation* allocation_near(const void* address);  // its guard zones count
+
+// streams.cpp
+struct __attribute__((visibility("default"))) Work {  // as the graph handles that hold it are
+    virtual void run() = 0;
+    virtual ~Work() = default;
+};
+hipError_t submit_work(hipStream_t stream, Work* work);  // takes ownership
+// For calls that wait for the device: fails if it has faulted, or if a capture forbids waiting.
+hipError_t check_can_block();
+
+template <class Function> hipError_t submit(hipStream_t stream, Function function) {
+    struct Call : Work {
+        Function function;
+        explicit Call(Function function) : function(function) {}
+        void run() override { function(); }
+    };
+    return submit_work(stream, new Call(function));
+}
+
+}  // namespace gfxemu
+
+#pragma GCC visibility pop

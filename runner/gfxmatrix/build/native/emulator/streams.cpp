@@ -1,0 +1,187 @@
+// Launches, streams, events and graphs. Work runs at once, in the order submitted; a capturing stream
+// keeps it for replay instead.
+#include <memory>
+#include <vector>
+
+#include "runtime.h"
+
+using namespace gfxemu;
+
+struct ihipGraph {
+    std::vector<std::shared_ptr<Work>> nodes;
+};
+struct hipGraphExec : ihipGraph {};
+
+namespace {
+
+struct Capture {
+    ihipGraph graph;
+    hipStream_t origin;
+    hipStreamCaptureMode mode;
+    bool invalidated, ended;
+};
+
+// Shared by the origin and the streams that joined it through an event.
+struct Captured {
+    std::shared_ptr<Capture> joined;
+    Capture* capture() const { return joined && !joined->ended ? joined.get() : nullptr; }
+};
+
+thread_local Captured begun_here;
+thread_local Kernel staged;
+
+struct KernelLaunch : Work {
+    Kernel kernel;
+    dim3 grid, block;
+    size_t shared_bytes;
+
+    KernelLaunch(Kernel kernel, dim3 grid, dim3 block, size_t shared_bytes)
+        : kernel(kernel), grid(grid), block(block), shared_bytes(shared_bytes) {}
+    void run() override { run_grid(kernel, grid, block, shared_bytes); }
+    ~KernelLaunch() override { kernel.destroy(kernel.arguments); }
+
+    bool valid() const {
+        const auto fits = [](uint64_t blocks, uint64_t threads) {
+            return blocks && threads && threads <= kMaxThreads && blocks * threads <= UINT32_MAX;
+        };
+        return fits(grid.x, block.x) && fits(grid.y, block.y) && fits(grid.z, block.z) &&
+               block.x * block.y * block.z <= kMaxThreads && shared_bytes <= kMaxSharedBytes;
+    }
+};
+
+hipError_t invalidate(Capture& capture) {
+    capture.invalidated = true;
+    return remember(hipErrorStreamCaptureUnsupported);
+}
+
+template <class Handle> hipError_t create(Handle** handle) {
+    if (!handle) return remember(hipErrorInvalidValue);
+    *handle = new Handle{};
+    return hipSuccess;
+}
+
+template <class Handle> hipError_t destroy(Handle* handle) {
+    if (!handle) return remember(hipErrorInvalidHandle);
+    delete handle;
+    return hipSuccess;
+}
+
+}  // namespace
+
+struct ihipStream_t : Captured {};
+struct ihipEvent_t : Captured {
+    long long recorded_at;
+};
+
+void gfxemu::stage(const Kernel& kernel) { staged = kernel; }
+
+void gfxemu::launch(dim3 grid, dim3 block, size_t shared_bytes, hipStream_t stream) {
+    if (!staged.arguments) return;
+    auto work = std::make_unique<KernelLaunch>(staged, grid, block, shared_bytes);
+    staged = {};
+    if (work->valid()) submit_work(stream, work.release());
+    else remember(hipErrorInvalidConfiguration);
+}
+
+hipError_t gfxemu::check_can_block() {
+    const DeviceLock lock;
+    Capture* capture = begun_here.capture();
+    if (capture && capture->mode != hipStreamCaptureModeRelaxed) return invalidate(*capture);
+    return remember(sticky_error());
+}
+
+hipError_t gfxemu::submit_work(hipStream_t stream, Work* work) {
+    const DeviceLock lock;
+    const std::shared_ptr<Work> owned(work);
+    if (const hipError_t error = stream ? remember(sticky_error()) : check_can_block()) return error;
+    if (Capture* capture = stream ? stream->capture() : nullptr) capture->graph.nodes.push_back(owned);
+    else work->run();
+    return hipSuccess;
+}
+
+hipError_t hipDeviceSynchronize() { return check_can_block(); }
+
+hipError_t hipStreamCreate(hipStream_t* stream) { return create(stream); }
+hipError_t hipStreamDestroy(hipStream_t stream) { return destroy(stream); }
+
+hipError_t hipStreamSynchronize(hipStream_t stream) {
+    const DeviceLock lock;
+    return stream && stream->capture() ? invalidate(*stream->capture()) : remember(sticky_error());
+}
+
+hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned) {
+    if (!event) return remember(hipErrorInvalidHandle);
+    if (stream && event->capture()) stream->joined = event->joined;
+    return hipSuccess;
+}
+
+hipError_t hipLaunchHostFunc(hipStream_t stream, hipHostFn_t function, void* argument) {
+    return submit(stream, [=] { function(argument); });
+}
+
+hipError_t hipEventCreate(hipEvent_t* event) { return create(event); }
+hipError_t hipEventDestroy(hipEvent_t event) { return destroy(event); }
+
+hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
+    if (!event) return remember(hipErrorInvalidHandle);
+    event->joined = stream ? stream->joined : nullptr;
+    event->recorded_at = clock64();
+    return hipSuccess;
+}
+
+hipError_t hipEventSynchronize(hipEvent_t event) { return remember(event ? sticky_error() : hipErrorInvalidHandle); }
+
+hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start, hipEvent_t stop) {
+    if (!start || !stop || !start->recorded_at || !stop->recorded_at) return remember(hipErrorInvalidHandle);
+    *milliseconds = (stop->recorded_at - start->recorded_at) * 1e-6f;
+    return hipSuccess;
+}
+
+hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode) {
+    if (!stream) return remember(hipErrorStreamCaptureUnsupported);
+    if (stream->capture()) return remember(hipErrorIllegalState);
+    begun_here.joined = stream->joined = std::make_shared<Capture>(Capture{{}, stream, mode});
+    return hipSuccess;
+}
+
+hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t* graph) {
+    const DeviceLock lock;
+    Capture* capture = stream ? stream->capture() : nullptr;
+    if (!capture || capture->origin != stream) return remember(hipErrorIllegalState);
+    capture->ended = true;
+    ihipGraph captured = std::move(capture->graph);
+    *graph = capture->invalidated ? nullptr : new ihipGraph(std::move(captured));
+    return remember(capture->invalidated ? hipErrorStreamCaptureInvalidated : hipSuccess);
+}
+
+hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus* status) {
+    const Capture* capture = stream ? stream->capture() : nullptr;
+    *status = !capture               ? hipStreamCaptureStatusNone
+              : capture->invalidated ? hipStreamCaptureStatusInvalidated
+                                     : hipStreamCaptureStatusActive;
+    return hipSuccess;
+}
+
+hipError_t hipGraphGetNodes(hipGraph_t graph, hipGraphNode_t* nodes, size_t* count) {
+    if (!graph || !count) return remember(hipErrorInvalidValue);
+    *count = nodes ? min(*count, graph->nodes.size()) : graph->nodes.size();
+    for (size_t i = 0; nodes && i < *count; ++i) nodes[i] = reinterpret_cast<hipGraphNode_t>(graph->nodes[i].get());
+    return hipSuccess;
+}
+
+hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t* executable, hipGraph_t graph, unsigned long long) {
+    if (!executable || !graph) return remember(hipErrorInvalidValue);
+    *executable = new hipGraphExec{*graph};
+    return hipSuccess;
+}
+
+hipError_t hipGraphLaunch(hipGraphExec_t executable, hipStream_t stream) {
+    if (!executable) return remember(hipErrorInvalidValue);
+    return submit(stream, [nodes = executable->nodes] {
+        for (const auto& node : nodes)
+            if (sticky_error() == hipSuccess) node->run();
+    });
+}
+
+hipError_t hipGraphExecDestroy(hipGraphExec_t executable) { return destroy(executable); }
+hipError_t hipGraphDestroy(hipGraph_t graph) { return destroy(graph); }
