@@ -1,0 +1,105 @@
+"""The sparse matrices that cases name: Matrix Market files in a folder, or synthetic stand-ins for them."""
+
+import csv
+import glob
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from gfxmatrix.errors import UsageError
+
+SUFFIXES = (".mtx", ".mtx.gz")
+SHAPES_FILE = "shapes.csv"
+
+
+def matching_names(folder: Path, pattern: str) -> list[str]:
+    """The matrices that a subfolder or a glob stands for, as paths relative to `folder` without a suffix."""
+    if (folder / pattern).is_dir():
+        pattern = f"{glob.escape(pattern)}/*"
+    files = glob.glob(pattern, root_dir=folder)  # noqa: PTH207 (Path.glob refuses absolute patterns)
+    return sorted(
+        {file.removesuffix(suffix) for file in files for suffix in SUFFIXES if file.endswith(suffix)}
+    )
+
+
+@dataclass(frozen=True)
+class MatrixFile:
+    name: str
+    path: Path
+
+    def size(self) -> tuple[int, int, int]:
+        """Rows, columns, and at least as many entries as the matrix has, from the header alone."""
+        from scipy.io import mminfo
+
+        try:
+            rows, columns, entries, _, _, symmetry = mminfo(self.path)
+        except (OSError, ValueError, EOFError) as error:
+            raise UsageError(f"{self.path}: not a Matrix Market file: {error}") from None
+        return rows, columns, entries if symmetry == "general" else 2 * entries
+
+    def load(self) -> Any:
+        """A scipy CSR array, with both triangles of a symmetric file."""
+        from scipy.io import mmread
+        from scipy.sparse import csr_array
+
+        try:
+            return csr_array(mmread(self.path))
+        except (OSError, ValueError, EOFError) as error:
+            raise UsageError(f"{self.path}: not a Matrix Market file: {error}") from None
+
+
+@dataclass(frozen=True)
+class StandIn:
+    """Has the named matrix's shape and number of entries, and none of its structure."""
+
+    name: str
+    rows: int
+    columns: int
+    entries: int
+
+    def size(self) -> tuple[int, int, int]:
+        return self.rows, self.columns, self.entries
+
+    def load(self) -> Any:
+        """A scipy CSR array of ones at uniformly random places, the same on every call."""
+        import numpy as np
+        from scipy.sparse import csr_array
+
+        rng = np.random.default_rng(zlib.crc32(self.name.encode()))
+        places = np.sort(rng.choice(self.rows * self.columns, self.entries, replace=False, shuffle=False))
+        offsets = np.searchsorted(places, np.arange(self.rows + 1) * self.columns)
+        indices = places % max(self.columns, 1)
+        return csr_array((np.ones(self.entries), indices, offsets), shape=(self.rows, self.columns))
+
+
+@dataclass(frozen=True)
+class MatrixFolder:
+    path: Path
+
+    def find(self, name: str) -> MatrixFile | None:
+        files = (self.path / f"{name}{suffix}" for suffix in (*SUFFIXES, ""))
+        return next((MatrixFile(name, file) for file in files if file.is_file()), None)
+
+    def stand_in(self, name: str) -> StandIn | None:
+        return self._stand_ins.get(name)
+
+    @cached_property
+    def _stand_ins(self) -> dict[str, StandIn]:
+        table = self.path / SHAPES_FILE
+        if not table.is_file():
+            return {}
+        stand_ins = {}
+        reader = csv.DictReader(table.read_text(encoding="utf-8-sig", errors="replace").splitlines())
+        for row in reader:
+            try:
+                entries = int(row.get("stored_entries") or row["nonzeros"])
+                matrix = StandIn(row["name"], int(row["rows"]), int(row["cols"]), entries)
+            except (KeyError, TypeError, ValueError):
+                problem = "a row needs name, and whole numbers for rows, cols and nonzeros"
+                raise UsageError(f"{table}:{reader.line_num}: {problem}") from None
+            if min(matrix.size()) < 0 or entries > matrix.rows * matrix.columns:
+                raise UsageError(f"{table}:{reader.line_num}: no matrix of that shape has {entries} entries")
+            stand_ins[matrix.name] = matrix
+        return stand_ins
