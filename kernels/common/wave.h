@@ -13,6 +13,17 @@ constexpr int kWavefront = GFXMATRIX_WAVEFRONT;
 __device__ inline int lane_index() { return threadIdx.x % kWavefront; }
 __device__ inline int wave_index() { return threadIdx.x / kWavefront; }
 
+// One bit per lane, as __ballot gives it.
+using LaneMask = std::conditional_t<kWavefront == 64, unsigned long long, unsigned>;
+
+// Lanes 0 to count - 1, for a count from 1 to kWavefront.
+__device__ inline LaneMask first_lanes(int count) { return ~LaneMask{0} >> (kWavefront - count); }
+// Both need a mask that is not empty.
+__device__ inline int lowest_lane(LaneMask mask) {
+    return (kWavefront == 64 ? __ffsll(static_cast<long long>(mask)) : __ffs(static_cast<int>(mask))) - 1;
+}
+__device__ inline int highest_lane(LaneMask mask) { return 63 - __clzll(static_cast<long long>(mask)); }
+
 template <class To, class From> __host__ __device__ inline To bit_cast(const From& from) {
     static_assert(sizeof(To) == sizeof(From));
     To to;
@@ -20,13 +31,13 @@ template <class To, class From> __host__ __device__ inline To bit_cast(const Fro
     return to;
 }
 
-// HIP shuffles only built-in types. These move any trivially copyable one, a word at a time.
+// HIP shuffles only built-in types. These move any trivially copyable one of up to 16 bytes, as words.
 template <class T, class ShuffleWord> __device__ inline T shuffle_words(T value, ShuffleWord shuffle_word) {
-    using Word = std::conditional_t<sizeof(T) % 8 == 0, unsigned long long, unsigned>;
-    Word words[(sizeof(T) + sizeof(Word) - 1) / sizeof(Word)] = {};
+    static_assert(sizeof(T) <= 16);
+    std::conditional_t<sizeof(T) <= 4, unsigned, unsigned long long> words[2] = {};
     __builtin_memcpy(words, &value, sizeof value);
-#pragma unroll
-    for (Word& word : words) word = shuffle_word(word);
+    words[0] = shuffle_word(words[0]);
+    if constexpr (sizeof(T) > 8) words[1] = shuffle_word(words[1]);
     __builtin_memcpy(static_cast<void*>(&value), words, sizeof value);
     return value;
 }

@@ -13,7 +13,7 @@ RUNTIME_SOURCES = (_EMULATOR / "runtime.cpp",)
 
 _FLAGS = (
     "-std=c++17",
-    "-O2",
+    "-O1",  # half the compile time of -O2, and the time of a run goes to switching lanes anyway
     "-fPIC",
     "-fno-semantic-interposition",
     "-fno-strict-aliasing",  # kernels reinterpret memory freely

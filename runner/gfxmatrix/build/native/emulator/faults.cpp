@@ -47,7 +47,10 @@ unsigned touched_count, stepping_count;
 }
 
 void check_tail(const Allocation& allocation) {
-    for (const char* byte = allocation.end(); byte < allocation.tail() + 32; ++byte)
+    uint64_t margin[2];
+    memcpy(margin, allocation.end(), sizeof margin);
+    if ((margin[0] & margin[1]) == 0x0101010101010101u * kPoison) return;
+    for (const char* byte = allocation.end();; ++byte)
         if (static_cast<unsigned char>(*byte) != kPoison) fail_access(byte);
 }
 

@@ -12,8 +12,6 @@ struct ihipGraph {
 };
 struct hipGraphExec : ihipGraph {};
 
-namespace {
-
 struct Capture {
     ihipGraph graph;
     hipStream_t origin;
@@ -26,6 +24,13 @@ struct Captured {
     std::shared_ptr<Capture> joined;
     Capture* capture() const { return joined && !joined->ended ? joined.get() : nullptr; }
 };
+
+struct ihipStream_t : Captured {};
+struct ihipEvent_t : Captured {
+    long long recorded_at;
+};
+
+namespace {
 
 thread_local Captured begun_here;
 thread_local Kernel staged;
@@ -67,11 +72,6 @@ template <class Handle> hipError_t destroy(Handle* handle) {
 }
 
 }  // namespace
-
-struct ihipStream_t : Captured {};
-struct ihipEvent_t : Captured {
-    long long recorded_at;
-};
 
 void gfxemu::stage(const Kernel& kernel) { staged = kernel; }
 

@@ -4,7 +4,8 @@
 
 #include "../hip/hip_runtime.h"
 
-namespace gfxemu {
+// A namespace of their own: argument-dependent lookup must not offer our helpers to calls in user code.
+namespace gfxemu::floats {
 
 struct Binary16 {
     static float widen(uint16_t bits) {
@@ -61,7 +62,7 @@ template <class T> struct alignas(4) NarrowPair {
     NarrowPair& operator+=(NarrowPair other) { return *this = *this + other; }
 };
 
-}  // namespace gfxemu
+}  // namespace gfxemu::floats
 
 // The functions that HIP overloads for both formats.
 #define GFXEMU_NARROW_FUNCTIONS(T, Pair)                                                     \

@@ -2,4 +2,4 @@
 
 #include "../gfxemu/narrow_float.h"
 
-using hip_bfloat16 = gfxemu::NarrowFloat<gfxemu::Brain16>;
+using hip_bfloat16 = gfxemu::floats::NarrowFloat<gfxemu::floats::Brain16>;

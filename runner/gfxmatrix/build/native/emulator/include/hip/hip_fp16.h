@@ -2,8 +2,8 @@
 
 #include "../gfxemu/narrow_float.h"
 
-using __half = gfxemu::NarrowFloat<gfxemu::Binary16>;
-using __half2 = gfxemu::NarrowPair<__half>;
+using __half = gfxemu::floats::NarrowFloat<gfxemu::floats::Binary16>;
+using __half2 = gfxemu::floats::NarrowPair<__half>;
 using half = __half;
 using half2 = __half2;
 

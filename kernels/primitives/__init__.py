@@ -1,0 +1,1 @@
+"""Thread, warp, block and device primitives in the manner of rocPRIM and hipCUB."""

@@ -1,0 +1,50 @@
+"""Thread, warp and block reduce and scan (collectives.hip)."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from gfxmatrix.plugin.kernels import KernelLibrary
+from kernels.primitives.dispatch import Array, type_name
+
+Scope = IntEnum("Scope", ["thread", "warp", "block"], start=0)
+Algorithm = IntEnum("Algorithm", ["reduce", "inclusive_scan", "exclusive_scan"], start=0)
+Operator = IntEnum("Operator", ["sum", "min", "max", "last_nonzero"], start=0)
+
+THREAD_ITEMS = 5
+
+
+def collective(
+    library: KernelLibrary,
+    scope: Scope,
+    algorithm: Algorithm,
+    operator: Operator,
+    values: Array,
+    width: int,
+    *,
+    heads: Array | None = None,
+    initial: complex = 0,
+) -> Array:
+    """Reduce or scan each run of `width` values, in their own type; the last run may be short.
+
+    `heads` cuts a warp's run into segments. A reduction gives one result per run or segment, a scan one per
+    value. Exclusive scans and block scans start from `initial`.
+    """
+    output = library.empty(values.size, values.dtype)
+    library.call(
+        "gfx_collective",
+        type_name(values.dtype),
+        scope,
+        algorithm,
+        operator,
+        library.to_device(values),
+        None if heads is None else library.to_device(heads.astype(bool)),
+        library.to_device(np.array([initial]).astype(values.dtype)),
+        output,
+        values.size,
+        width,
+    )
+    if algorithm != Algorithm.reduce:
+        return output.numpy()
+    starts = np.arange(values.size) % width == 0
+    return output.numpy()[starts if heads is None else starts | heads.astype(bool)]

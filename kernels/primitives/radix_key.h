@@ -1,0 +1,40 @@
+// Maps keys to unsigned integers in the same order, and back, bit for bit. Floats follow IEEE 754's total
+// order: -NaN < -inf < ... < -0 < +0 < ... < +inf < +NaN.
+#pragma once
+
+#include "../common/numeric.h"
+#include "../common/wave.h"
+
+namespace gfx {
+
+template <class Key> struct RadixKey {
+    using Bits = std::conditional_t<
+        sizeof(Key) <= 2, std::conditional_t<sizeof(Key) == 1, uint8_t, uint16_t>,
+        std::conditional_t<sizeof(Key) == 4, uint32_t, uint64_t>>;
+    static constexpr bool kIsFloat = !std::is_integral_v<Key>;
+    static constexpr Bits kAll = Bits(~Bits{0});
+    static constexpr Bits kSign = std::is_unsigned_v<Key> ? 0 : kAll ^ kAll >> 1;
+
+    bool descending;
+
+    __device__ Bits twiddle_in(Key key) const {
+        const Bits bits = bit_cast<Bits>(key);
+        return bits ^ (kIsFloat && (bits & kSign) ? kAll : kSign) ^ direction();
+    }
+
+    __device__ Key twiddle_out(Bits encoded) const {
+        const Bits bits = encoded ^ direction();
+        return bit_cast<Key>(Bits(bits ^ (kIsFloat && !(bits & kSign) ? kAll : kSign)));
+    }
+
+    // What a sorting pass ranks by. The two zeros get the same digits, so a stable sort keeps their order.
+    __device__ unsigned digit(Bits encoded, int first_bit, int bit_count) const {
+        if (kIsFloat && Bits(encoded ^ direction()) == Bits(~kSign)) encoded ^= kAll;
+        return encoded >> first_bit & ((1u << bit_count) - 1);
+    }
+
+  private:
+    __device__ Bits direction() const { return descending ? kAll : 0; }
+};
+
+}  // namespace gfx
