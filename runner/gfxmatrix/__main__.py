@@ -1,0 +1,3 @@
+from gfxmatrix.frontends.cli import main
+
+main()

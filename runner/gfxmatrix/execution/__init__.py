@@ -1,0 +1,1 @@
+"""Plan cells, schedule them and supervise their processes."""

@@ -1,0 +1,51 @@
+"""What a front end can ask of a run."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from gfxmatrix.results.model import CellResult
+
+TestKey = tuple[str, str]
+"""A suite's name and a test's id."""
+Chooser = Callable[[str, str, Sequence[str]], Sequence[str]]
+"""Given a cell's name, a suite's name and its collected ids: the ids to run, in the order to run them."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    names: Sequence[str] = ()
+    tier: str | None = None
+    reports: Path | None = None
+    pytest_args: Sequence[str] = ()
+    require: frozenset[Literal["device", "toolchain"]] = frozenset()
+    workers: int | None = None
+    jobs: int | None = None
+    """How many processes may be busy at once; by default, one per CPU."""
+    retries: int | None = None
+    repeat: int = 1
+    max_failures: int | None = None
+    strict: bool = False
+    seed: int | None = None
+    resume: bool = False
+    last_failed: bool = False
+    build_only: bool = False
+    prebuilt: Path | None = None
+    """A folder from `gfxmatrix build --export`, used instead of compiling."""
+    shard: tuple[int, int] | None = None
+    """Names the report folder, and lets an empty share pass; `choose` picks its tests."""
+    choose: Chooser | None = None
+    durations: Mapping[str, float] = field(default_factory=dict)
+    """Recorded seconds per cell, so that the longest start first."""
+    ignore_rules: bool = False
+    """Run what rules and markers would skip or expect to fail; each such result still names its rule."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Variables for the tests, over the matrix's own."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FinishedRun:
+    reports: Path
+    results: Sequence[CellResult]
+    exit_code: int

@@ -1,0 +1,36 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gfxmatrix.matrix.load import DEFAULT_FILE, load_matrix
+
+config_option = click.option(
+    "--config",
+    "-c",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help=f"The matrix file.  [default: {DEFAULT_FILE}]",
+)
+tier_option = click.option(
+    "--tier", envvar="GFXMATRIX_TIER", metavar="NAME", help="Use this tier's cells and tests."
+)
+
+
+def config_path(given: Path | None) -> Path:
+    """`--config` may stand before or after the command's name."""
+    return given or click.get_current_context().find_root().params.get("config") or Path(DEFAULT_FILE)
+
+
+def pass_matrix(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Add `--config`, and pass the loaded matrix as the first argument."""
+
+    @wraps(function)
+    def with_matrix(*arguments: Any, config: Path | None, **options: Any) -> Any:
+        return function(load_matrix(config_path(config)), *arguments, **options)
+
+    return config_option(with_matrix)

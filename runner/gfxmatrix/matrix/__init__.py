@@ -1,0 +1,1 @@
+"""The matrix file as a frozen model: versions, archs, dtypes, rules and cells. Pure."""

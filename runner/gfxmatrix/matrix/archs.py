@@ -1,0 +1,47 @@
+"""GPU architectures: AMD target ids, NVIDIA compute capabilities, and the CPU."""
+
+import re
+from dataclasses import dataclass
+
+from gfxmatrix.errors import suggest
+from gfxmatrix.matrix.toolchains import Kind
+
+_AMD = re.compile(r"gfx(\d{1,2})(?:[0-9][0-9a-f]|(?:-\d)?-generic)")
+_NVIDIA = re.compile(r"sm[-_]?(\d{2,3}[af]?)")
+_FEATURES = ("sramecc+", "sramecc-", "xnack+", "xnack-")
+_EXAMPLES = ("gfx90a", "gfx908", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201", "sm_80", "sm_90", "cpu")
+_FIRST_WAVE32_GENERATION = 10
+
+
+@dataclass(frozen=True)
+class Arch:
+    processor: str
+    kind: Kind
+    wavefront: int
+    features: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return ":".join((self.processor, *self.features))
+
+    @property
+    def slug(self) -> str:
+        words = (feature[:-1] + ("_on" if feature[-1] == "+" else "_off") for feature in self.features)
+        return "_".join((self.processor.replace("sm_", "sm").replace("-", "_"), *words))
+
+
+def parse_arch(text: str) -> Arch:
+    processor, *features = (part.strip() for part in text.lower().split(":"))
+    if amd := _AMD.fullmatch(processor):
+        for feature in features:
+            if feature not in _FEATURES:
+                raise ValueError(f"unknown feature {feature!r} in {text!r}. {suggest(feature, _FEATURES)}")
+        if len({feature[:-1] for feature in features}) < len(features):
+            raise ValueError(f"{text!r} names a feature twice. Keep one setting of each.")
+        wavefront = 32 if int(amd[1]) >= _FIRST_WAVE32_GENERATION else 64
+        return Arch(processor, "rocm", wavefront, tuple(sorted(features)))
+    if (nvidia := _NVIDIA.fullmatch(processor)) and not features:
+        return Arch(f"sm_{nvidia[1]}", "cuda", 32)
+    if processor == "cpu" and not features:
+        return Arch("cpu", "host", 32)
+    raise ValueError(f"unknown arch {text!r}. {suggest(text, _EXAMPLES)}")

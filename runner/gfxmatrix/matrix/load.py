@@ -1,0 +1,132 @@
+"""Read and check a matrix file."""
+
+import re
+import tomllib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec.structs import asdict, replace
+
+from gfxmatrix.errors import ConfigError, suggest
+from gfxmatrix.matrix.archs import parse_arch
+from gfxmatrix.matrix.cells import expand_cells
+from gfxmatrix.matrix.conditions import MACHINE_KEYS
+from gfxmatrix.matrix.dtypes import parse_dtype
+from gfxmatrix.matrix.model import Matrix
+from gfxmatrix.matrix.rules import Rule
+from gfxmatrix.matrix.settings import FileSettings, RuleSettings, Variables
+from gfxmatrix.matrix.suites import check_suites
+from gfxmatrix.matrix.tables import convert_tables, join_key
+from gfxmatrix.matrix.tiers import parse_tiers
+from gfxmatrix.matrix.toolchains import parse_toolchain
+
+DEFAULT_FILE = "test_matrix.toml"
+
+_T = TypeVar("_T")
+
+
+def load_matrix(path: Path | str = DEFAULT_FILE) -> Matrix:
+    try:
+        return _build_matrix(Path(path).parent.resolve() / Path(path).name, _read(Path(path)))
+    except ConfigError as error:
+        raise ConfigError(error.key, error.problem, str(path)) from None
+
+
+def _read(path: Path) -> FileSettings:
+    try:
+        return convert_tables(tomllib.loads(path.read_text(encoding="utf-8-sig")), FileSettings)
+    except FileNotFoundError:
+        raise ConfigError(
+            "", "no such file. Name one with --config, or start one with `gfxmatrix init`."
+        ) from None
+    except OSError as error:
+        raise ConfigError("", f"cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise ConfigError("", "is not UTF-8 text. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ConfigError("", f"is not valid TOML: {error}. Text, versions included, needs quotes.") from None
+
+
+def _build_matrix(path: Path, settings: FileSettings) -> Matrix:
+    choices = {**settings.matrix.axes, "suite": tuple(settings.suites), "tier": tuple(settings.tiers)}
+    rules = tuple(_parse_rule(f"rules[{index}]", rule, choices) for index, rule in enumerate(settings.rules))
+    cells, excluded = expand_cells(settings.matrix, rules)
+    check_suites(settings, path.parent)
+    _check_variables(settings)
+    axes = settings.matrix
+    settings = replace(
+        settings,
+        toolchains=_by_name(
+            "toolchains", settings.toolchains, axes.toolchains, lambda t: parse_toolchain(t).name
+        ),
+        archs=_by_name("archs", settings.archs, _with_processors(axes.archs), lambda t: parse_arch(t).name),
+        dtypes=_by_name("dtypes", settings.dtypes, axes.dtypes, lambda t: parse_dtype(t).name),
+    )
+    tiers = parse_tiers(settings, cells, choices)
+    return Matrix(
+        path=path,
+        settings=settings,
+        choices=choices,
+        rules=rules,
+        tiers=tiers,
+        cells=cells,
+        excluded=excluded,
+    )
+
+
+def _parse_rule(name: str, settings: RuleSettings, choices: Mapping[str, tuple[str, ...]]) -> Rule:
+    if not settings.reason.strip():
+        raise ConfigError(f"{name}.reason", "is empty. Say why the rule exists.")
+    if settings.action == "env" and not settings.env:
+        raise ConfigError(f"{name}.action", 'is required. Write "skip", "xfail" or "exclude", or give `env`.')
+    if settings.unless == {}:
+        raise ConfigError(f"{name}.unless", "is empty, so the rule would never apply. Remove it.")
+    written = asdict(settings) | {
+        "name": name,
+        "expires": settings.expires and settings.expires.isoformat(),
+        "env": {variable: str(value) for variable, value in settings.env.items()},
+    }
+    rule = Rule.from_json(written, choices)
+    if rule.env and "test" in rule.keys:
+        raise ConfigError(f"{name}.env", "is set before the process starts, so it cannot depend on `test`.")
+    if rule.action == "exclude" and (late := sorted(rule.keys.intersection(MACHINE_KEYS))):
+        raise ConfigError(
+            f"{name}.action", f'which cells exist cannot depend on the machine (`{late[0]}`). Use "skip".'
+        )
+    return rule
+
+
+def _with_processors(archs: tuple[str, ...]) -> tuple[str, ...]:
+    return (*archs, *(parse_arch(arch).processor for arch in archs))
+
+
+def _by_name(
+    section: str, tables: Mapping[str, _T], axis: tuple[str, ...], canonical: Callable[[str], str]
+) -> dict[str, _T]:
+    known = [canonical(value) for value in axis]
+    renamed: dict[str, _T] = {}
+    for spelling, table in tables.items():
+        key = join_key(section, spelling)
+        try:
+            name = canonical(spelling)
+        except ValueError as error:
+            raise ConfigError(key, str(error)) from None
+        if name not in known:
+            raise ConfigError(key, f"is not in matrix.{section}. {suggest(name, known)}")
+        if renamed.setdefault(name, table) is not table:
+            raise ConfigError(key, f"is a second table for {name}. Merge the two.")
+    return renamed
+
+
+def _check_variables(settings: FileSettings) -> None:
+    tables: dict[str, Variables] = {"run": settings.run.env}
+    tables |= {f"rules[{index}]": rule.env for index, rule in enumerate(settings.rules)}
+    for section in ("toolchains", "archs", "dtypes", "suites"):
+        tables |= {join_key(section, name): table.env for name, table in getattr(settings, section).items()}
+    for key, variables in tables.items():
+        for name in variables:
+            if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+                raise ConfigError(
+                    f"{key}.env", f"{name!r} is not a variable's name. Use letters, digits and '_'."
+                )

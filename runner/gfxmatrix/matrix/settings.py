@@ -1,0 +1,114 @@
+"""The matrix file's tables, as they are written. docs/matrix.md describes each key."""
+
+import datetime
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from gfxmatrix.matrix.rules import Action
+
+Seconds = Annotated[float, Meta(gt=0, le=1e8)]
+Count = Annotated[int, Meta(ge=1, le=1024)]
+Words = tuple[str, ...]
+Variables = dict[str, str | int]
+
+DEFAULT_TIMEOUT = 900.0
+
+
+class Table(Struct, frozen=True, kw_only=True):
+    pass
+
+
+class AxesSettings(Table, frozen=True, kw_only=True):
+    toolchains: Words
+    archs: Words
+    dtypes: Words
+    axes: dict[str, Words] = {}
+
+
+class RunSettings(Table, frozen=True, kw_only=True):
+    timeout: Seconds | None = None
+    collect_timeout: Seconds = 300
+    exit_timeout: Seconds | None = None
+    build_timeout: Seconds = 3600
+    cell_timeout: Seconds | None = None
+    workers: Count | Literal["auto"] = "auto"
+    retries: Annotated[int, Meta(ge=0, le=100)] = 0
+    without_gpu: Literal["fail", "emulate", "skip"] = "fail"
+    preload: Words = ()
+    requirements: Words = ()
+    tier: str | None = None
+    seed: Annotated[int, Meta(ge=0, lt=2**63 - 1)] = 0
+    device_check: Words = ()
+    env: Variables = {}
+
+
+class BuildSettings(Table, frozen=True, kw_only=True):
+    sources: Words = ()
+    include: Words = ()
+    flags: Words = ()
+    hip_flags: Words = ()
+    cuda_flags: Words = ()
+    emulator_flags: Words = ()
+    commands: tuple[Words, ...] = ()
+    install: str | None = None
+
+
+class ToolchainSettings(Table, frozen=True, kw_only=True):
+    root: str | None = None
+    python: str | None = None
+    requirements: Words = ()
+    index_url: str | None = None
+    launcher: Words = ()
+    env: Variables = {}
+
+
+class ArchSettings(Table, frozen=True, kw_only=True):
+    env: Variables = {}
+
+
+class DTypeSettings(Table, frozen=True, kw_only=True):
+    env: Variables = {}
+
+
+class SuiteSettings(Table, frozen=True, kw_only=True):
+    pytest: Words | None = None
+    gtest: Words | None = None
+    ctest: str | None = None
+    command: Words | None = None
+    args: Words = ()
+    split_by_dtype: bool = False
+    env: Variables = {}
+
+
+class TierSettings(Table, frozen=True, kw_only=True):
+    description: str = ""
+    cells: Words = ()
+    match: dict[str, Any] = {}
+    suites: Words = ()
+    tests: Words = ()
+    markers: str = ""
+    includes: Words = ()
+    timeout: Seconds | None = None
+
+
+class RuleSettings(Table, frozen=True, kw_only=True):
+    match: dict[str, Any]
+    unless: dict[str, Any] | None = None
+    action: Action = "env"
+    reason: str
+    link: str | None = None
+    expires: datetime.date | None = None
+    env: Variables = {}
+
+
+class FileSettings(Table, frozen=True, kw_only=True):
+    matrix: AxesSettings
+    run: RunSettings = RunSettings()
+    build: BuildSettings = BuildSettings()
+    toolchains: dict[str, ToolchainSettings] = {}
+    archs: dict[str, ArchSettings] = {}
+    dtypes: dict[str, DTypeSettings] = {}
+    suites: dict[str, SuiteSettings]
+    tiers: dict[str, TierSettings] = {}
+    rules: tuple[RuleSettings, ...] = ()

@@ -1,0 +1,44 @@
+"""Checks of the suites that need no process."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from gfxmatrix.errors import ConfigError, suggest
+from gfxmatrix.matrix.cells import SAFE_NAME, SAFE_NAME_ADVICE
+from gfxmatrix.matrix.settings import FileSettings
+from gfxmatrix.matrix.tables import join_key
+
+SUITE_KINDS = ("pytest", "gtest", "ctest", "command")
+_FLAGS_WITHOUT_VALUE = ("-q", "-v", "-vv", "-x", "-s", "-l", "--strict-markers", "--doctest-modules")
+
+
+def check_suites(settings: FileSettings, root: Path) -> None:
+    if not settings.suites:
+        raise ConfigError("suites", 'no suite is defined. Add [suites.NAME] with pytest = ["tests"].')
+    for name, suite in settings.suites.items():
+        key = join_key("suites", name)
+        if not SAFE_NAME.fullmatch(name):
+            raise ConfigError(key, f"is not a usable name. {SAFE_NAME_ADVICE}")
+        kinds = [kind for kind in SUITE_KINDS if getattr(suite, kind) is not None]
+        if len(kinds) != 1:
+            raise ConfigError(key, f"needs exactly one of these keys: {', '.join(SUITE_KINDS)}.")
+        if kinds != ["pytest"] and not getattr(suite, kinds[0]):
+            raise ConfigError(f"{key}.{kinds[0]}", "is empty. Name what to run.")
+        for path in _paths(suite.pytest or ()):
+            if not (root / path).exists():
+                siblings = (str(Path(path).parent / each.name) for each in (root / path).parent.glob("[!.]*"))
+                raise ConfigError(
+                    f"{key}.pytest", f"{path!r} does not exist in {root}. {suggest(path, siblings)}"
+                )
+
+
+def _paths(arguments: Sequence[str]) -> Iterator[str]:
+    """The arguments that are surely paths. One that may be an option's value is left to pytest."""
+    if "--pyargs" in arguments:
+        return
+    for previous, argument in zip(("", *arguments), arguments, strict=False):
+        may_be_value = (
+            previous.startswith("-") and "=" not in previous and previous not in _FLAGS_WITHOUT_VALUE
+        )
+        if not (may_be_value or argument.startswith(("-", "@")) or "{" in argument):
+            yield argument.partition("::")[0]

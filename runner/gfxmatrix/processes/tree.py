@@ -1,0 +1,69 @@
+"""A process's descendants, read from /proc. psutil may be absent where this runs."""
+
+import ctypes
+import os
+import signal
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+_PR_SET_PDEATHSIG = 1
+_PR_SET_CHILD_SUBREAPER = 36
+_KILL_PATIENCE = 5.0
+
+
+class Descendant(NamedTuple):
+    pid: int
+    parent: int
+    born: int
+    """Clock ticks after boot."""
+
+
+def adopt_orphans() -> None:
+    """From now on a descendant stays one, even if its parent exits or it starts its own session."""
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def die_with_parent() -> None:
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL), 0, 0, 0)
+
+
+def descendants(ancestor: int) -> list[Descendant]:
+    children: dict[int, list[Descendant]] = {}
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        with suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as stat:
+            fields = stat.read().rpartition(b")")[2].split()
+            children.setdefault(int(fields[1]), []).append(
+                Descendant(int(name), int(fields[1]), int(fields[19]))
+            )
+    found = children.pop(ancestor, [])
+    for each in found:
+        found.extend(children.pop(each.pid, []))
+    return found
+
+
+def command_line(pid: int) -> str:
+    """Empty for a process that has already ended."""
+    with suppress(OSError), open(f"/proc/{pid}/cmdline", errors="replace") as arguments:
+        return arguments.read(300).replace("\0", " ").strip()
+    return ""
+
+
+def reap_children(statuses: dict[int, int]) -> bool:
+    """Collect the exit codes of ended children. Returns whether any child is left."""
+    try:
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            statuses[ended[0]] = os.waitstatus_to_exitcode(ended[1])
+    except ChildProcessError:
+        return False
+    return True
+
+
+def kill_descendants(statuses: dict[int, int]) -> None:
+    """Bounded, because a process stuck inside a GPU driver cannot be ended at all."""
+    give_up = time.monotonic() + _KILL_PATIENCE
+    while reap_children(statuses) and time.monotonic() < give_up:
+        for each in descendants(os.getpid()):
+            with suppress(ProcessLookupError, PermissionError):
+                os.kill(each.pid, signal.SIGKILL)
+        time.sleep(0.005)

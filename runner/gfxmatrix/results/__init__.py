@@ -1,0 +1,1 @@
+"""The stored formats: journals, results and history."""
