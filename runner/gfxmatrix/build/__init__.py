@@ -1,0 +1,1 @@
+"""Kernels to libraries through ninja, a project's own commands, and what a failed build says."""

@@ -1,0 +1,156 @@
+"""Build a target: under its folder's lock and a deadline, with a failure cut down to a few lines."""
+
+import glob
+import os
+import re
+import shlex
+import threading
+import time
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from gfxmatrix.build.diagnostics import Diagnostic
+from gfxmatrix.build.library import build_library, object_file
+from gfxmatrix.build.resources import KernelResources, read_resources
+from gfxmatrix.build.steps import StepFailed, Steps
+from gfxmatrix.build.targets import BuildTarget, emulator_target, native_target, work_folder
+from gfxmatrix.build.wheels import install_wheels
+from gfxmatrix.matrix.model import Matrix
+
+__all__ = ["BuildFailure", "BuildResult", "BuildTarget", "build", "emulator_target", "native_target"]
+
+_LONGEST_LINE = 400
+_LONGEST_CHAIN = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class BuildFailure:
+    where: str  # file:line, or else the log.
+    text: str
+    key: str  # Equal for one error, whatever the toolchain and arch.
+
+
+@dataclass(frozen=True, kw_only=True)
+class BuildResult:
+    directory: Path
+    flags: tuple[str, ...]
+    log: Path
+    duration: float
+    library: Path | None = None
+    python_path: Path | None = None
+    error: BuildFailure | None = None
+    changed: bool = True  # False when there was nothing to do.
+    resource_files: tuple[Path, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        return self.error is None
+
+    @cached_property
+    def kernels(self) -> tuple[KernelResources, ...]:
+        return read_resources(self.resource_files)
+
+
+def build(
+    matrix: Matrix, target: BuildTarget, *, jobs: int, cancel: threading.Event | None = None
+) -> BuildResult:
+    started = time.monotonic()
+    directory = work_folder(matrix, "build") / target.folder_name
+    directory.mkdir(exist_ok=True)
+    library = python_path = error = None
+    changed = True
+    # Both lie beside the folder, which the project's commands are free to empty.
+    log = directory.with_name(f"{directory.name}.log")
+    lock = FileLock(directory.with_name(f"{directory.name}.lock"))
+    try:
+        _acquire(lock, cancel)
+        steps = Steps(
+            target=target,
+            root=matrix.root,
+            directory=directory,
+            log=log,
+            jobs=max(jobs, 1),
+            timeout=matrix.run.build_timeout,
+            cancel=cancel,
+        )
+        library, python_path = _run(steps)
+        changed = steps.began
+    except StepFailed as failed:
+        error = _failure(failed.diagnostic, matrix, target, log)
+    finally:
+        lock.release()
+    return BuildResult(
+        directory=directory,
+        flags=target.flags,
+        log=log,
+        duration=time.monotonic() - started,
+        library=library,
+        python_path=python_path,
+        error=error,
+        changed=changed,
+        resource_files=() if error else resource_files(target, directory, library),
+    )
+
+
+def resource_files(target: BuildTarget, directory: Path, library: Path | None) -> tuple[Path, ...]:
+    if target.recipe and target.recipe.back_end == "nvcc":
+        return tuple(Path(f"{object_file(directory, source)}.log") for source in target.recipe.sources)
+    if target.kind != "rocm":
+        return ()
+    objects = sorted(directory.rglob("CMakeFiles/*.dir/**/*.o")) if target.commands else []
+    return (*filter(None, [library]), *objects)
+
+
+def _acquire(lock: FileLock, cancel: threading.Event | None) -> None:
+    """The holder is under a deadline of its own, so the wait ends."""
+    while not (cancel and cancel.is_set()):
+        try:
+            lock.acquire(timeout=0.2)
+        except Timeout:
+            continue
+        return
+    raise StepFailed(Diagnostic(message="the build was cancelled"))
+
+
+def _run(steps: Steps) -> tuple[Path | None, Path | None]:
+    target, directory = steps.target, steps.directory
+    library = build_library(target.recipe, steps) if target.recipe else None
+    late = {"build_dir": str(directory), "jobs": str(steps.jobs)}
+    for command in target.commands:
+        steps.run([*target.launcher, *(word.format_map(late) for word in command)])
+    if not target.install:
+        return library, None
+    pattern = target.install.format_map(late | {"build_dir": glob.escape(str(directory))})
+    return library, install_wheels(pattern, steps.root, directory)
+
+
+def _failure(diagnostic: Diagnostic, matrix: Matrix, target: BuildTarget, log: Path) -> BuildFailure:
+    def local(text: str) -> str:
+        return text.replace(f"{matrix.root}{os.sep}", "")
+
+    where, message = local(diagnostic.where), local(diagnostic.message)
+    chain = list(map(local, diagnostic.chain))
+    if len(chain) > _LONGEST_CHAIN:
+        chain[_LONGEST_CHAIN // 2 : -_LONGEST_CHAIN // 2] = ["..."]
+    config = [] if matrix.path == Path.cwd() / "test_matrix.toml" else ["--config", str(matrix.path)]
+    repeat = [
+        "gfxmatrix",
+        "build",
+        *config,
+        *(["--emulator"] if target.kind == "emulator" else []),
+        target.cell,
+    ]
+    found = [
+        f"{where}: error: {message}" if where else f"error: {message}",
+        diagnostic.source and f"  | {diagnostic.source}",
+        chain and f"  {', '.join(chain)}",
+    ]
+    lines = [line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}..." for line in found if line]
+    lines += [f"  with {target.description}; full log: {local(str(log))}", f"  repeat: {shlex.join(repeat)}"]
+    # A header of the toolchain, or a file of the build, lies elsewhere for each target.
+    general = re.sub(r"\S*/|gfx[0-9a-f]+|sm_\d+\w?", "", message)
+    place = Path(where).name if where.startswith(("/", ".gfxmatrix/")) else where
+    return BuildFailure(where=where or local(str(log)), text="\n".join(lines), key=f"{place}: {general}")

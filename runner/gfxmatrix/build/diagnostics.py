@@ -1,0 +1,150 @@
+"""Find the first real error in the output of compilers, linkers and the build tools around them."""
+
+import os
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+_BEFORE, _AFTER = 40, 80  # How many lines around an error may belong to it.
+_LONGEST_LINE = 2000
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_FILE = r"(?P<file>[^\s:|][^:|]*?)"
+_PLACE = _FILE + r":(?P<line>\d+)(?::\d+)?"
+_LINKER = r"(?:\S*/)?(?:[\w-]+-)?(?:ld(?:\.\w+)?|lld|mold)(?:-\d+)?"
+
+
+def _patterns(*texts: str) -> tuple[re.Pattern[str], ...]:
+    return tuple(re.compile(text) for text in texts)
+
+
+_CAUSES = _patterns(
+    _PLACE + r": (?:(?:fatal |internal compiler )?error|Error): (?P<message>.+)",  # clang, gcc, as
+    _FILE + r"\((?P<line>\d+)\): (?:catastrophic )?error(?: #\S+)?: (?P<message>.+)",  # nvcc
+    r"(?P<message>ptxas)(?: .+, line \d+;)? (?:error|fatal) +: (?P<detail>.+)",
+    r"(?:nvcc|nvlink) (?:error|fatal) +: (?P<message>.+)",
+    rf"(?:{_LINKER}: )?{_FILE}:(?:(?P<line>\d+)|\(\S+\))(?::\(\S+\))?: "
+    r"(?P<message>(?:undefined reference to|multiple definition of) [^;]+)",
+    _LINKER + r": (?:error: |(?=cannot find))(?P<message>.+)",
+    r"CMake Error(?: at " + _PLACE + r" \(\w+\)| in .+)?:\s*(?P<message>.*)",
+    _PLACE + r": \*\*\* (?P<message>.+)",  # make's own syntax errors
+    r"(?!collect2|ninja)\S+: (?:fatal )?error: (?!.*command failed)(?P<message>.+)",  # compiler drivers
+    r"error: (?P<message>(?:<unknown>|<inline asm>|unknown target|invalid |unable to |cannot compile).+)",
+)
+# These mostly follow from another error, so they count only when there is none.
+_CONSEQUENCES = _patterns(
+    r"ninja: (?:error|fatal): (?P<message>.+)",
+    r"g?make(?:\[\d+\])?: \*\*\* (?!\[)(?P<message>.+)",
+    r"(?P<message>\S+: .*(?:not found|No such file or directory))$",
+    r"(?:\S+: )?(?:error|ERROR): (?P<message>.+)",
+    r"(?P<message>\w+(?:Error|Exception): .+)",
+)
+_WORTH_A_LOOK = re.compile(r"rror|ERROR|Exception|fatal|\*\*\*|undefined|multiple|not f[io]|No such")
+_INCLUDED = re.compile(r"(?:In file included )?from " + _PLACE + "[:,]$")
+_REQUIRED = re.compile(_PLACE + r": +required from here")
+_STEPS_AFTER = (
+    ("macro {name} at", re.compile(_PLACE + r": note: expanded from macro '(?P<name>\w+)'")),
+    ("macro {name} used at", re.compile(_PLACE + r": note: in expansion of macro .(?P<name>\w+)")),
+    ("instantiated at", re.compile(_PLACE + r": note: in instantiation of .* requested here")),
+    ("instantiated at", re.compile(r".*instantiation of .* at line (?P<line>\d+)(?: of (?P<file>.+))?$")),
+    ("referenced by", re.compile(r">>> referenced by " + _FILE + r"(?::(?P<line>\d+))?(?: \(.*\))?$")),
+)
+_NEXT_DIAGNOSTIC = re.compile(r".*\b(?:error|warning)(?: #\S+)?: |\[\d+/\d+\] |FAILED: |\d+ errors? ")
+_COMPILING = re.compile(r"\[\d+/\d+\] compile (.+)")  # As library.py describes a step.
+_GUTTER = re.compile(r"\d+ \|(.*)")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnostic:
+    message: str
+    file: str = ""
+    line: str = ""
+    source: str = ""  # The offending line; for inline assembly, the instruction.
+    chain: tuple[str, ...] = ()  # From the error outwards.
+
+    @property
+    def where(self) -> str:
+        return ":".join(filter(None, (self.file, self.line)))
+
+
+def first_error(output: Iterable[str]) -> Diagnostic | None:
+    """Reads no further than the error, and keeps only a few lines in memory."""
+    lines = (_COLOUR.sub("", line[:_LONGEST_LINE]).strip() for line in output)
+    before: deque[str] = deque(maxlen=_BEFORE)
+    fallback = None
+    for line in lines:
+        if found := _match(_CAUSES, line):
+            return _describe(found, list(before), list(islice(lines, _AFTER)))
+        if not fallback and (found := _match(_CONSEQUENCES, line)):
+            fallback = Diagnostic(message=found["message"])
+        before.append(line)
+    return fallback
+
+
+def _match(patterns: tuple[re.Pattern[str], ...], line: str) -> re.Match[str] | None:
+    if not _WORTH_A_LOOK.search(line):
+        return None
+    return next((found for pattern in patterns if (found := pattern.match(line))), None)
+
+
+def _describe(found: re.Match[str], before: list[str], after: list[str]) -> Diagnostic:
+    parts = {name: value for name, value in found.groupdict().items() if value}
+    file, line = parts.get("file", ""), parts.get("line", "")
+    if found.string.startswith("CMake Error"):
+        return Diagnostic(message=parts.get("message") or _paragraph(after), file=file, line=line)
+    end = next(
+        (at for at, text in enumerate(after) if _NEXT_DIAGNOSTIC.match(text) and " | " not in text), None
+    )
+    after = after[:end]
+    chain = [*_steps_after(after, file), *_steps_before(before)]
+    if not file and chain and chain[0].startswith("referenced by "):
+        file, _, line = chain.pop(0).removeprefix("referenced by ").partition(":")
+    if not file:
+        step = next((text for text in reversed(before) if text.startswith("[")), "")
+        file = compiling[1] if (compiling := _COMPILING.match(step)) else ""
+    return Diagnostic(
+        message=": ".join(parts[name] for name in ("message", "detail") if name in parts),
+        file=file and os.path.normpath(file),
+        line=line,
+        source=_source(after, nvcc=f"({line}): " in found.string),
+        chain=tuple(dict.fromkeys(step.replace(" ./", " ") for step in chain)),
+    )
+
+
+def _paragraph(lines: list[str]) -> str:
+    return " ".join(" ".join(lines[: lines.index("") if "" in lines else None]).split())
+
+
+def _source(after: list[str], *, nvcc: bool) -> str:
+    assembly = next((at + 1 for at, text in enumerate(after) if text.startswith("<inline asm>:")), 0)
+    text = after[assembly] if assembly < len(after) else ""
+    if quoted := _GUTTER.match(text):
+        return quoted[1].strip()
+    return text if nvcc or assembly else ""
+
+
+def _steps_after(lines: list[str], file: str) -> Iterator[str]:
+    for text in lines:
+        for label, pattern in _STEPS_AFTER:
+            if found := pattern.match(text):
+                place = ":".join(filter(None, (found["file"] or file, found["line"])))
+                yield f"{label.format_map(found.groupdict())} {place}"
+                break
+
+
+def _steps_before(lines: list[str]) -> Iterator[str]:
+    """gcc lists includes from the inside out, and clang from the outside in."""
+    required: list[str] = []
+    included: list[re.Match[str]] = []
+    for text in reversed(lines):
+        if found := _INCLUDED.match(text):
+            included.append(found)
+        elif included or _NEXT_DIAGNOSTIC.match(text) or ": note: " in text:
+            break
+        elif found := _REQUIRED.match(text):
+            required.append(f"instantiated at {found['file']}:{found['line']}")
+    if included and included[0].string.startswith("from "):
+        included.reverse()
+    yield from required
+    yield from (f"included from {found['file']}:{found['line']}" for found in included)

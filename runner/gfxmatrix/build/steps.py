@@ -1,0 +1,84 @@
+"""What every program of one build shares: a folder, a log, an environment and a deadline."""
+
+import os
+import shlex
+import shutil
+import sysconfig
+import threading
+import time
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gfxmatrix.build.diagnostics import Diagnostic, first_error
+from gfxmatrix.build.targets import BuildTarget
+from gfxmatrix.processes.commands import run_command
+
+
+class StepFailed(Exception):
+    def __init__(self, diagnostic: Diagnostic) -> None:
+        self.diagnostic = diagnostic
+
+
+@dataclass(kw_only=True)
+class Steps:
+    target: BuildTarget
+    root: Path
+    directory: Path
+    log: Path
+    jobs: int
+    timeout: float
+    cancel: threading.Event | None
+    started: float = field(default_factory=time.monotonic)
+    began: bool = False
+
+    @property
+    def ccache(self) -> str | None:
+        """A launcher may lead to a place that has none."""
+        return None if self.target.launcher else shutil.which("ccache")
+
+    @property
+    def env(self) -> dict[str, str]:
+        env = {"CMAKE_BUILD_PARALLEL_LEVEL": str(self.jobs), "MAX_JOBS": str(self.jobs)}
+        if self.ccache:
+            env |= {f"CMAKE_{language}_COMPILER_LAUNCHER": self.ccache for language in ("C", "CXX", "HIP")}
+        env |= {**os.environ, **dict(self.target.env)}
+        return env | {
+            "PATH": os.pathsep.join(
+                [env.get("PATH", os.defpath), sysconfig.get_path("scripts")]
+            ),  # For ninja.
+            "LC_MESSAGES": "C",
+            "LANGUAGE": "C",
+            # ccache's depend mode misses device-only headers, and no mode sees the device libraries.
+            "CCACHE_NODEPEND": "1",
+            "CCACHE_COMPILERCHECK": f"string:{self.target.identity}",
+        }
+
+    def run(self, argv: Sequence[str]) -> None:
+        """Raises StepFailed with the first error that this program printed."""
+        with self.log.open("a" if self.began else "w") as log:
+            log.write(f"$ {shlex.join(argv)}\n")
+            start = log.tell()
+        self.began = True
+        left = max(self.timeout - (time.monotonic() - self.started), 0.001)
+        finished = run_command(
+            argv, timeout=left, cwd=self.root, env=self.env, log=self.log, cancel=self.cancel
+        )
+        if finished.ok:
+            return
+        if finished.cancelled:
+            raise StepFailed(Diagnostic(message="the build was cancelled"))
+        with self.log.open(errors="replace") as log:
+            log.seek(start)
+            if not finished.timed_out and (diagnostic := first_error(log)):
+                raise StepFailed(diagnostic)
+            log.seek(start)
+            last = "".join(deque(filter(str.strip, log), maxlen=1)).strip()
+        ending = f"exited with {finished.returncode}"
+        if finished.timed_out:
+            ending = f"was stopped after {self.timeout:g} s ([run] build_timeout)"
+        program = Path(
+            argv[len(self.target.launcher) if tuple(argv[:1]) == self.target.launcher[:1] else 0]
+        ).name
+        raise StepFailed(Diagnostic(message=f"{program} {ending}", source=last))

@@ -1,0 +1,150 @@
+"""`gfxmatrix build`: compile for each toolchain and arch, with no GPU."""
+
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import click
+
+from gfxmatrix.build.builder import BuildResult, build
+from gfxmatrix.build.handover import export_build
+from gfxmatrix.build.resources import KernelResources
+from gfxmatrix.build.targets import BuildTarget, emulator_target, native_target
+from gfxmatrix.errors import ExitCode, UnavailableError, UsageError
+from gfxmatrix.frontends.options import pass_matrix, tier_option
+from gfxmatrix.matrix.model import Cell, Matrix
+from gfxmatrix.matrix.selection import select_cells
+from gfxmatrix.toolchains.discovery import find_toolchain
+from gfxmatrix.toolchains.environments import interpreter_for
+
+_NAMED_CELLS = 8
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[NAME or GLOB]...")
+@tier_option
+@click.option(
+    "--jobs", "-j", type=click.IntRange(1), metavar="N", help="Compilers at once.  [default: the cores]"
+)
+@click.option("--emulator", is_flag=True, help="Build for the emulator instead of the GPUs.")
+@click.option("--require", type=click.Choice(["toolchain"]), help="Exit 3 if a toolchain is not installed.")
+@click.option("--resources", is_flag=True, help="Show each kernel's VGPRs, SGPRs, LDS and scratch.")
+@click.option(
+    "--export",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Copy the builds to DIR, for a machine that only tests.",
+)
+@pass_matrix
+def command(
+    matrix: Matrix,
+    names: tuple[str, ...],
+    tier: str | None,
+    jobs: int | None,
+    emulator: bool,
+    require: str | None,
+    resources: bool,
+    export: Path | None,
+) -> None:
+    """Compile the cells' kernels without running them. Needs no GPU."""
+    if not matrix.build.sources and (emulator or not matrix.build.commands):
+        raise UsageError(f"{matrix.path.name} has nothing to build: it sets no [build] sources.")
+    cells = [
+        cell for cell in select_cells(matrix, names, tier) if not matrix.skip_reason(cell, matrix.tier(tier))
+    ]
+    targets, missing = _targets(matrix, cells, emulator)
+    failures: dict[str, tuple[str, list[Cell]]] = {}
+    width = max((len(target.description) for target in targets), default=0)
+    for target, result in _build_all(matrix, list(targets), jobs or len(os.sched_getaffinity(0))):
+        state = (
+            "FAILED"
+            if result.error
+            else f"built in {result.duration:.1f} s"
+            if result.changed
+            else "up to date"
+        )
+        click.echo(f"{target.description:{width}}  {state}")
+        if result.error:
+            failures.setdefault(result.error.key, (result.error.text, []))[1].extend(targets[target])
+            continue
+        if resources:
+            _show_resources(result.kernels)
+        if export:
+            export_build(matrix, target, result, export)
+    for reason in missing:
+        click.echo(f"not built: {reason}")
+    for text, hit in failures.values():
+        click.echo(f"\n{text}\n  cells: {_summary(hit, cells)}")
+    if failures:
+        raise click.exceptions.Exit(ExitCode.FAILED)
+    if missing and (require or export or not targets or matrix.run.without_gpu == "fail"):
+        raise UnavailableError(
+            "A toolchain is missing. See `gfxmatrix toolchain list` and `toolchain install`."
+        )
+    if not targets:
+        click.echo("These cells need no build.")
+
+
+def _targets(
+    matrix: Matrix, cells: Sequence[Cell], emulator: bool
+) -> tuple[dict[BuildTarget, list[Cell]], list[str]]:
+    targets: dict[BuildTarget, list[Cell]] = {}
+    missing: dict[object, str] = {}
+    for cell in cells:
+        if cell.toolchain in missing:
+            continue
+        try:
+            target = (
+                emulator_target(matrix, cell, matrix.variables(cell)) if emulator else _native(matrix, cell)
+            )
+        except UnavailableError as error:
+            missing[cell.toolchain] = str(error)
+            continue
+        if target:
+            targets.setdefault(target, []).append(cell)
+    return targets, list(dict.fromkeys(missing.values()))
+
+
+def _native(matrix: Matrix, cell: Cell) -> BuildTarget | None:
+    installed = find_toolchain(matrix, cell.toolchain)
+    if not installed and matrix.toolchain_settings(cell.toolchain).requirements:
+        interpreter_for(matrix, cell.toolchain)  # Its wheels may bring the compiler.
+        installed = find_toolchain(matrix, cell.toolchain)
+    if not installed:
+        raise UnavailableError(f"{cell.toolchain.title} is not installed")
+    return native_target(matrix, cell, installed, matrix.variables(cell))
+
+
+def _build_all(
+    matrix: Matrix, targets: list[BuildTarget], jobs: int
+) -> Iterator[tuple[BuildTarget, BuildResult]]:
+    at_once = max(min(jobs, len(targets)), 1)
+    cancel = threading.Event()
+    with ThreadPoolExecutor(at_once) as pool:
+        try:
+            results = pool.map(lambda each: build(matrix, each, jobs=jobs // at_once, cancel=cancel), targets)
+            yield from zip(targets, results, strict=True)
+        finally:
+            cancel.set()
+
+
+def _show_resources(kernels: Sequence[KernelResources]) -> None:
+    if kernels:
+        click.echo("  VGPRs  SGPRs     LDS  scratch  kernel")
+    for each in kernels:
+        sgprs = "-" if each.sgprs is None else each.sgprs
+        click.echo(f"  {each.vgprs:5}  {sgprs:>5}  {each.lds:6}  {each.scratch:7}  {each.name}")
+
+
+def _summary(hit: Sequence[Cell], selected: Sequence[Cell]) -> str:
+    """Names, with a glob where every selected cell of a toolchain and arch is hit."""
+    if len(hit) <= _NAMED_CELLS:
+        return ", ".join(cell.name for cell in hit)
+    spared = {(cell.toolchain, cell.arch) for cell in set(selected) - set(hit)}
+    names = (
+        cell.name if (cell.toolchain, cell.arch) in spared else f"{cell.toolchain.slug}-{cell.arch.slug}-*"
+        for cell in hit
+    )
+    return f"{', '.join(dict.fromkeys(names))} ({len(hit)} cells)"

@@ -1,0 +1,97 @@
+"""`gfxmatrix toolchain`: list, install and remove compilers."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from gfxmatrix.errors import UsageError
+from gfxmatrix.frontends.options import config_option, config_path
+from gfxmatrix.matrix.load import DEFAULT_FILE, load_matrix
+from gfxmatrix.matrix.toolchains import Toolchain, parse_toolchain
+from gfxmatrix.toolchains import debian, store
+from gfxmatrix.toolchains.discovery import Installed, find_toolchain, installed_toolchains
+from gfxmatrix.toolchains.install import folder_name, install_toolchain
+
+
+@click.group()
+def command() -> None:
+    """List, install and remove compilers."""
+
+
+@command.command("list")
+@config_option
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON array.")
+def list_(config: Path | None, as_json: bool) -> None:
+    """Show the compilers on this machine, and where each came from."""
+    path = config_path(config)
+    matrix = load_matrix(path) if path.exists() or path != Path(DEFAULT_FILE) else None
+    found = installed_toolchains(matrix)
+    if as_json:
+        click.echo(json.dumps([asdict(each) for each in found], indent=2, default=str))
+        return
+    rows = [("toolchain", "HIP", "compiler", "use", "found through", "root"), *map(_row, found)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+    if matrix:
+        wanted = dict.fromkeys(cell.toolchain for cell in matrix.cells)
+        if missing := [each.name for each in wanted if not find_toolchain(matrix, each)]:
+            click.echo(f"\nIn {matrix.path.name}, but not installed: {', '.join(missing)}")
+
+
+@command.command()
+@click.argument("names", nargs=-1, required=True, metavar="TOOLCHAIN...")
+@click.option(
+    "--suite", "suites", multiple=True, help="Take it from this Debian suite; the last one given leads."
+)
+@click.option(
+    "--mirror", envvar="GFXMATRIX_DEBIAN_MIRROR", metavar="URI", help="[default: this machine's own]"
+)
+@click.option(
+    "--keyring",
+    type=click.Path(path_type=Path),
+    default=debian.KEYRING,
+    help="The keys that sign the mirror.",
+)
+def install(names: tuple[str, ...], suites: tuple[str, ...], mirror: str | None, keyring: Path) -> None:
+    """Put Debian's build of HIP in the user's cache, for compile checks. Needs apt, but not root."""
+    for toolchain in _parsed(names):
+        installed = install_toolchain(
+            toolchain,
+            mirror=mirror,
+            suites=suites,
+            keyring=keyring,
+            progress=lambda step: click.echo(f"  {step}", err=True),
+        )
+        click.echo(
+            f"{toolchain.name}: {installed.title} (HIP {installed.hip_version}) is in {installed.root}"
+        )
+
+
+@command.command()
+@click.argument("names", nargs=-1, required=True, metavar="TOOLCHAIN...")
+def remove(names: tuple[str, ...]) -> None:
+    """Delete what `install` put in the cache."""
+    for toolchain in _parsed(names):
+        click.echo(f"{toolchain.name}: removed {store.remove(folder_name(toolchain))}")
+
+
+def _parsed(names: tuple[str, ...]) -> list[Toolchain]:
+    try:
+        return [parse_toolchain(name) for name in names]
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+
+
+def _row(installed: Installed) -> tuple[str, ...]:
+    use = (
+        "host, emulator"
+        if installed.kind == "host"
+        else "GPU"
+        if installed.runs_on_device
+        else "compile only"
+    )
+    compiler = f"{installed.compiler.name} {installed.compiler_version}"
+    return installed.title, installed.hip_version or "-", compiler, use, installed.origin, str(installed.root)

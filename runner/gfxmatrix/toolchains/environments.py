@@ -1,0 +1,202 @@
+"""The Python that runs a toolchain's tests: the running one, a named one, or a cached venv."""
+
+import functools
+import hashlib
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from gfxmatrix.errors import UnavailableError
+from gfxmatrix.matrix.model import Matrix
+from gfxmatrix.matrix.toolchains import Toolchain
+from gfxmatrix.matrix.versions import Version
+from gfxmatrix.processes.commands import run_command
+from gfxmatrix.toolchains import store, survey
+from gfxmatrix.toolchains.probe import ask, environment
+
+TEST_TOOLS = ("pytest>=8.2", "pytest-xdist>=3.6", "pytest-timeout>=2.3", "numpy", "ml_dtypes")
+_READY = "gfxmatrix-ready"  # Written last. A venv cannot be moved, so it is not made elsewhere and renamed.
+
+
+@dataclass(frozen=True, kw_only=True)
+class TorchBuild:
+    version: str
+    kind: str  # rocm, cuda or cpu
+    toolkit_version: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Interpreter:
+    executable: Path
+    launcher: tuple[str, ...]
+    torch: TorchBuild | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Venv:
+    base: str
+    indexed: tuple[str, ...]  # These come from index_url, which seldom has anything else.
+    index_url: str | None
+    requirements: tuple[str, ...]
+    launcher: tuple[str, ...]
+    project: Path | None  # Set when a requirement is a path, whose meaning depends on the project.
+
+    @property
+    def folder(self) -> Path:
+        return store.cache_folder("environments") / hashlib.sha256(repr(self).encode()).hexdigest()[:16]
+
+    @property
+    def python(self) -> str:
+        return str(self.folder / "bin/python")
+
+    @property
+    def ready(self) -> bool:
+        return (self.folder / _READY).exists() and bool(self.launcher or Path(self.python).exists())
+
+
+def interpreter_for(matrix: Matrix, toolchain: Toolchain) -> Interpreter:
+    settings = matrix.toolchain_settings(toolchain)
+    launcher = tuple(settings.launcher)
+    venv = _venv_needed(matrix, toolchain)
+    if venv and not venv.ready:
+        _create(venv, matrix, toolchain)
+    python = venv.python if venv else _base_python(matrix, toolchain)
+    if python == sys.executable and not launcher and "PYTHONPATH" not in settings.env:
+        return Interpreter(executable=Path(python), launcher=(), torch=_torch(survey.torch_build()))
+    facts = ask([*launcher, python], settings.env, matrix.root, "packages", cached=True)
+    if not venv and (missing := _missing(("pytest", *matrix.run.requirements), facts["versions"])):
+        raise UnavailableError(
+            f"{python}, the Python of {toolchain.name}, lacks {', '.join(missing)}. Install that there, "
+            f'or list it in [toolchains."{toolchain.name}"] requirements to get a venv made from it.'
+        )
+    return Interpreter(executable=Path(python), launcher=launcher, torch=_torch(facts["torch"]))
+
+
+def existing_python(matrix: Matrix, toolchain: Toolchain) -> str:
+    """The nearest to the toolchain's interpreter that can be had without installing anything."""
+    venv = _venv_needed(matrix, toolchain)
+    return venv.python if venv and venv.ready else _base_python(matrix, toolchain)
+
+
+def torch_mismatch(interpreter: Interpreter, toolchain: Toolchain) -> str | None:
+    """Why this torch would not test that toolchain's GPU. A CPU build claims none, and is recorded as such."""
+    torch = interpreter.torch
+    if torch is None or torch.toolkit_version is None or toolchain.version is None:
+        return None
+    # A wheel is built for a series, whichever patch the cell asks for.
+    built_for = Version.parse(torch.toolkit_version).release[:2]
+    wanted = toolchain.version.release[:2]
+    if torch.kind == toolchain.kind and built_for[: len(wanted)] == wanted:
+        return None
+    return (
+        f"torch {torch.version} in {interpreter.executable} was built for "
+        f"{'ROCm' if torch.kind == 'rocm' else 'CUDA'} {torch.toolkit_version}, not {toolchain.title}. "
+        f'Give [toolchains."{toolchain.name}"] its own requirements and index_url, or a python.'
+    )
+
+
+def _torch(stated: Mapping[str, str | None] | None) -> TorchBuild | None:
+    if not stated:
+        return None
+    version = str(stated["__version__"])
+    if hip := stated["hip"]:
+        # HIP's version is not always ROCm's, so it is the last resort.
+        label = version.partition("+rocm")[2]
+        release = stated["rocm"] or ".".join((label or hip).split(".")[:2])
+        return TorchBuild(version=version, kind="rocm", toolkit_version=release)
+    return TorchBuild(
+        version=version, kind="cuda" if stated["cuda"] else "cpu", toolkit_version=stated["cuda"]
+    )
+
+
+def _base_python(matrix: Matrix, toolchain: Toolchain) -> str:
+    named = matrix.toolchain_settings(toolchain).python
+    if not named:
+        return sys.executable
+    return str(matrix.root / Path(named).expanduser()) if "/" in named else named
+
+
+def _venv_needed(matrix: Matrix, toolchain: Toolchain) -> _Venv | None:
+    settings = matrix.toolchain_settings(toolchain)
+    requirements = tuple(sorted({*matrix.run.requirements, *settings.requirements}))
+    suffices = not settings.requirements if settings.python else all(map(_installed_here, requirements))
+    if suffices and not settings.index_url:
+        return None
+    return _Venv(
+        base=_base_python(matrix, toolchain) if settings.python else os.path.realpath(sys.executable),
+        indexed=tuple(sorted(settings.requirements or requirements)) if settings.index_url else (),
+        index_url=settings.index_url,
+        requirements=requirements,
+        launcher=tuple(settings.launcher) if settings.python else (),
+        project=None if all(map(_parse, requirements)) else matrix.root,
+    )
+
+
+def _parse(text: str) -> Requirement | None:
+    try:
+        return Requirement(text)
+    except InvalidRequirement:
+        return None
+
+
+@functools.cache
+def _installed_here(text: str, extra: str = "") -> bool:
+    wanted = _parse(text)
+    if wanted and wanted.marker and not wanted.marker.evaluate({"extra": extra}):
+        return True
+    if not wanted or wanted.url:
+        return False
+    try:
+        found = metadata.distribution(wanted.name)
+    except metadata.PackageNotFoundError:
+        return False
+    return wanted.specifier.contains(found.version, prereleases=True) and all(
+        _installed_here(needed, each) for each in wanted.extras for needed in found.requires or ()
+    )
+
+
+def _missing(requirements: Iterable[str], versions: Mapping[str, str]) -> list[str]:
+    known = {canonicalize_name(name): version for name, version in versions.items()}
+    return [
+        str(wanted)
+        for wanted in filter(None, map(_parse, requirements))
+        if not wanted.marker or wanted.marker.evaluate()
+        if not (version := known.get(canonicalize_name(wanted.name)))
+        or not wanted.specifier.contains(version, prereleases=True)
+    ]
+
+
+def _create(venv: _Venv, matrix: Matrix, toolchain: Toolchain) -> None:
+    folder = venv.folder
+    make = [sys.executable, "-m", "virtualenv", "--quiet", "--no-periodic-update", f"--python={venv.base}"]
+    if venv.launcher:
+        make = [*venv.launcher, venv.base, "-m", "venv"]
+    pip = [*venv.launcher, venv.python, "-m", "pip", "install", "--no-input", "--progress-bar=off"]
+    steps = [
+        [*make, str(folder)],
+        *([[*pip, f"--index-url={venv.index_url}", *venv.indexed]] if venv.indexed else []),
+        [*pip, *venv.requirements, *TEST_TOOLS],
+    ]
+    # With the runner's PYTHONPATH, pip would take its packages for installed.
+    env = environment({**matrix.toolchain_settings(toolchain).env, "PYTHONPATH": ""})
+    with store.lock_for(folder):
+        if venv.ready:
+            return
+        shutil.rmtree(folder, ignore_errors=True)
+        for step in steps:
+            finished = run_command(step, timeout=matrix.run.build_timeout, cwd=matrix.root, env=env)
+            if not finished.ok:
+                shutil.rmtree(folder, ignore_errors=True)
+                said = "\n".join(finished.output.splitlines()[-5:])
+                cause = "it took longer than [run] build_timeout" if finished.timed_out else said
+                raise UnavailableError(
+                    f"The Python environment of {toolchain.name} could not be made:\n{cause}"
+                )
+        (folder / _READY).write_text("\n".join(venv.requirements))

@@ -1,0 +1,92 @@
+"""Make a folder of unpacked Debian packages work where it lies, laid out like a ROCm root.
+
+Its programs need a newer C library than the host's, so they get the folder's own loader. clang
+learns of the folder from a configuration file, which lets CMake and ccache call it like any clang.
+"""
+
+import os
+import re
+import shutil
+import sysconfig
+from collections.abc import Callable
+from pathlib import Path
+
+from gfxmatrix.errors import UnavailableError
+
+_PROGRAMS = (
+    "clang",
+    "clang-linker-wrapper",
+    "clang-offload-bundler",
+    "lld",
+    "llvm-ar",
+    "llvm-link",
+    "llvm-nm",
+    "llvm-objcopy",
+    "llvm-objdump",
+    "llvm-offload-binary",
+    "llvm-readobj",
+)
+_CMAKE_PACKAGES = re.compile(r"hip|roc|hsa|amd", re.IGNORECASE)
+
+
+def relocate(root: Path, run: Callable[[list[str]], object]) -> None:
+    """`run` executes a command, and raises if it fails."""
+    _keep_links_inside(root)
+    for name in ("bin", "include", "lib", "lib64", "share"):
+        if (root / "usr" / name).is_dir() and not (root / name).exists():
+            (root / name).symlink_to(f"usr/{name}")
+    llvm = _only(root, "usr/lib/llvm-*/bin/clang").parents[1]
+    (root / "llvm").symlink_to(llvm.relative_to(root))
+    loader = _only(root, "usr/lib/*-linux-gnu/ld-linux-*.so.*")
+    _patch_programs(llvm, loader, run)
+    _configure_clang(root, llvm, loader)
+    _repoint_cmake_packages(root)
+
+
+def _only(root: Path, pattern: str) -> Path:
+    if found := sorted(root.glob(pattern)):
+        return found[-1]
+    raise UnavailableError(f"The packages hold no {pattern}: their layout has changed.")
+
+
+def _keep_links_inside(root: Path) -> None:
+    for link in [path for path in root.rglob("*") if path.is_symlink()]:
+        if (target := link.readlink()).is_absolute():
+            link.unlink()
+            link.symlink_to(os.path.relpath(root / target.relative_to("/"), link.parent))
+
+
+def _patch_programs(llvm: Path, loader: Path, run: Callable[[list[str]], object]) -> None:
+    patchelf = shutil.which("patchelf", path=sysconfig.get_path("scripts")) or "patchelf"
+    folders = (loader.parent, llvm / "lib")
+    for program in (llvm / "bin" / name for name in _PROGRAMS):
+        if program.exists():
+            # RPATH, unlike RUNPATH, also serves the libraries' own needs and beats LD_LIBRARY_PATH.
+            run([patchelf, "--force-rpath", "--set-rpath", ":".join(map(str, folders)), str(program)])
+            run([patchelf, "--set-interpreter", str(loader), str(program)])
+    libraries = [*folders[0].glob("libLLVM*.so*"), *llvm.parent.glob("*/**/libclang-cpp.so*")]
+    for library in {path.resolve() for path in libraries if path.exists()}:
+        run([patchelf, "--remove-rpath", str(library)])
+
+
+def _configure_clang(root: Path, llvm: Path, loader: Path) -> None:
+    options = [
+        f"--sysroot={root}",
+        f"--rocm-path={root / 'usr'}",
+        f"--gcc-install-dir={_only(root, 'usr/lib/gcc/*/*/crtbegin.o').parent}",
+        f"--rocm-device-lib-path={_only(root, 'usr/lib/**/amdgcn/bitcode/ocml.bc').parent}",
+        "-fuse-ld=lld",
+        # With these, programs built here start on this host.
+        f"-Wl,--dynamic-linker={loader}",
+        f"-Wl,--disable-new-dtags,-rpath,{loader.parent}",
+    ]
+    escaped = "".join(re.sub(r"""([\s\\"'])""", r"\\\1", option) + "\n" for option in options)
+    for driver in ("clang", "clang++"):
+        (llvm / "bin" / f"{driver}.cfg").write_text(escaped)
+
+
+def _repoint_cmake_packages(root: Path) -> None:
+    for pattern in ("usr/lib/*/cmake/*/*.cmake", "usr/lib/cmake/*/*.cmake", "usr/share/cmake/*/*.cmake"):
+        for file in root.glob(pattern):
+            if _CMAKE_PACKAGES.match(file.parent.name) and not file.is_symlink():
+                file.write_text(file.read_text().replace('"/usr', f'"{root}/usr'))

@@ -1,0 +1,113 @@
+import shutil
+import subprocess
+
+import pytest
+
+from gfxmatrix.build.diagnostics import first_error
+from real_toolchains import any_hip, needs
+
+TEMPLATE_ERROR = {
+    "inner.h": "#define LOAD(x) (x).missing()\ntemplate <class T> int deep(T t) { return LOAD(t); }\n",
+    "outer.h": '#include "inner.h"\n',
+    "my file.cpp": '#include "outer.h"\nint f() { return deep(1); }\n',
+}
+
+
+def error_of(folder, files, *argv):
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    done = subprocess.run(argv, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    assert done.returncode
+    return first_error(done.stdout.splitlines())
+
+
+def test_gcc_gives_the_macro_template_and_include_chain(tmp_path):
+    found = error_of(tmp_path, TEMPLATE_ERROR, "g++", "-fdiagnostics-color=always", "-c", "my file.cpp")
+    assert found.where == "inner.h:1"
+    assert "request for member" in found.message
+    assert found.chain == (
+        "macro LOAD used at inner.h:2",
+        "instantiated at my file.cpp:2",
+        "included from outer.h:1",
+        "included from my file.cpp:1",
+    )
+
+
+def test_clang_gives_the_macro_template_and_include_chain(tmp_path):
+    found = error_of(tmp_path, TEMPLATE_ERROR, any_hip().compiler, "-c", "my file.cpp")
+    assert found.where == "inner.h:2"
+    assert found.source.endswith("{ return LOAD(t); }")
+    assert found.chain == (
+        "macro LOAD at inner.h:1",
+        "instantiated at my file.cpp:2",
+        "included from outer.h:1",
+        "included from my file.cpp:1",
+    )
+
+
+@needs("nvcc")
+def test_nvcc(tmp_path):
+    found = error_of(tmp_path, TEMPLATE_ERROR, "nvcc", "-x", "cu", "-c", "my file.cpp")
+    assert (found.where, found.chain) == ("inner.h:2", ("instantiated at my file.cpp:2",))
+    assert found.message.startswith("expression must have class type")
+
+
+@pytest.mark.parametrize(
+    ("source", "flags", "where", "message"),
+    [
+        ("int g();\nint main() { return g(); }", [], "a.cpp", "undefined reference to `g()'"),
+        ("int g();\nint main() { return g(); }", ["-g"], "a.cpp:2", "undefined reference to `g()'"),
+        ("int main() {}", ["-lnowhere"], "", "cannot find -lnowhere"),
+        ("int main() {}", ["--no-such-flag"], "", "unrecognized command-line option"),
+        ('int main() {\n asm("bogus_op 1"); }', [], "a.cpp:2", "bogus_op"),
+        ('\n\n#include "gone.h"', [], "a.cpp:3", "gone.h: No such file"),
+        ('#warning "x.cpp:9: error: not me"\nint main() { return y; }', [], "a.cpp:2", "was not declared"),
+    ],
+)
+def test_gcc_and_its_assembler_and_linker(tmp_path, source, flags, where, message):
+    found = error_of(tmp_path, {"a.cpp": source}, "g++", "a.cpp", *flags)
+    assert found.where.removeprefix(f"{tmp_path}/") == where
+    assert message in found.message
+
+
+def test_lld_names_the_caller_of_a_missing_symbol(tmp_path):
+    source = {"a.cpp": "int g();\nint main() { return g(); }"}
+    found = error_of(tmp_path, source, any_hip().compiler, "-fuse-ld=lld", "-g", "a.cpp")
+    assert (found.where, found.message) == ("a.cpp:2", "undefined symbol: g()")
+
+
+@needs("cmake")
+def test_cmake(tmp_path):
+    lists = "cmake_minimum_required(VERSION 3.20)\nproject(x NONE)\nfind_package(nope REQUIRED)\n"
+    found = error_of(tmp_path, {"CMakeLists.txt": lists}, "cmake", "-B", "out")
+    assert found.where == "CMakeLists.txt:3"
+    assert '"nope"' in found.message
+
+
+@needs("make")
+def test_the_cause_is_found_in_100000_lines_of_make_output(tmp_path):
+    (tmp_path / "noise").write_text("k.h:1:1: warning: unused error_code\n-- Error_test ok\n" * 25000)
+    makefile = "all:\n\t@cat noise\n\t-@false\n\t-g++ -Werror=all -c a.cpp\n\t@cat noise\n\tg++ -c b.cpp\n"
+    files = {"Makefile": makefile, "a.cpp": "\nint x = first;", "b.cpp": "int x = second;"}
+    found = error_of(tmp_path, files, shutil.which("make"))
+    assert found.where == "a.cpp:2"
+    assert "first" in found.message
+
+
+@pytest.mark.parametrize(
+    ("output", "message"),
+    [
+        ("ninja: error: 'a.cpp', needed by 'a.o', missing", "'a.cpp', needed by 'a.o', missing"),
+        ("make: *** No rule to make target 'x'.  Stop.", "No rule to make target 'x'.  Stop."),
+        ("sh: 1: hipcc: not found\nmake: *** [Makefile:2: all] Error 127", "sh: 1: hipcc: not found"),
+        ("ptxas /tmp/t.ptx, line 21; error   : Unknown modifier '.op'", "ptxas: Unknown modifier '.op'"),
+        ("nvcc fatal   : Unsupported gpu architecture 'sm_11'", "Unsupported gpu architecture 'sm_11'"),
+        ("ERROR: Failed building wheel\n      a.cpp:1:1: error: indented by pip", "indented by pip"),
+    ],
+)
+def test_errors_of_the_tools_around_a_compiler(output, message):
+    assert first_error(output.splitlines()).message == message
+
+
+def test_output_without_an_error():
+    assert first_error(["[1/2] compile error.cpp", "a.cpp:1:1: warning: error is unused"]) is None

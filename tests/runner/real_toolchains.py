@@ -1,0 +1,53 @@
+"""Real compilers for the tests that need one, and small projects for them to build."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from gfxmatrix.matrix.load import load_matrix
+from gfxmatrix.matrix.toolchains import parse_toolchain
+from gfxmatrix.toolchains.discovery import installed_toolchains
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
+
+
+def hip(name):
+    wanted = parse_toolchain(name)
+    found = next((each for each in installed_toolchains(None) if each.provides(wanted)), None)
+    return found or pytest.skip(f"needs {wanted.title}: gfxmatrix toolchain install {name}")
+
+
+def any_hip():
+    """The oldest, which compiles fastest."""
+    found = sorted(
+        (each for each in installed_toolchains(None) if each.kind == "rocm"), key=lambda each: each.version
+    )
+    return found[0] if found else pytest.skip("needs HIP: gfxmatrix toolchain install rocm5.7")
+
+
+def name_of(installed):
+    return installed.kind + ".".join(installed.version.split(".")[:2])
+
+
+def write_files(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def write_matrix(folder, settings="", *, toolchains=("host",), archs=("cpu",), dtypes=("fp32",), files=None):
+    head = f"[matrix]\ntoolchains = {list(toolchains)}\narchs = {list(archs)}\ndtypes = {list(dtypes)}\n"
+    suite = "" if "[suites." in settings else '[suites.unit]\npytest = ["."]\n'
+    write_files(folder, {"test_matrix.toml": f"{head}{suite}{settings}\n", **(files or {})})
+    return load_matrix(folder / "test_matrix.toml")
+
+
+def gfxmatrix(folder, *arguments, env=None):
+    argv = [sys.executable, "-m", "gfxmatrix", *map(str, arguments)]
+    return subprocess.run(
+        argv, cwd=folder, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
