@@ -49,7 +49,7 @@ class Brancher:
         return prod(len(self.options(key, value)) for key, value in grid.items() if _may_branch(value))
 
     def grids(self, entry: Entry, breadth: int = 1) -> Iterator[Entry]:
-        """`breadth` multiplies the branchings on the way here, so that an explosion shows on the first descent."""
+        """`breadth` multiplies the branchings so far, so that an explosion shows on the first descent."""
         branches = self._branches(entry)
         if branches is None:
             yield entry

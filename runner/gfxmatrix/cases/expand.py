@@ -41,7 +41,8 @@ class Case(Mapping[str, Any]):
         return len(self._record)
 
     def __repr__(self) -> str:
-        return " ".join(f"{name}={value}" for name, value in self.changed_fields().items())
+        fields = {"category": self.category} | self.changed_fields()
+        return " ".join(f"{name}={value}" for name, value in fields.items())
 
     @property
     def category(self) -> str:
@@ -62,7 +63,7 @@ class CaseFile:
         self, path: Path, *, include_path: Sequence[Path] = (), matrices: Path | None = None
     ) -> None:
         self._warnings: dict[str, None] = {}
-        self._grids: list[tuple[_Rules, Entry, str]] = []
+        self._grids: list[tuple[_Rules, list[tuple[Value, ...]], str]] = []
         self._size = 0
         for document in read_documents(path, include_path):
             with _at(document.place):
@@ -85,15 +86,13 @@ class CaseFile:
                 raise too_many(MAX_CASES, "cases")
             if len(self._grids) >= MAX_GRIDS:
                 raise too_many(MAX_GRIDS, "combinations of dictionary lists")
-            self._grids.append((rules, grid, place))
+            self._grids.append((rules, rules.columns(grid) if size else [()], place))
             for problem in rules.doubts(grid) if size else ["an empty list or range leaves out cases"]:
                 self._warnings[f"{place}: {problem}"] = None
 
     def __iter__(self) -> Iterator[Case]:
         seen: set[bytes] = set()
-        for rules, grid, place in self._grids:
-            with _at(place):
-                columns = rules.columns(grid)
+        for rules, columns, place in self._grids:
             for record in product(*columns):
                 # Bytes tell 0.0 from -0.0, as the format asks; version 2 writes equal values alike.
                 digest = blake2b(marshal.dumps(record, 2), digest_size=16).digest()
@@ -139,8 +138,6 @@ class _Rules:
 
     def columns(self, grid: Entry) -> list[tuple[Value, ...]]:
         """For each field, the values that it takes in this grid."""
-        if not self.brancher.size(grid):
-            return [()]
         if missing := [name for name in self.fields if name not in grid]:
             raise CaseError(f"no value for {', '.join(missing)}, here or in Defaults")
         if not any(_COMPLEX_TYPE.fullmatch(str(grid[name])) for name in self.complex_capable):

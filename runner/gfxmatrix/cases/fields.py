@@ -34,7 +34,7 @@ class Enum:
         if isinstance(raw, str) and raw in self.all_members:
             raw = self.all_members[raw]
         if not isinstance(raw, int):
-            raise CaseError(f"{raw!r} is not a {self.name}. {suggest(str(raw), self.own_members)}")
+            raise CaseError(f"{raw!r} is not a member of {self.name}. {suggest(str(raw), self.own_members)}")
         return next((member for member, number in self.own_members.items() if number == raw), int(raw))
 
 

@@ -1,8 +1,12 @@
 """The sparse matrices that cases name: Matrix Market files in a folder, or synthetic stand-ins for them."""
 
+import codecs
 import csv
 import glob
+import gzip
+import io
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +16,7 @@ from gfxmatrix.errors import UsageError
 
 SUFFIXES = (".mtx", ".mtx.gz")
 SHAPES_FILE = "shapes.csv"
+_LONGEST_HEADER = 2**20
 
 
 def matching_names(folder: Path, pattern: str) -> list[str]:
@@ -33,10 +38,7 @@ class MatrixFile:
         """Rows, columns, and at least as many entries as the matrix has, from the header alone."""
         from scipy.io import mminfo
 
-        try:
-            rows, columns, entries, _, _, symmetry = mminfo(self.path)
-        except (OSError, ValueError, EOFError) as error:
-            raise UsageError(f"{self.path}: not a Matrix Market file: {error}") from None
+        rows, columns, entries, _, _, symmetry = self._read(mminfo, _LONGEST_HEADER)
         return rows, columns, entries if symmetry == "general" else 2 * entries
 
     def load(self) -> Any:
@@ -44,8 +46,13 @@ class MatrixFile:
         from scipy.io import mmread
         from scipy.sparse import csr_array
 
+        return csr_array(self._read(mmread))
+
+    def _read(self, reader: Callable[[Any], Any], length: int = -1) -> Any:
+        opener: Any = gzip.open if self.path.suffix == ".gz" else open
         try:
-            return csr_array(mmread(self.path))
+            with opener(self.path, "rb") as file:
+                return reader(io.BytesIO(file.read(length).removeprefix(codecs.BOM_UTF8)))
         except (OSError, ValueError, EOFError) as error:
             raise UsageError(f"{self.path}: not a Matrix Market file: {error}") from None
 

@@ -77,7 +77,7 @@ def read_documents(path: Path, include_path: Sequence[Path] = ()) -> list[Docume
     except yaml.MarkedYAMLError as error:
         problem = ", ".join(filter(None, (error.context, error.problem)))
         raise UsageError(f"{source.place(error.problem_mark)}: bad YAML: {problem}") from None
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, KeyError, AttributeError) as error:  # a value that defies its tag
         raise UsageError(f"{path}: bad YAML: {str(error).splitlines()[0]}") from None
 
 
