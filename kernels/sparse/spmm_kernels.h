@@ -110,8 +110,7 @@ __global__ __launch_bounds__(kBlockSize) void multiply_rows(Operands<In, Out> x,
     }
 }
 
-// One thread finds the row in which each piece starts. Then the wavefronts, each one team, share out the pieces of long
-// rows.
+// One thread finds the row in which each piece starts. Then whole wavefronts take the pieces of long rows.
 template <bool kPackedB, class In, class Out>
 __global__ __launch_bounds__(kBlockSize) void add_long_rows(Operands<In, Out> x, Plan plan) {
     constexpr int kColumns = kLaneColumns<In>;

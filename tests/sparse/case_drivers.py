@@ -114,4 +114,6 @@ def memory(case, matrix):
     a = case["batch_count_A"] * entries * (8 + input_size)
     b = case["batch_count_B"] * k * case["N"] * input_size
     c = case["batch_count_C"] * m * case["N"] * output_size
-    return 2 * a + b * case["ld_multiplier_B"] + c * case["ld_multiplier_C"], 2 * a + 10 * (b + c)
+    return 2 * a + b * case["ld_multiplier_B"] + c * case["ld_multiplier_C"], 2 * a + 8 * (
+        b + c
+    ) + 128 * m * case["N"]

@@ -93,11 +93,13 @@ class Product:
         spmm(self._kernels, self.upload())
         self.assert_result(self.c.read())
 
-    def assert_result(self, *results):
+    def assert_result(self, first, *others):
         for i in range(len(self.c_values)):
             expected, bound = self._expected(i)
-            for result in results:
-                self._assert_close(result[i], expected, rtol=0, atol=bound)
+            self._assert_close(first[i], expected, rtol=0, atol=bound)
+            for other in others:
+                if not np.array_equal(other[i], first[i]):  # far cheaper than a second comparison
+                    self._assert_close(other[i], expected, rtol=0, atol=bound)
 
     def _expected(self, i):
         """C[i], and for each element the error that rounding its own terms in the output type can explain."""

@@ -115,7 +115,7 @@ class CaseSuite:
             marks = [pytest.mark.gfx_tier(case.category)] if case.category in TIERS else []
             if dtype := input_dtype(case):
                 marks.append(pytest.mark.gfx_dtypes(dtype))
-            if reason := self._objection(case, str(cell.arch) if cell else None):
+            if reason := self._objection(case, cell.arch if cell else None):
                 marks.append(pytest.mark.skip(reason=reason))
             elif needs := self._memory(case):
                 marks.append(pytest.mark.gfx_resources(**needs))
