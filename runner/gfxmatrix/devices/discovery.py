@@ -1,0 +1,29 @@
+"""Find GPUs without loading a GPU runtime into this process."""
+
+from gfxmatrix.devices.amd import amd_usage, find_amd_gpus
+from gfxmatrix.devices.masks import CUDA, HIP, ROCR
+from gfxmatrix.devices.model import Gpu, Inventory
+from gfxmatrix.devices.nvidia import find_nvidia_gpus, nvidia_usage
+from gfxmatrix.matrix.toolchains import Kind
+
+
+def find_gpus(kind: Kind) -> Inventory:
+    """The GPUs inside the inherited masks. Each call probes anew."""
+    if kind == "host":
+        return Inventory()
+    return find_amd_gpus() if kind == "rocm" else find_nvidia_gpus()
+
+
+def hide_gpus() -> dict[str, str]:
+    """Masks under which a child sees no GPU. An empty HIP mask would count as unset."""
+    return dict.fromkeys((ROCR, HIP, CUDA), "-1")
+
+
+def gpu_state(gpu: Gpu) -> str:
+    """Memory and load in one line, within a second; empty when unknown."""
+    usage = amd_usage(gpu) if gpu.kind == "rocm" else nvidia_usage(gpu)
+    if usage is None:
+        return ""
+    used, total, busy = usage
+    load = f", {busy}% busy" if busy.isdigit() else ""
+    return f"{gpu.name}: {used / 2**30:.1f} of {total / 2**30:.1f} GiB used{load}"

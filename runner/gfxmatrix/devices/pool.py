@@ -1,0 +1,101 @@
+"""Leases of GPUs, exclusive among this run's threads and among all runs on the host.
+
+A lease is a `flock` on a file named after the GPU. The kernel drops it when its holder dies.
+"""
+
+import fcntl
+import os
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import quote
+
+from gfxmatrix.devices.model import Gpu
+from gfxmatrix.errors import UnavailableError
+from gfxmatrix.matrix.archs import Arch
+
+# Not TMPDIR: every user and job of the host must agree on it.
+DEFAULT_LOCK_FOLDER = "/tmp/gfxmatrix-locks"
+_POLL_SECONDS = 0.1
+
+
+class DevicePool:
+    def __init__(self, gpus: Iterable[Gpu]) -> None:
+        self._healthy = list(gpus)
+        self._locks: dict[Gpu, int] = {}
+        self._changed = threading.Condition()
+        self._folder = Path(os.environ.get("GFXMATRIX_LOCK_DIR") or DEFAULT_LOCK_FOLDER)
+
+    def count(self, arch: Arch) -> int:
+        """How many GPUs suit `arch` and are not lost, leased or not."""
+        with self._changed:
+            return sum(gpu.suits(arch) for gpu in self._healthy)
+
+    def acquire(
+        self, arch: Arch, most: int, *, cancel: threading.Event, on_wait: Callable[[], None]
+    ) -> list[Gpu]:
+        """Wait for one suitable GPU, and lease up to `most`. `on_wait` is called once, if there is a wait.
+
+        Empty when cancelled, or when every suitable GPU is lost.
+        """
+        waiting = False
+        while not cancel.is_set() and self.count(arch):
+            with self._changed:
+                if taken := self._take(arch, most):
+                    return taken
+                if waiting:
+                    self._changed.wait(_POLL_SECONDS)  # another run's release sends no signal
+            if not waiting:
+                waiting = True
+                on_wait()
+        return []
+
+    def release(self, gpus: Iterable[Gpu]) -> None:
+        with self._changed:
+            for gpu in gpus:
+                if gpu in self._locks:
+                    os.close(self._locks.pop(gpu))
+            self._changed.notify_all()
+
+    def mark_lost(self, gpu: Gpu) -> None:
+        """Never lease it again in this run. Its holder still releases it."""
+        with self._changed:
+            self._healthy = [each for each in self._healthy if each != gpu]
+            self._changed.notify_all()
+
+    def _take(self, arch: Arch, most: int) -> list[Gpu]:
+        taken: list[Gpu] = []
+        for gpu in self._healthy:
+            if len(taken) < max(most, 1) and gpu.suits(arch) and gpu not in self._locks and self._lock(gpu):
+                taken.append(gpu)
+        return taken
+
+    def _lock(self, gpu: Gpu) -> bool:
+        try:
+            descriptor = _open_shared(self._folder / f"{quote(gpu.id, safe='')}.lock")
+        except OSError as error:
+            raise UnavailableError(
+                f"cannot lease a GPU through {self._folder}: {error.strerror}. "
+                "Set GFXMATRIX_LOCK_DIR to a folder that all users of this host can write."
+            ) from None
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.close(descriptor)
+            return False
+        self._locks[gpu] = descriptor
+        return True
+
+
+def _open_shared(path: Path) -> int:
+    """Open a file that any user may have made. In a sticky folder, O_CREAT on another's file is refused."""
+    with suppress(FileExistsError):
+        path.parent.mkdir(parents=True)
+        path.parent.chmod(0o1777)
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_CREAT | os.O_EXCL)
+    except FileExistsError:
+        return os.open(path, os.O_RDONLY | os.O_NOFOLLOW)
+    os.fchmod(descriptor, 0o444)
+    return descriptor
