@@ -42,6 +42,7 @@ def compile_command(
 
 
 def link_command(compiler: Path | str, objects: Sequence[Path | str], library: Path | str) -> list[str]:
-    # -Bsymbolic: two libraries in one process each keep their own kernels and device.
-    options = ["-shared", "-pthread", "-Wl,-Bsymbolic,--no-undefined"]
+    # Two libraries in one process each keep their own kernels and device.
+    private = ["-Wl,-Bsymbolic", "-Xlinker", f"--version-script={_EMULATOR / 'exports.map'}"]
+    options = ["-shared", "-pthread", "-Wl,--no-undefined", *private]
     return [str(compiler), *options, *map(str, objects), "-o", str(library)]

@@ -51,7 +51,10 @@ class _Marker:
 
     def mark_function(self, function: Function) -> None:
         tokens = self.tokens
-        final_returns = sum(tokens[index] == "return" for index in tokens.siblings(function.opening + 1))
+        final_returns = sum(
+            tokens[index] == "return" and tokens[index - 1] in ("{", "}", ";")
+            for index in tokens.siblings(function.opening + 1)
+        )
         words = tokens.between(function.opening, function.closing)
         if "goto" in words:  # it could not jump into a region
             return

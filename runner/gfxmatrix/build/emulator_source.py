@@ -25,7 +25,7 @@ def rewrite(preprocessed: str) -> str:
     kernels = _take_functions(tokens, _GLOBAL)
     mark_regions(tokens, kernels + _take_functions(tokens, _DEVICE))
     for kernel in kernels:
-        tokens.prepend(kernel.opening, "{ ::gfxemu::stage(__PRETTY_FUNCTION__, [=]() mutable -> void")
+        tokens.prepend(kernel.opening, "{ ::gfxemu::stage([=]() mutable -> void")
         tokens.append(kernel.closing, "); }")
     for index in tokens.positions(_SHARED):
         _rewrite_shared(tokens, index)

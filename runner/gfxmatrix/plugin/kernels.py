@@ -104,9 +104,14 @@ class KernelLibrary:
         array.write(host)
         return array
 
-    def release(self) -> None:
-        """Free every array."""
-        while self._arrays:
+    @property
+    def array_count(self) -> int:
+        """How many arrays have been made and not released."""
+        return len(self._arrays)
+
+    def release(self, keep: int = 0) -> None:
+        """Free every array but the `keep` oldest."""
+        while len(self._arrays) > keep:
             self._arrays.pop().free()
 
     def symbol(self, name: str) -> Any:

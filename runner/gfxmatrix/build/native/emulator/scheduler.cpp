@@ -197,22 +197,10 @@ void run_block() {
     resume_current(&launcher);
 }
 
-// "void scale(T*, int) [with T = float]" is shown as "scale [with T = float]".
-void describe(const Kernel& kernel, char* text, size_t size) {
-    const char* name = kernel.signature;
-    for (const char* prefix : {"static ", "void "})
-        if (strncmp(name, prefix, strlen(prefix)) == 0) name += strlen(prefix);
-    const char* parameters = strchr(name + 1, '(');
-    const char* bindings = strstr(name, ") [");
-    snprintf(text, size, "%.*s%s", int(parameters - name), name, bindings ? bindings + 1 : "");
-}
-
 }  // namespace
 
 void run_grid(const Kernel& kernel, dim3 grid, dim3 threads, size_t shared_bytes) {
-    char name[768];
-    describe(kernel, name, sizeof name);
-    gfxmatrix::record_launch(name, grid, threads);
+    gfxmatrix::record_launch(kernel.body_type, grid, threads);
 
     gridDim = grid;
     blockDim = threads;
@@ -232,13 +220,13 @@ void run_grid(const Kernel& kernel, dim3 grid, dim3 threads, size_t shared_bytes
 }
 
 void fail_kernel(hipError_t error, const char* format, ...) {
-    char cause[768], name[768], text[1792];
+    char cause[768], text[1792];
     va_list values;
     va_start(values, format);
     vsnprintf(cause, sizeof cause, format, values);
     va_end(values);
-    describe(*block.kernel, name, sizeof name);
-    snprintf(text, sizeof text, "%s, in kernel %s, block (%u, %u, %u), thread (%u, %u, %u)", cause, name,
+    const gfxmatrix::KernelName name(block.kernel->body_type);
+    snprintf(text, sizeof text, "%s, in kernel %s, block (%u, %u, %u), thread (%u, %u, %u)", cause, name.text,
              blockIdx.x, blockIdx.y, blockIdx.z, threadIdx.x, threadIdx.y, threadIdx.z);
     set_sticky_error(error, text);
     void* discarded;

@@ -2,8 +2,6 @@
 // Registration gives each kernel's name; a launch looks it up.
 #pragma once
 
-#include <cxxabi.h>
-
 #include <mutex>
 #include <unordered_map>
 
@@ -34,15 +32,6 @@ KernelNames& kernel_names() {
     return *names;
 }
 
-void record(const void* kernel, dim3 grid, dim3 block) {
-    if (!gfxmatrix::last_kernel_file()) return;
-    const char* mangled = kernel_names().find(kernel);
-    // An extern "C" kernel called `f` must not be demangled as the type `float`.
-    char* readable = mangled[0] == '_' ? abi::__cxa_demangle(mangled, nullptr, nullptr, nullptr) : nullptr;
-    gfxmatrix::record_launch(readable ? readable : mangled, grid, block);
-    free(readable);
-}
-
 }  // namespace
 
 #define GFXMATRIX_WRAP(Result, name, parameters) \
@@ -59,7 +48,7 @@ void record(const void* kernel, dim3 grid, dim3 block) {
 #define GFXMATRIX_WRAP_LAUNCH(name)                                                                        \
     GFXMATRIX_WRAP(hipError_t, name, (const void* kernel, dim3 grid, dim3 block, void** arguments,         \
                                       size_t shared_bytes, hipStream_t stream)) {                          \
-        record(kernel, grid, block);                                                                       \
+        gfxmatrix::record_launch(kernel_names().find(kernel), grid, block);                                \
         return __real_##name(kernel, grid, block, arguments, shared_bytes, stream);                        \
     }
 

@@ -22,8 +22,12 @@ using Arithmetic = std::enable_if_t<std::is_arithmetic_v<A> && std::is_arithmeti
 }  // namespace gfxemu
 
 // As on the GPU, a NaN loses to a number.
-template <class A, class B> constexpr gfxemu::Arithmetic<A, B> min(A a, B b) { return b < a || a != a ? b : a; }
-template <class A, class B> constexpr gfxemu::Arithmetic<A, B> max(A a, B b) { return b > a || a != a ? b : a; }
+template <class A, class B, class T = gfxemu::Arithmetic<A, B>> constexpr T min(A a, B b) {
+    return T(b) < T(a) || a != a ? T(b) : T(a);
+}
+template <class A, class B, class T = gfxemu::Arithmetic<A, B>> constexpr T max(A a, B b) {
+    return T(b) > T(a) || a != a ? T(b) : T(a);
+}
 
 inline int __popc(unsigned x) { return __builtin_popcount(x); }
 inline int __popcll(unsigned long long x) { return __builtin_popcountll(x); }

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include <typeinfo>
+
 #include "../hip/hip_runtime_api.h"
 
 #pragma GCC visibility push(hidden)
@@ -17,7 +19,7 @@ namespace gfxemu {
 constexpr unsigned char kPoison = 0xff;
 
 struct Kernel {
-    const char* signature;
+    const char* body_type;  // mangled; the body is a lambda inside the kernel, so this names the kernel
     void* arguments;
     void (*run_thread)(const void* arguments);
     void (*destroy)(void* arguments);
@@ -26,8 +28,8 @@ struct Kernel {
 void stage(const Kernel& kernel);
 void launch(dim3 grid, dim3 block, size_t shared_bytes = 0, hipStream_t stream = nullptr);
 
-template <class Body> void stage(const char* signature, const Body& body) {
-    stage({signature, new Body(body),
+template <class Body> void stage(const Body& body) {
+    stage({typeid(Body).name(), new Body(body),
            [](const void* packed) { Body(*static_cast<const Body*>(packed))(); },  // each thread has its own copy
            [](void* packed) { delete static_cast<Body*>(packed); }});
 }
