@@ -1,9 +1,10 @@
 // The value types of the matrix, with the same arithmetic under HIP, nvcc and the emulator.
 #pragma once
 
+#include <hip/hip_runtime.h>  // first: HIP 5.7's other headers need its platform macro
+
 #include <hip/hip_bfloat16.h>
 #include <hip/hip_fp16.h>
-#include <hip/hip_runtime.h>
 
 #include <cstdint>
 #include <type_traits>

@@ -23,6 +23,19 @@ template <class Value> struct Square {
     template <class T> __device__ Value operator()(T item) const { return convert<Value>(item) * convert<Value>(item); }
 };
 
+// Chosen at run time, so that one set of kernels per type serves all three.
+template <class T> struct AnyIterator {
+    using Value = Accumulator<T>;
+    Source source;
+    CountingIterator<Value> counting;
+    ConstantIterator<Value> constant;
+    TransformIterator<const T*, Square<Value>> squares;
+
+    __device__ Value operator[](int64_t index) const {
+        return source == Source::counting ? counting[index] : source == Source::constant ? constant[index] : squares[index];
+    }
+};
+
 inline bool valid(Segments segments, const void* results, const void* scratch) {
     return segments.count >= 0 && segments.items >= 0 && segments.offsets && scratch && (results || !segments.count);
 }
@@ -70,15 +83,11 @@ extern "C" int gfx_segmented_sum_iterator(const char* dtype, int64_t code, const
     return with_type(dtype, [&](auto type) {
         using T = typename decltype(type)::type;
         using Value = Accumulator<T>;
-        if (Source(code) == Source::squares) {
-            const TransformIterator<const T*, Square<Value>> squares = {static_cast<const T*>(operand), {}};
-            return segmented_sum<Value>(squares, sizeof(T), segments, results, scratch);
-        }
-        Value value;
-        memcpy(&value, operand, sizeof value);
-        if (Source(code) == Source::constant)
-            return segmented_sum<Value>(ConstantIterator<Value>{value}, sizeof value, segments, results, scratch);
-        return segmented_sum<Value>(CountingIterator<Value>{value}, sizeof value, segments, results, scratch);
+        AnyIterator<T> input = {Source(code)};
+        if (input.source == Source::squares) input.squares.input = static_cast<const T*>(operand);
+        else if (input.source == Source::constant) memcpy(&input.constant.value, operand, sizeof(Value));
+        else memcpy(&input.counting.start, operand, sizeof(Value));
+        return segmented_sum<Value>(input, sizeof(T), segments, results, scratch);
     });
 }
 

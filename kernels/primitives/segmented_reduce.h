@@ -30,11 +30,13 @@ namespace segmented {
 
 constexpr int kBlockThreads = 256;
 constexpr int kBlockWaves = kBlockThreads / kWavefront;
+constexpr int kGroupLanes = 8;
 constexpr int kBytesPerLane = 128;       // a segment gets more lanes when each would read more than this
-constexpr int kBatchBytes = 16 << 10;    // what a wave's batch of segments should hold
+constexpr int kBatchBytes = 32 << 10;    // what a wave's batch of segments should hold
 constexpr int kMinPieceBytes = 32 << 10;
 constexpr int kPiecesPerUnit = 1024;     // pieces grow to keep their number near this, per compute unit
-constexpr int kBlocksPerUnit = 16;
+constexpr int kPiecesPerSegment = 8192;  // enough to fill a GPU; one wave queues them all, and combines them
+constexpr int kBlocksPerUnit = 32;
 constexpr int kMaxValueBytes = 16;
 
 struct Piece {
@@ -78,10 +80,11 @@ __device__ inline int64_t grid_wave() { return int64_t{blockIdx.x} * kBlockWaves
 
 // The whole wave queues the segment of each lane that has a long one.
 __device__ inline void queue_long_segments(Queue queue, bool is_long, int64_t segment, int64_t begin, int64_t end) {
-    const int shift = queue.piece_shift;
     for (LaneMask owners = __ballot(is_long); owners; owners &= owners - 1) {
         const int owner = lowest_lane(owners);
         const Piece whole = shuffle(Piece{begin, end}, owner);
+        int shift = queue.piece_shift;
+        while ((whole.end - whole.begin) >> shift > kPiecesPerSegment) ++shift;
         const unsigned count = ((whole.end - 1) >> shift) - (whole.begin >> shift) + 1;
         unsigned first = 0;
         if (lane_index() == owner) {
@@ -104,22 +107,27 @@ __global__ void __launch_bounds__(kBlockThreads)
                     int spacing_shift, int items_per_lane) {
     const int64_t segment = (grid_wave() * kWavefront + lane_index()) >> spacing_shift;
     if ((grid_wave() * kWavefront) >> spacing_shift >= segments.count) return;
-    const bool owns = lane_index() % (1 << spacing_shift) == 0 && segment < segments.count;
+    const bool owns = (lane_index() & ((1 << spacing_shift) - 1)) == 0 && segment < segments.count;
     const int64_t begin = owns ? segments.offset(segment) : 0;
     const int64_t length = owns ? segments.offset(segment + 1) - begin : 0;
     const bool is_long = length > int64_t{1} << queue.piece_shift;
     queue_long_segments(queue, is_long, segment, begin, begin + length);
 
+    // A lane on its own uses memory well only if it can load whole packs.
+    constexpr bool kSingleLanes = std::is_pointer_v<Input>;
+    const bool alone = length <= (kSingleLanes ? items_per_lane : 0);
     Value result = identity;
-    bool pending = length > 0 && !is_long;
+    if constexpr (kSingleLanes) result = range_reduce(Warp{1}, input, begin, alone ? begin + length : begin, op, identity);
+
+    bool pending = !alone && !is_long;
 #pragma unroll 1
-    for (Warp warp = {1}; __any(pending); warp.width = min(8 * warp.width, kWavefront)) {
-        const bool fits = warp.width == kWavefront || length <= warp.width * items_per_lane;
+    for (Warp warp = {kGroupLanes}; __any(pending); warp.width = kWavefront) {
+        const bool fits = warp.width == kWavefront || length <= kGroupLanes * items_per_lane;
 #pragma unroll 1
         for (LaneMask owners = warp.ballot(pending && fits); __any(owners != 0); owners &= owners - 1) {
             const int owner = owners ? lowest_lane(owners) : 0;
-            const Piece range = shuffle(Piece{begin, owners ? begin + length : begin}, owner, warp.width);
-            const Value total = shuffle(range_reduce(warp, input, range.begin, range.end, op, identity), 0, warp.width);
+            const Piece range = warp.broadcast(Piece{begin, owners ? begin + length : begin}, owner);
+            const Value total = warp.broadcast(range_reduce(warp, input, range.begin, range.end, op, identity), 0);
             if (owners && warp.rank() == owner) result = total;
         }
         pending = pending && !fits;
@@ -144,11 +152,7 @@ __global__ void __launch_bounds__(kBlockThreads)
     for (int64_t i = grid_wave(); i < count; i += gridDim.x * kBlockWaves) {
         const LongSegment queued = queue.long_segments[i];
         const Value* partials = static_cast<const Value*>(queue.partials) + queued.first_piece;
-        Value total = identity;
-#pragma unroll 8
-        for (unsigned piece = lane_index(); piece < queued.pieces; piece += kWavefront)
-            total = op(total, partials[piece]);
-        total = Warp{}.reduce(total, op, kWavefront);
+        const Value total = range_reduce(Warp{}, partials, 0, queued.pieces, op, identity);
         if (lane_index() == 0) output(queued.segment, segments.offset(queued.segment), total);
     }
 }

@@ -22,7 +22,7 @@ def widen(dtype):
 
 @pytest.fixture
 def whole_numbers(dtype, rng):
-    """Draws from -limit to limit. While sums stay within 256 they are exact in any order, even in bfloat16."""
+    """Draws from -limit to limit. Sums within 256 are exact in any order, even in bfloat16."""
 
     def draw(count, limit):
         real, imaginary = rng.integers(-limit, limit, (2, count), endpoint=True)
