@@ -74,7 +74,7 @@ def interpreter_for(matrix: Matrix, toolchain: Toolchain) -> Interpreter:
     if not venv and (missing := _missing(("pytest", *matrix.run.requirements), facts["versions"])):
         raise UnavailableError(
             f"{python}, the Python of {toolchain.name}, lacks {', '.join(missing)}. Install that there, "
-            f'or list it in [toolchains."{toolchain.name}"] requirements to get a venv made from it.'
+            f'or list it in [toolchains."{toolchain.name}"] requirements for a venv made from it.'
         )
     return Interpreter(executable=Path(python), launcher=launcher, torch=_torch(facts["torch"]))
 
@@ -86,7 +86,7 @@ def existing_python(matrix: Matrix, toolchain: Toolchain) -> str:
 
 
 def torch_mismatch(interpreter: Interpreter, toolchain: Toolchain) -> str | None:
-    """Why this torch would not test that toolchain's GPU. A CPU build claims none, and is recorded as such."""
+    """Why this torch would not test that toolchain's GPU. A CPU build claims no GPU, so it always fits."""
     torch = interpreter.torch
     if torch is None or torch.toolkit_version is None or toolchain.version is None:
         return None

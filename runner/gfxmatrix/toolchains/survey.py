@@ -15,7 +15,7 @@ import runpy
 import shutil
 import subprocess
 import sys
-from importlib import metadata, util
+from importlib import import_module, util
 from pathlib import Path
 from typing import Any
 
@@ -94,7 +94,7 @@ def _rocm(root: Path, origin: str) -> dict[str, Any]:
     if release := _first(root, ".info/version-rocm", ".info/version"):
         version = release.read_text().strip()
     elif origin == "TheRock wheels":
-        version = metadata.version("rocm-sdk-core")
+        version = import_module("importlib.metadata").version("rocm-sdk-core")
     else:
         version = ".".join(hip[:2])  # HIP's third number counts builds, not ROCm's patches.
     libraries = sorted(bitcode.glob("*.bc")) if bitcode else []
@@ -168,6 +168,8 @@ def compilers(kind: str, search: bool, extra: list[tuple[str, str]]) -> list[dic
 
 def packages() -> dict[str, Any]:
     """Every distribution's version, and what torch's version.py says."""
+    from importlib import metadata  # Slow to import, and most questions do without.
+
     names = {each.metadata["Name"]: each.version for each in reversed(list(metadata.distributions()))}
     return {"versions": {name: version for name, version in names.items() if name}, "torch": torch_build()}
 

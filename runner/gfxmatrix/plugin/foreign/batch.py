@@ -1,0 +1,103 @@
+"""One process of a GoogleTest binary that runs many cases, followed through the lines that it prints."""
+
+import re
+import tempfile
+import time
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from xml.etree import ElementTree
+
+from gfxmatrix.plugin.foreign.program import Excerpt, Invocation, Program
+
+# Inherited, these would hide cases, stop at one, or change their order.
+_NEUTRAL = dict.fromkeys(
+    f"GTEST_{name}" for name in ("BRIEF", "FAIL_FAST", "SHARD_INDEX", "TOTAL_SHARDS", "SHUFFLE", "REPEAT")
+)
+ALSO_DISABLED = "--gtest_also_run_disabled_tests"
+_FIXED = ("--gtest_color=no", "--gtest_shuffle=0", "--gtest_repeat=1", ALSO_DISABLED)
+_ENDS = {"       OK ": "passed", "  FAILED  ": "failed", "  SKIPPED ": "skipped"}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcome: str  # passed, failed, skipped, crashed, or not_started
+    message: str = ""
+
+
+def neutral(invocation: Invocation) -> Invocation:
+    return replace(invocation, env={**invocation.env, **_NEUTRAL})
+
+
+class Batch:
+    def __init__(self, invocation: Invocation, cases: Sequence[str]) -> None:
+        """`cases` are in the binary's own order."""
+        self.waiting = deque(cases)
+        self.finished: str | None = None  # The last case that ended.
+        self.announces = False  # Whether the binary prints a line at a case's start and end.
+        self._failures = False
+        self._folder = tempfile.TemporaryDirectory(prefix="gfxmatrix-gtest-")
+        self._report = Path(self._folder.name, "report.xml")
+        flags = Path(self._folder.name, "flags")  # One argument may hold only 128 KiB.
+        flags.write_text(f"--gtest_filter={':'.join(cases)}\n")
+        arguments = [f"--gtest_flagfile={flags}", f"--gtest_output=xml:{self._report}", *_FIXED]
+        self.program = Program(neutral(invocation), arguments)
+
+    def next_verdict(self) -> Verdict:
+        case = self.waiting.popleft()
+        end = re.compile(rf"\[({'|'.join(_ENDS)})\] {re.escape(case)}(?:,| \(|\s*$)")
+        started = False
+        said = Excerpt()
+        for line in self.program.echoed_lines():
+            if not started and line.rstrip().endswith(f"[ RUN      ] {case}"):
+                started, said = True, Excerpt()
+            elif started and (found := end.search(line)):
+                said.add(line[: found.start()])
+                self.announces, self.finished = True, case
+                self._failures |= _ENDS[found[1]] == "failed"
+                return Verdict(_ENDS[found[1]], str(said))
+            else:
+                said.add(line)
+        self.waiting.clear()
+        verdict = self._from_report(case, str(said))
+        self._failures |= verdict is not None and verdict.outcome == "failed"
+        if verdict:
+            return verdict
+        when = "during" if started else "before"
+        return Verdict(
+            "crashed" if started else "not_started", f"{self.program.ending} {when} {case}\n{said}"
+        )
+
+    def _from_report(self, case: str, said: str) -> Verdict | None:
+        """For a binary that replaces GoogleTest's printer, or whose global set-up let no case run."""
+        try:
+            elements = ElementTree.parse(self._report).iter("testcase")
+        except (OSError, ElementTree.ParseError):
+            return None
+        element = next(
+            (each for each in elements if f"{each.get('classname')}.{each.get('name')}" == case), None
+        )
+        if element is None:
+            return None
+        if element.get("timestamp", "").startswith(("1969", "1970")):  # Listed, but never begun.
+            return Verdict("skipped", said) if self.program.process.returncode == 0 else None
+        if failures := element.findall("failure"):
+            return Verdict("failed", "\n".join(each.text or "" for each in failures))
+        if element.get("result") == "skipped":
+            return Verdict("skipped", "\n".join(each.text or "" for each in element.findall("skipped")))
+        return Verdict("passed")
+
+    def await_exit(self, seconds: float) -> str | None:
+        """What was wrong with the exit, which failed cases do not explain. TimeoutError if none comes."""
+        deadline = time.monotonic() + seconds
+        said = Excerpt()
+        while (line := self.program.read_line(deadline)) is not None:
+            said.add(line)
+        code = self.program.process.returncode
+        explained = code == 1 and self._failures and "SetUpTestSuite or TearDownTestSuite" not in str(said)
+        return None if code == 0 or explained else f"{self.program.ending} after its last case\n{said}"
+
+    def close(self) -> None:
+        self.program.kill()
+        self._folder.cleanup()

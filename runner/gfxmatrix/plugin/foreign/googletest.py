@@ -1,0 +1,177 @@
+"""Each case of a GoogleTest binary is an item. Cases that follow each other share a process."""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from gfxmatrix.plugin.cell import current_cell
+from gfxmatrix.plugin.foreign.batch import ALSO_DISABLED, Batch, Verdict, neutral
+from gfxmatrix.plugin.foreign.items import ForeignItem
+from gfxmatrix.plugin.foreign.program import Excerpt, Invocation, Program
+from gfxmatrix.plugin.foreign.type_params import dtype_of
+from gfxmatrix.plugin.outcomes import Crashed, report_problem
+
+_LARGEST_BATCH = 1000  # Older GoogleTest tries every name of a filter on every case.
+_POSITIONS = pytest.StashKey[dict[pytest.Item, int]]()
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str  # Suite.Case
+    position: int
+    type_param: str | None = None
+    file: str | None = None
+    line: int | None = None
+
+    @property
+    def disabled(self) -> bool:
+        return any(part.startswith("DISABLED_") for part in self.name.replace(".", "/").split("/"))
+
+
+def list_cases(invocation: Invocation) -> list[Case]:
+    """From the JSON listing, because the printed one cuts long types short and is mixed with other output."""
+    with tempfile.TemporaryDirectory(prefix="gfxmatrix-gtest-") as folder:
+        listing = Path(folder, "cases.json")
+        said = Excerpt()
+        with Program(
+            neutral(invocation), ["--gtest_list_tests", f"--gtest_output=json:{listing}"]
+        ) as program:
+            while (line := program.read_line()) is not None:
+                said.add(line)
+        if program.process.returncode or not listing.exists():
+            raise pytest.Collector.CollectError(
+                f"{invocation.argv[0]} {program.ending} and gave no list for --gtest_list_tests. "
+                f"Is it a GoogleTest binary?\n{said}"
+            )
+        suites = json.loads(listing.read_text(errors="replace"))["testsuites"]
+    tests = ((suite["name"], test) for suite in suites for test in suite["testsuite"])
+    return [
+        Case(f"{suite}.{test['name']}", position, test.get("type_param"), test.get("file"), test.get("line"))
+        for position, (suite, test) in enumerate(tests)
+    ]
+
+
+def _upcoming(item: pytest.Item) -> Iterator[pytest.Item]:
+    """Also true in an xdist worker, which is given a binary's cases all together."""
+    session = item.session
+    if _POSITIONS not in session.stash:
+        session.stash[_POSITIONS] = {each: position for position, each in enumerate(session.items)}
+    return islice(session.items, session.stash[_POSITIONS][item] + 1, None)
+
+
+class Binary:
+    """Runs one binary's cases for the items that ask, a batch at a time."""
+
+    def __init__(self, invocation: Invocation, label: str) -> None:
+        self.invocation = invocation
+        self.label = label
+        self._batch: Batch | None = None
+        self._announces = (
+            False  # Until that is seen, a hang or crash in a batch could not be pinned on a case.
+        )
+        self._hangs_at_exit = False
+
+    def run(self, item: "GoogleTestItem") -> Verdict:
+        if self._batch and list(islice(self._batch.waiting, 1)) != [item.case.name]:
+            self.stop()
+        if not self._batch:
+            self._batch = Batch(self.invocation, self._cases_from(item))
+        batch = self._batch
+        try:
+            verdict = batch.next_verdict()
+        except BaseException:
+            self.stop()
+            raise
+        self._announces |= batch.announces
+        if verdict.outcome in ("crashed", "not_started"):
+            self.stop()
+        if verdict.outcome == "not_started" and batch.finished:
+            # It died between two cases. If this one starts in a new process, the fault was not its own.
+            retried = self.run(item)
+            if retried.outcome != "not_started":
+                self._problem("exit_crash", f"after {batch.finished}, it {verdict.message}")
+            return retried
+        return verdict
+
+    def after(self, item: "GoogleTestItem") -> None:
+        """Once a batch has no case left, its process must end, and end well."""
+        if not self._batch or self._batch.waiting:
+            return
+        seconds = current_cell().exit_timeout
+        try:
+            if not self._hangs_at_exit and (wrong := self._batch.await_exit(seconds)):
+                self._problem("exit_crash", wrong)
+        except TimeoutError:
+            self._hangs_at_exit = True
+            self._problem(
+                "exit_hang", f"was still running {seconds:g} s after its last case, {item.case.name}"
+            )
+        finally:
+            self.stop()
+
+    def stop(self) -> None:
+        if self._batch:
+            self._batch.close()
+            self._batch = None
+
+    def _problem(self, kind: str, message: str) -> None:
+        report_problem(kind, self.label, f"{self.label}: {message}")
+
+    def _cases_from(self, item: "GoogleTestItem") -> list[str]:
+        cases = [item.case]
+        for later in _upcoming(item) if self._announces else ():
+            if (
+                not isinstance(later, GoogleTestItem)
+                or later.binary is not self
+                or len(cases) == _LARGEST_BATCH
+            ):
+                break
+            if later.case.position <= cases[-1].position:
+                break  # The binary would not run it in this order.
+            if not later.get_closest_marker("skip"):
+                cases.append(later.case)
+        return [case.name for case in cases]
+
+
+class GoogleTestItem(ForeignItem):
+    def __init__(self, *, binary: Binary, case: Case, **node: Any) -> None:
+        super().__init__(**node)
+        self.binary = binary
+        self.case = case
+        self.dtype_name = dtype_of(case.type_param)
+
+    def runtest(self) -> None:
+        verdict = self.binary.run(self)
+        if verdict.outcome == "skipped":
+            pytest.skip(verdict.message or "skipped by the test")
+        if verdict.outcome == "failed":
+            pytest.fail(verdict.message, pytrace=False)
+        if verdict.outcome != "passed":
+            raise Crashed(f"{self.binary.label} {verdict.message}")
+
+    def teardown(self) -> None:
+        self.binary.after(self)
+
+    def reportinfo(self) -> tuple[Path | str, int | None, str]:
+        return self.case.file or self.path, self.case.line and self.case.line - 1, self.name
+
+
+class GoogleTestBinary(pytest.Collector):
+    def __init__(self, *, invocation: Invocation, **node: Any) -> None:
+        super().__init__(**node)
+        self.invocation = invocation
+
+    def collect(self) -> Iterator[pytest.Item]:
+        binary = Binary(self.invocation, self.nodeid)
+        self.config.add_cleanup(binary.stop)
+        for case in list_cases(self.invocation):
+            item = GoogleTestItem.from_parent(self, name=case.name, binary=binary, case=case)
+            if case.disabled and ALSO_DISABLED not in self.invocation.argv:
+                item.add_marker(pytest.mark.skip(reason="disabled in GoogleTest (DISABLED_)"))
+            yield item
