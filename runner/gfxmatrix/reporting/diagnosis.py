@@ -1,0 +1,212 @@
+"""From findings to causes: what failed, in which cells, and what those cells have in common."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import get_args
+
+from gfxmatrix.reporting.digest import CellRow, Digest, Finding, FindingKey, Kind, kind_of
+from gfxmatrix.reporting.repro_command import repro_command
+from gfxmatrix.reporting.scope import Axes, Scope, members, union
+from gfxmatrix.reporting.text import listed, plural
+from gfxmatrix.results.model import Problem, RanOn, TestResult
+from gfxmatrix.results.names import for_dtype, function_of, short_name
+from gfxmatrix.results.verdicts import VERDICT_WORDS, Verdict
+
+HEADINGS: dict[Kind, str] = {
+    "infrastructure": "Infrastructure problems",
+    "build": "Build failures",
+    "hang": "Hangs",
+    "crash": "Crashes",
+    "failure": "Test failures",
+    "not_run": "Not run",
+    "warning": "Warnings",
+    "notice": "Notices",
+}
+_PLACES: dict[RanOn, str] = {"device": "on a device", "emulator": "emulated", "cpu": "on the CPU", "none": ""}
+# Two tests that fail with like messages may be chance. More are taken to share a cause.
+_FUNCTIONS_TO_MERGE = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cause:
+    kind: Kind
+    label: str
+    subjects: Sequence[str]
+    """Test functions (the whole id where there is one case), or the place of a problem."""
+    rows: Sequence[int]
+    cells: Sequence[str]
+    count: int
+    scope: Scope
+    remarks: Sequence[str]
+    """What limits the claim: where it ran, and what else would explain it."""
+    verdicts: Counter[Verdict]
+    example: TestResult | Problem
+    example_row: int
+    command: str
+
+    @property
+    def fails_run(self) -> bool:
+        return self.kind not in ("warning", "notice")
+
+    @property
+    def title(self) -> str:
+        if isinstance(self.example, Problem) or len(self.subjects) == 1:
+            return listed(self.subjects)
+        return listed([short_name(subject) for subject in self.subjects], 8)
+
+    @property
+    def message(self) -> str:
+        if isinstance(self.example, TestResult) and self.example.outcome == "flaky" and self.example.attempts:
+            return self.example.attempts[0].message
+        return self.example.message
+
+    @property
+    def history(self) -> str:
+        if len(self.verdicts) == 1 and self.verdicts.total() == self.count:
+            return VERDICT_WORDS[next(iter(self.verdicts))]
+        return ", ".join(f"{count} {VERDICT_WORDS[verdict]}" for verdict, count in self.verdicts.items())
+
+    @property
+    def extent(self) -> str:
+        cells = listed(self.cells, 3)
+        return f"{plural(self.count, 'test')} in {cells}" if self.count > len(self.cells) else cells
+
+
+def diagnose(digest: Digest) -> list[Cause]:
+    """The causes, by kind; within a kind, the new ones and then the widest come first."""
+    evidence = _Evidence(digest)
+    alike: dict[object, list[FindingKey]] = defaultdict(list)
+    scopes = {}
+    for key, finding in digest.findings.items():
+        scopes[key] = evidence.scope(key, finding)
+        alike[key.label, key.signature, finding.cells, scopes[key]].append(key)
+    causes = [
+        _cause(digest, group, scopes[group[0]], evidence)
+        for keys in alike.values()
+        for group in _sharing_a_cause(digest, keys)
+    ]
+    order = get_args(Kind)
+    return sorted(
+        causes, key=lambda each: (order.index(each.kind), not each.verdicts["new"], -len(each.rows))
+    )
+
+
+def _sharing_a_cause(digest: Digest, keys: list[FindingKey]) -> Iterator[list[FindingKey]]:
+    first = keys[0]
+    is_distinctive = kind_of(first.label) == "failure" and not first.signature.startswith("assert ")
+    if first.label == "not_run" or (is_distinctive and first.signature and len(keys) >= _FUNCTIONS_TO_MERGE):
+        yield keys
+        return
+    by_line: dict[object, list[FindingKey]] = defaultdict(list)
+    for key in keys:
+        example = digest.findings[key].example
+        has_line = isinstance(example, TestResult) and example.line and kind_of(key.label) == "failure"
+        by_line[(example.file, example.line) if has_line and isinstance(example, TestResult) else key].append(
+            key
+        )
+    yield from by_line.values()
+
+
+def _cause(digest: Digest, keys: list[FindingKey], scope: Scope, evidence: "_Evidence") -> Cause:
+    findings = [digest.findings[key] for key in keys]
+    first, rows = findings[0], list(members(findings[0].cells))
+    row = digest.rows[first.example_cell]
+    kind = kind_of(keys[0].label)
+    test = first.example.id if isinstance(first.example, TestResult) else None
+    return Cause(
+        kind=kind,
+        label=keys[0].label,
+        subjects=[_subject(key, finding) for key, finding in zip(keys, findings, strict=True)],
+        rows=rows,
+        cells=list(dict.fromkeys(digest.rows[index].result.cell for index in rows)),
+        count=sum(finding.count for finding in findings),
+        scope=scope,
+        remarks=list(evidence.remarks(keys[0], first, scope)),
+        verdicts=sum((finding.verdicts for finding in findings), Counter()),
+        example=first.example,
+        example_row=first.example_cell,
+        command="" if kind in ("notice", "infrastructure") else repro_command(row.result, row.folder, test),
+    )
+
+
+def _subject(key: FindingKey, finding: Finding) -> str:
+    if isinstance(finding.example, Problem):
+        return finding.example.where
+    return finding.example.id if len(finding.ids) == 1 else key.subject
+
+
+class _Evidence:
+    """Finds the cells that speak against a finding: those where the same thing was tried, and went well."""
+
+    def __init__(self, digest: Digest) -> None:
+        self._digest = digest
+        self._axes = Axes([row.result for row in digest.rows])
+        self._describe = cache(self._axes.describe)
+        self._by_function = cache(self._functions_passed)
+
+    def scope(self, key: FindingKey, finding: Finding) -> Scope:
+        if len(self._digest.rows) == 1 or kind_of(key.label) in ("notice", "not_run", "infrastructure"):
+            return Scope("")
+        if isinstance(finding.example, Problem):
+            rows = self._digest.rows
+            tried = (1 << index for index, row in enumerate(rows) if self._was_spared(row, finding))
+            return self._describe(finding.cells, union(tried))
+        passed = union(self._passing(key, finding, place) for place in finding.places)
+        if passed:
+            return self._describe(finding.cells, passed)
+        # Some cases exist only in some cells, such as a 64-lane shuffle.
+        siblings = union(self._by_function(key.suite, place).get(key.subject, 0) for place in finding.places)
+        scope = self._describe(finding.cells, siblings & ~self._failing(key, finding))
+        if not scope.axes:
+            return self._describe(finding.cells, 0)
+        return Scope(f"{scope.text} (other cells run only its other cases)", scope.axes, scope.alternatives)
+
+    def remarks(self, key: FindingKey, finding: Finding, scope: Scope) -> Iterator[str]:
+        places = [words for place, words in _PLACES.items() if words and place in finding.places]
+        if places:
+            yield " and ".join(places)
+        for place, words in _PLACES.items():
+            if words and place not in finding.places and (cells := self._passing(key, finding, place)):
+                yield f"passes {words} in {plural(cells.bit_count(), 'cell')}"
+        if scope.alternatives:
+            yield f"these cells fit {' or '.join(scope.alternatives)} as well"
+
+    def _passing(self, key: FindingKey, finding: Finding, place: RanOn) -> int:
+        passed = self._digest.passed.get((key.suite, place))
+        return self._same_cases(finding, passed) & ~self._failing(key, finding) if passed else 0
+
+    def _failing(self, key: FindingKey, finding: Finding) -> int:
+        return self._same_cases(finding, self._digest.failed[key.suite])
+
+    def _same_cases(self, finding: Finding, cells_by_id: dict[str, int]) -> int:
+        dtypes = self._axes.values("dtype", -1)
+        found = 0
+        for test_id, cells in finding.ids.items():
+            found |= cells_by_id.get(test_id, 0)
+            own = self._digest.rows[next(members(cells))].result.dtype
+            for other in dtypes:
+                found |= cells_by_id.get(for_dtype(test_id, own, other), 0) & self._axes.having(
+                    "dtype", other
+                )
+        return found
+
+    def _functions_passed(self, suite: str, place: RanOn) -> dict[str, int]:
+        functions: dict[str, int] = defaultdict(int)
+        for test_id, cells in self._digest.passed.get((suite, place), {}).items():
+            functions[function_of(test_id)] |= cells
+        return functions
+
+    def _was_spared(self, row: CellRow, finding: Finding) -> bool:
+        result, problem = row.result, finding.example
+        assert isinstance(problem, Problem)
+        if any(each.kind == problem.kind for each in result.problems):
+            return False
+        if problem.kind != "build":
+            return row.counts["passed"] > 0
+        # A cell without its compiler built for the emulator only, which says nothing of that compiler.
+        needs_compiler = all(
+            self._digest.rows[each].result.toolchain.found for each in members(finding.cells)
+        )
+        return bool(result.builds) and (result.toolchain.found is not None or not needs_compiler)

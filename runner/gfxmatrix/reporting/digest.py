@@ -1,0 +1,143 @@
+"""What the reports keep of each result, so that a million tests need never be in memory together."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from gfxmatrix.matrix.dtypes import DTYPES
+from gfxmatrix.reporting.text import first_line
+from gfxmatrix.results.model import (
+    INFRASTRUCTURE_PROBLEMS,
+    CellResult,
+    Outcome,
+    Problem,
+    RanOn,
+    TestResult,
+)
+from gfxmatrix.results.names import function_of
+from gfxmatrix.results.verdicts import Verdict, Verdicts
+
+Kind = Literal["infrastructure", "build", "hang", "crash", "failure", "not_run", "warning", "notice"]
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(INFRASTRUCTURE_PROBLEMS, "infrastructure"),
+    **dict.fromkeys(("timeout", "collection_hang", "exit_hang", "cell_timeout"), "hang"),
+    **dict.fromkeys(("crashed", "collection_crash", "exit_crash"), "crash"),
+    **dict.fromkeys(("not_run", "no_tests"), "not_run"),
+    **dict.fromkeys(("flaky", "leak", "unstable"), "warning"),
+    **dict.fromkeys(("uncovered", "interrupted"), "notice"),
+    "build": "build",
+}
+_DTYPE_NAMES = "|".join(name for each in DTYPES.values() for name in (each.name, each.long_name))
+_VARYING = re.compile(
+    rf"\[.*\]|/tmp/\S+|\b(?:{_DTYPE_NAMES}|gfx\w+|0x[0-9a-f]+)\b|[-+]?(?:\d[\d.,]*(?:e[-+]?\d+)?|\b(?:nan|inf)\b)"
+)
+_MAX_MESSAGES_PER_FUNCTION = 5
+
+
+@dataclass(frozen=True)
+class CellRow:
+    result: CellResult
+    """Without its tests."""
+    folder: Path
+    counts: Counter[Outcome]
+    on_cpu: int
+    """Tests that fell back to the CPU in a cell that ran elsewhere."""
+
+
+class FindingKey(NamedTuple):
+    label: str
+    """An outcome, a problem's kind, or `unstable`."""
+    suite: str
+    subject: str
+    """A test function, or a problem's place."""
+    signature: str
+
+
+@dataclass
+class Finding:
+    """One test function failing in one way, or one problem, in any number of cells."""
+
+    example: TestResult | Problem
+    example_cell: int
+    cells: int = 0
+    count: int = 0
+    ids: dict[str, int] = field(default_factory=dict)
+    places: set[RanOn] = field(default_factory=set)
+    verdicts: Counter[Verdict] = field(default_factory=Counter)
+
+
+def kind_of(label: str) -> Kind:
+    return _KINDS.get(label, "failure")
+
+
+class Digest:
+    """Sets of cells are ints, with the bit of each cell's place in `rows`."""
+
+    def __init__(self) -> None:
+        self.rows: list[CellRow] = []
+        self.findings: dict[FindingKey, Finding] = {}
+        self.passed: dict[tuple[str, RanOn], dict[str, int]] = defaultdict(dict)
+        self.failed: dict[str, dict[str, int]] = defaultdict(dict)
+        self.skips: Counter[tuple[Outcome, str]] = Counter()
+        self._messages: Counter[str] = Counter()
+
+    def add(self, result: CellResult, folder: Path, verdicts: Verdicts | None = None) -> None:
+        bit = 1 << len(self.rows)
+        on_cpu = 0
+        for test in result.tests:
+            if test.outcome == "skipped" or test.outcome == "xfailed":
+                self.skips[test.outcome, first_line(test.message)] += 1
+                continue
+            on_cpu += test.ran_on == "cpu" and result.ran_on != "cpu"
+            if test.is_failure or test.outcome == "flaky":
+                finding = self._add_failure(test, bit)
+                if verdicts and (verdict := verdicts.get((result.cell, test.suite, test.id))):
+                    finding.verdicts[verdict] += 1
+            else:
+                passed = self.passed[test.suite, test.ran_on]
+                passed[test.id] = passed.get(test.id, 0) | bit
+        for problem in result.problems:
+            subject = "" if problem.key or problem.where == result.cell else problem.where
+            signature = problem.key or first_line(problem.message).replace(result.cell, "")
+            key = FindingKey(problem.kind, problem.suite, subject, problem.key or _signature(signature))
+            self._count(key._replace(signature=signature) if _is_exact(problem) else key, problem, bit)
+        builds = tuple(replace(build, kernels=()) for build in result.builds)
+        self.rows.append(CellRow(replace(result, tests=[], builds=builds), folder, result.counts, on_cpu))
+
+    def _add_failure(self, test: TestResult, bit: int) -> Finding:
+        label = "unstable" if test.unstable and test.is_failure else test.outcome
+        message = test.attempts[0].message if test.outcome == "flaky" and test.attempts else test.message
+        kernel = test.evidence.last_kernel.partition(" ")[0].partition("<")[0] if test.evidence else ""
+        key = FindingKey(label, test.suite, function_of(test.id), _signature(message) + kernel)
+        if key not in self.findings:
+            self._messages[key.subject] += 1
+            if self._messages[key.subject] > _MAX_MESSAGES_PER_FUNCTION:
+                key = key._replace(signature="")
+        finding = self._count(key, test, bit)
+        finding.ids[test.id] = finding.ids.get(test.id, 0) | bit
+        finding.places.add(test.ran_on)
+        failed = self.failed[test.suite]
+        failed[test.id] = failed.get(test.id, 0) | bit
+        return finding
+
+    def _count(self, key: FindingKey, example: TestResult | Problem, bit: int) -> Finding:
+        if key not in self.findings:
+            self.findings[key] = Finding(example, len(self.rows))
+        finding = self.findings[key]
+        finding.cells |= bit
+        finding.count += 1
+        return finding
+
+
+def _signature(message: str) -> str:
+    """The message without what varies from case to case."""
+    return _VARYING.sub("#", first_line(message)[:200])
+
+
+def _is_exact(problem: Problem) -> bool:
+    """Here a number is the cause: "ROCm 6.4 is not installed" must not stand for 7.0 too."""
+    return problem.kind in ("unavailable", "uncovered")

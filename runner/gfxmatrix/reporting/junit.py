@@ -1,0 +1,134 @@
+"""junit.xml, in the dialect that Jenkins' schema and GitLab both accept.
+
+It is written as strings: a tree of 200,000 elements costs several times the time and memory.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from html import escape
+from typing import NamedTuple
+
+from gfxmatrix.reporting.text import evidence_text, first_line, inert
+from gfxmatrix.results.model import CellResult, Problem, TestResult
+
+_HEAD = b'<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="gfxmatrix">\n'
+_TAIL = b"</testsuites>\n"
+_OWN_SUITE = "gfxmatrix"
+
+
+class _Case(NamedTuple):
+    verdict: str
+    """The child element that decides it: failure, error, skipped, or none for a pass."""
+    duration: float
+    xml: str
+
+
+def junit_xml(result: CellResult) -> bytes:
+    return b"".join(junit_chunks([result]))
+
+
+def junit_chunks(results: Iterable[CellResult]) -> Iterator[bytes]:
+    """One document for any number of cells, of which only one is in memory at a time."""
+    yield _HEAD
+    for result in results:
+        yield from (_suite(result, name, cases).encode() for name, cases in _suites(result).items())
+    yield _TAIL
+
+
+def _suites(result: CellResult) -> dict[str, list[_Case]]:
+    suites: dict[str, list[_Case]] = defaultdict(list)
+    for test in result.tests:
+        suites[test.suite].append(_test_case(result, test))
+    for problem in result.problems:
+        if problem.fails_run:
+            suites[problem.suite or _OWN_SUITE].append(_problem_case(result, problem))
+    shows_red = any(case.verdict in ("failure", "error") for cases in suites.values() for case in cases)
+    if not suites or result.status == "interrupted" or (result.status == "failed" and not shows_red):
+        suites[_OWN_SUITE].append(_cell_case(result))
+    return suites
+
+
+def _suite(result: CellResult, name: str, cases: list[_Case]) -> str:
+    verdicts = Counter(case.verdict for case in cases)
+    started = datetime.fromtimestamp(result.started, UTC).strftime("%Y-%m-%dT%H:%M:%S")
+    properties = [
+        ("cell", result.cell),
+        ("ran_on", result.ran_on),
+        ("note", result.note),
+        ("toolchain", result.toolchain.requested),
+        ("seed", str(result.seed)),
+        *((each.kind, f"{each.where}: {each.message}") for each in result.problems if not each.fails_run),
+    ]
+    lines = [
+        f'<testsuite name="{_attribute(f"{result.folder_name}.{name}")}" tests="{len(cases)}"'
+        f' failures="{verdicts["failure"]}" errors="{verdicts["error"]}" skipped="{verdicts["skipped"]}"'
+        f' time="{sum(case.duration for case in cases):.3f}" timestamp="{started}">',
+        "<properties>",
+        *(f'<property name="{key}" value="{_attribute(value)}"/>' for key, value in properties),
+        "</properties>",
+        *(case.xml for case in cases),
+        "</testsuite>\n",
+    ]
+    return "\n".join(lines)
+
+
+def _test_case(result: CellResult, test: TestResult) -> _Case:
+    file, _, name = test.id.partition("::")
+    # GitLab keeps one case per class and name in a job, so the class must hold the cell and the suite.
+    classname = f"{result.cell}.{test.suite}.{file.removesuffix('.py').replace('/', '.')}"
+    verdict, message = _verdict(test)
+    body = ""
+    if verdict:
+        text = "\n\n".join(filter(None, (message, test.details, evidence_text(test.evidence))))
+        body = _element(
+            verdict, test.outcome, message, "" if text == message and not test.fails_run else text
+        )
+    elif test.outcome == "flaky":
+        body = "".join(_element("flakyFailure", each.outcome, each.message, "") for each in test.attempts)
+    return _case(classname, name or file, test.duration, verdict, body + _output(test.output))
+
+
+def _verdict(test: TestResult) -> tuple[str, str]:
+    if test.fails_run:
+        return "failure" if test.outcome in ("failed", "xpassed") else "error", test.message or test.outcome
+    if test.is_failure:
+        return "skipped", f"unstable, {test.outcome}: {test.message}"
+    return "skipped" if test.outcome in ("skipped", "xfailed") else "", test.message
+
+
+def _problem_case(result: CellResult, problem: Problem) -> _Case:
+    text = "\n\n".join(filter(None, (problem.message, evidence_text(problem.evidence))))
+    body = _element("error", problem.kind, problem.message, text) + _output(problem.output)
+    return _case(f"{result.cell}.{_OWN_SUITE}", f"{problem.kind}: {problem.where}", 0, "error", body)
+
+
+def _cell_case(result: CellResult) -> _Case:
+    """The cell as a whole, where no test or problem tells its status."""
+    verdict = "error" if result.status in ("failed", "interrupted") else "skipped"
+    causes = (f"{each.kind} in {each.where}: {each.message}" for each in result.problems)
+    text = "\n".join((f"the cell is {result.status}; {result.note}".removesuffix("; "), *causes))
+    return _case(
+        f"{result.cell}.{_OWN_SUITE}", "cell", 0, verdict, _element(verdict, result.status, text, text)
+    )
+
+
+def _case(classname: str, name: str, duration: float, verdict: str, body: str) -> _Case:
+    start = f'<testcase classname="{_attribute(classname)}" name="{_attribute(name)}" time="{duration:.3f}"'
+    return _Case(verdict, duration, f"{start}>{body}</testcase>" if body else f"{start}/>")
+
+
+def _element(tag: str, kind: str, message: str, text: str) -> str:
+    return f'<{tag} type="{kind}" message="{_attribute(first_line(message)[:1000])}">{_text(text)}</{tag}>'
+
+
+def _output(output: str) -> str:
+    return f"<system-out>{_text(output)}</system-out>" if output else ""
+
+
+def _text(text: str) -> str:
+    return escape(inert(text), quote=False)
+
+
+def _attribute(text: str) -> str:
+    return escape(inert(text)).replace("\n", "&#10;").replace("\t", "&#9;")

@@ -1,0 +1,207 @@
+"""What changed between two runs, cell by cell. Emulated and device results are never compared."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from gfxmatrix.results.merge import Merge
+from gfxmatrix.results.model import CellResult, KernelUsage, RanOn, TestResult
+from gfxmatrix.results.names import function_of
+
+Change = Literal["broken", "fixed", "enabled", "skipped", "added", "gone"]
+Measure = Literal["duration", "margin", "vgprs", "sgprs", "lds", "scratch"]
+# A change is large from this factor and this difference on.
+LARGE: dict[Measure, tuple[float, float]] = {
+    "duration": (2, 1),
+    "margin": (2, 0.1),
+    "vgprs": (1.2, 8),
+    "sgprs": (1.2, 16),
+    "lds": (1.2, 1024),
+    "scratch": (1.2, 1),
+}
+_KERNEL_MEASURES: tuple[Measure, ...] = ("vgprs", "sgprs", "lds", "scratch")
+
+
+class Changed(NamedTuple):
+    cell: str
+    platform: str
+    ran_on: RanOn
+    suite: str
+    test: str
+    why: str
+    """The failure's message, or the reason for which it is or was skipped."""
+
+
+class Shift(NamedTuple):
+    measure: Measure
+    where: str
+    """A cell, or for a kernel its build."""
+    name: str
+    before: float
+    after: float
+
+
+@dataclass
+class Comparison:
+    changes: dict[Change, list[Changed]] = field(default_factory=lambda: defaultdict(list))
+    siblings: list[Changed] = field(default_factory=list)
+    """Still skipped, beside tests that were enabled."""
+    shifts: list[Shift] = field(default_factory=list)
+    notes: list[tuple[str, str]] = field(default_factory=list)
+    """A cell, and why it was not compared in full."""
+    compared: int = 0
+
+    @property
+    def is_worse(self) -> bool:
+        return bool(self.changes.get("broken"))
+
+
+def compare(before: Merge, after: Merge) -> Comparison:
+    comparison = Comparison()
+    still_skipped: list[Changed] = []
+    for cell in dict.fromkeys([*after.cells, *before.cells]):
+        olds, news = _whole(before, cell), _whole(after, cell)
+        pairs = [(a, b) for a in olds for b in news if a.ran_on == b.ran_on or "none" in (a.ran_on, b.ran_on)]
+        if not pairs:
+            comparison.notes.append((cell, _why_unpaired(olds, news)))
+        for old, new in pairs:
+            comparison.compared += 1
+            _compare_tests(old, new, comparison, still_skipped)
+            comparison.shifts += _kernel_shifts(old, new)
+    comparison.shifts = sorted(dict.fromkeys(comparison.shifts), key=lambda each: each.before - each.after)
+    comparison.siblings = _siblings(comparison.changes.get("enabled", []), still_skipped)
+    return comparison
+
+
+def _whole(merge: Merge, cell: str) -> list[CellResult]:
+    """The cell's results with their shards joined. Where a shard is missing, it counts as interrupted."""
+    places: dict[RanOn, list[CellResult]] = defaultdict(list)
+    for result, _ in merge.results_of(cell):
+        places[result.ran_on].append(result)
+    return [
+        replace(
+            parts[0],
+            status="interrupted" if _lacks_a_part(parts) else parts[0].status,
+            tests=[test for part in parts for test in part.tests],
+            problems=[problem for part in parts for problem in part.problems],
+        )
+        for parts in places.values()
+    ]
+
+
+def _lacks_a_part(parts: list[CellResult]) -> bool:
+    return any(each.status == "interrupted" or (each.shard and each.shard[1] > len(parts)) for each in parts)
+
+
+def _why_unpaired(olds: list[CellResult], news: list[CellResult]) -> str:
+    if olds and news:
+        return f"not compared: it ran on the {olds[0].ran_on} before, and on the {news[0].ran_on} now"
+    return f"only in the {'first' if olds else 'second'} run"
+
+
+def _why_partial(result: CellResult, other: CellResult) -> str:
+    """Why a test may be absent from `result` although it exists."""
+    if result.status in ("interrupted", "built"):
+        return "was only built" if result.status == "built" else "did not finish"
+    if problem := next((each for each in result.problems if each.fails_run), None):
+        return f"had a problem ({problem.kind})"
+    if any(test.phase == "collect" and test.is_failure for test in result.tests):
+        return "could not collect a file"
+    same_choice = (result.tier, result.pytest_args) == (other.tier, other.pytest_args)
+    return "" if same_choice else "used another tier or other pytest arguments"
+
+
+def _compare_tests(old: CellResult, new: CellResult, into: Comparison, still_skipped: list[Changed]) -> None:
+    platform = new.toolchain.requested.rstrip("0123456789.")
+    olds, news = _by_key(old, new), _by_key(new, old)
+    partial = {"added": _why_partial(old, new), "gone": _why_partial(new, old)}
+    for change, run in (("added", "first"), ("gone", "second")):
+        if partial[change]:
+            into.notes.append((new.cell, f"the {run} run {partial[change]}, so no test counts as {change}"))
+    for key in dict.fromkeys([*news, *olds]):
+        a, b = olds.get(key), news.get(key)
+        if a and b and a.ran_on != b.ran_on and _ran(a) and _ran(b):
+            note = (new.cell, f"tests that moved from the {a.ran_on} to the {b.ran_on} are not compared")
+            into.notes += [] if note in into.notes[-6:] else [note]
+            continue
+        for change, why in _changes(a, b):
+            if not partial.get(change):
+                into.changes[change].append(Changed(new.cell, platform, b.ran_on if b else "none", *key, why))
+        if a and b and a.outcome == b.outcome == "skipped":
+            still_skipped.append(Changed(new.cell, platform, "none", *key, b.message))
+        if a and b and a.outcome == b.outcome == "passed":
+            into.shifts += _shift("duration", new.cell, b.id, a.duration, b.duration)
+            into.shifts += _shift("margin", new.cell, b.id, a.margin, b.margin)
+    known = {problem.kind for problem in old.problems}
+    for problem in new.problems:
+        if problem.fails_run and problem.kind not in known:
+            name = f"{problem.kind}: {problem.where}"
+            into.changes["broken"].append(Changed(new.cell, platform, new.ran_on, "", name, problem.message))
+
+
+def _by_key(result: CellResult, other: CellResult) -> dict[tuple[str, str], TestResult]:
+    """A cell that the matrix skips collects nothing, so it is taken to skip the other run's tests."""
+    if result.status == "skipped" and not result.tests:
+        return {(t.suite, t.id): replace(t, outcome="skipped", message=result.note) for t in other.tests}
+    failures_last = sorted(result.tests, key=lambda test: test.is_failure)
+    return {(test.suite, test.id): test for test in failures_last}
+
+
+def _ran(test: TestResult) -> bool:
+    return test.outcome not in ("skipped", "not_run")
+
+
+def _changes(a: TestResult | None, b: TestResult | None) -> Iterator[tuple[Change, str]]:
+    if b is None:
+        yield "gone", ""
+        return
+    if b.outcome == "not_run" or (a and a.outcome == "not_run"):
+        return
+    if b.is_failure and not (a and a.is_failure):
+        yield "broken", b.message
+    if a is None:
+        yield "added", ""
+    elif a.outcome == "skipped" and b.outcome != "skipped":
+        yield "enabled", a.message
+    elif b.outcome in ("skipped", "xfailed") and a.outcome != b.outcome:
+        yield "skipped", b.message
+    elif b.outcome == "passed" and (a.is_failure or a.outcome == "xfailed"):
+        yield "fixed", a.message
+
+
+def _shift(measure: Measure, where: str, name: str, a: float | None, b: float | None) -> list[Shift]:
+    if a is None or b is None:
+        return []
+    factor, difference = LARGE[measure]
+    is_large = abs(a - b) >= difference and max(a, b) >= factor * min(a, b)
+    return [Shift(measure, where, name, a, b)] if is_large else []
+
+
+def _kernel_shifts(old: CellResult, new: CellResult) -> Iterator[Shift]:
+    before: dict[tuple[str, str], KernelUsage] = {
+        (build.title, kernel.name): kernel for build in old.builds for kernel in build.kernels
+    }
+    for build in new.builds:
+        for kernel in build.kernels:
+            if earlier := before.get((build.title, kernel.name)):
+                for each in _KERNEL_MEASURES:
+                    yield from _shift(
+                        each, build.title, kernel.name, getattr(earlier, each), getattr(kernel, each)
+                    )
+
+
+def _siblings(enabled: list[Changed], still_skipped: list[Changed]) -> list[Changed]:
+    """Other cases of an enabled function, on its platform; and in its cell, those of its file or reason."""
+    functions = {(each.platform, function_of(each.test)) for each in enabled}
+    files = {(each.cell, each.test.partition("::")[0]) for each in enabled}
+    reasons = {(each.cell, each.why) for each in enabled}
+    return [
+        each
+        for each in still_skipped
+        if (each.cell, each.why) in reasons
+        or (each.cell, each.test.partition("::")[0]) in files
+        or (each.platform, function_of(each.test)) in functions
+    ]

@@ -1,0 +1,130 @@
+"""Is a failure new, already failing on the base, or flaky?
+
+Only results from the same cell, of tests that ran in the same place (device, emulator or CPU), count.
+"""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from gfxmatrix.errors import UsageError
+from gfxmatrix.processes.commands import run_command
+from gfxmatrix.results.model import BAD_OUTCOMES, CellResult, Outcome, TestResult
+from gfxmatrix.results.revision import COMMIT, Revision, revision_of
+from gfxmatrix.results.verdicts import Verdict, Verdicts
+
+_ANCESTORS = 500
+_TRUNKS = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
+
+
+class Past(NamedTuple):
+    commit: str
+    dirty: bool
+    code: str
+    started: float
+    outcome: Outcome
+    margin: float | None
+
+
+class Judge:
+    def __init__(self, database: sqlite3.Connection, root: Path, base: str | None = None) -> None:
+        """`base` is a commit or a branch. `root` is where git is asked for ancestors, if it knows them."""
+        self._database = database
+        self._root = root
+        self._base = base and self._resolve(base)
+        self._bases = cache(self._find_bases)
+
+    def verdicts(self, result: CellResult) -> Verdicts:
+        failures = [test for test in result.tests if test.is_failure and test.outcome != "not_run"]
+        if not failures:
+            return {}
+        revision = revision_of(result)
+        passed_too = {(test.suite, test.id) for test in result.tests if test.outcome in ("passed", "flaky")}
+        whole = self._whole_runs(result)
+        verdicts = {}
+        for test in failures:
+            past = self.past(result, test)
+            same_code = [each.outcome for each in past if revision.code and each.code == revision.code]
+            verdict: Verdict | None
+            if (test.suite, test.id) in passed_too or {"passed", "flaky"}.intersection(same_code):
+                verdict = "flaky"
+            elif revision.commit or self._base:
+                verdict = _on_the_base(past, self._bases(revision), whole)
+            else:  # Outside git, the run before stands in for the base.
+                verdict = _from([each.outcome for each in past if each.started < result.started][-1:])
+            if verdict:
+                verdicts[result.cell, test.suite, test.id] = verdict
+        return verdicts
+
+    def past(self, result: CellResult, test: TestResult) -> list[Past]:
+        """Oldest first."""
+        query = """SELECT commit_id, dirty, code, started, outcome, margin FROM runs CROSS JOIN outcomes
+            ON run = runs.id AND test = (SELECT id FROM tests WHERE suite = ? AND name = ?)
+            WHERE cell = ? AND runs.ran_on = ? AND (outcomes.ran_on = ? OR outcome = 'skipped')
+            ORDER BY started"""
+        values = (test.suite, test.id, result.cell, result.ran_on, test.ran_on)
+        return list(map(Past._make, self._database.execute(query, values)))
+
+    def _whole_runs(self, result: CellResult) -> set[str]:
+        """The commits on which all of this cell ran, so that a test absent there did not exist."""
+        query = """SELECT commit_id FROM runs
+            WHERE cell = ? AND ran_on = ? AND tier = ? AND whole AND NOT dirty
+            GROUP BY commit_id, shards HAVING count(DISTINCT shard) = shards"""
+        rows = self._database.execute(query, (result.cell, result.ran_on, result.tier or ""))
+        return {commit for (commit,) in rows}
+
+    def _find_bases(self, revision: Revision) -> list[str]:
+        """The base and its ancestors, nearest first."""
+        start = self._base or self._fork_point(revision.commit)
+        if not start or (start == revision.commit and not self._base):
+            start = revision.commit if revision.dirty else revision.parent
+        if not start:
+            return []
+        bases = self._commits("rev-list", "--first-parent", f"--max-count={_ANCESTORS}", start) or [start]
+        # CI's clones are shallow, but the history knows the parent of each commit that it saw.
+        parents = dict(self._database.execute("SELECT commit_id, parent FROM runs WHERE parent != ''"))
+        while len(bases) < _ANCESTORS and bases[-1] in parents:
+            bases.append(parents.pop(bases[-1]))
+        return bases
+
+    def _fork_point(self, commit: str) -> str:
+        found = (self._commits("merge-base", commit, trunk) for trunk in _TRUNKS)
+        return next(filter(None, found), [""])[0]
+
+    def _resolve(self, base: str) -> str:
+        query = "SELECT DISTINCT commit_id FROM runs WHERE substr(commit_id, 1, ?) = lower(?)"
+        found = self._commits("rev-parse", "--verify", "--end-of-options", f"{base}^{{commit}}")
+        found = found or [commit for (commit,) in self._database.execute(query, (len(base), base))]
+        if len(found) != 1:
+            raise UsageError(f"neither git nor the history knows one commit {base!r}. Give its full hash.")
+        return found[0]
+
+    def _commits(self, *arguments: str) -> list[str]:
+        finished = run_command(["git", *arguments], timeout=10, cwd=self._root)
+        return list(filter(COMMIT.fullmatch, finished.output.splitlines())) if finished.ok else []
+
+
+def _on_the_base(past: Sequence[Past], bases: Sequence[str], whole: Collection[str]) -> Verdict | None:
+    by_commit: dict[str, list[Past]] = defaultdict(list)
+    for each in past:
+        if not each.dirty:
+            by_commit[each.commit].append(each)
+    nearest = next((commit for commit in bases if commit in by_commit or commit in whole), None)
+    if nearest is None:
+        return None
+    runs = by_commit[nearest]
+    # Untracked sources can differ between two runs of one commit.
+    certain = [each.outcome for each in runs if each.code and each.code == runs[-1].code]
+    return _from(certain or [each.outcome for each in runs[-1:]]) or "new"
+
+
+def _from(outcomes: Sequence[Outcome]) -> Verdict | None:
+    failed = not BAD_OUTCOMES.isdisjoint(outcomes)
+    if "flaky" in outcomes or (failed and "passed" in outcomes):
+        return "flaky"
+    if failed:
+        return "known"
+    return "new" if outcomes else None

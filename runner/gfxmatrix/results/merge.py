@@ -1,0 +1,87 @@
+"""Several runs and shards as one. Results are read twice, so that only one cell is in memory at a time."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from gfxmatrix.matrix.dtypes import DTYPES
+from gfxmatrix.results.model import Attempt, CellResult, TestResult
+from gfxmatrix.results.names import natural_order
+from gfxmatrix.results.revision import revision_of
+from gfxmatrix.results.sources import Source
+
+
+@dataclass(frozen=True)
+class _Found:
+    heading: CellResult
+    source: Source
+
+
+class Merge:
+    def __init__(self, sources: Iterable[Source]) -> None:
+        found = [_Found(replace(source.read(), tests=[], builds=()), source) for source in sources]
+        self.headings = [each.heading for each in found]
+        """Every result that was found, without its tests."""
+        self._cells: dict[str, list[_Found]] = defaultdict(list)
+        for each in sorted(found, key=lambda each: _place(each.heading)):
+            self._cells[each.heading.cell].append(each)
+
+    @property
+    def cells(self) -> list[str]:
+        return list(self._cells)
+
+    def __iter__(self) -> Iterator[tuple[CellResult, Path]]:
+        for cell in self._cells:
+            yield from self.results_of(cell)
+
+    def results_of(self, cell: str) -> Iterator[tuple[CellResult, Path]]:
+        """One result for each shard, and its folder. Emulated and device results stay apart."""
+        tries: dict[tuple[str, str], list[_Found]] = defaultdict(list)
+        for each in _current(self._cells.get(cell, [])):
+            tries[each.heading.folder_name, each.heading.ran_on].append(each)
+        for same in tries.values():
+            yield reduce(_overlay, (each.source.read() for each in same)), same[-1].source.folder
+
+
+def _place(result: CellResult) -> tuple[object, ...]:
+    dtype = list(DTYPES).index(result.dtype) if result.dtype in DTYPES else len(DTYPES)
+    line = (result.toolchain.requested, result.arch, *result.axes.values())
+    return natural_order(" ".join(line)), dtype, result.cell, result.shard or (0, 0), result.started
+
+
+def _current(found: Sequence[_Found]) -> Iterator[_Found]:
+    """A result in which nothing ran gives way to a real run, unless it is a later failure."""
+    for each in found:
+        idle = each.heading
+        ran = [
+            other.heading.started
+            for other in found
+            if other.heading.ran_on != "none" and idle.shard in (None, other.heading.shard)
+        ]
+        if idle.ran_on != "none" or not ran or (idle.status == "failed" and idle.started > max(ran)):
+            yield each
+
+
+def _overlay(earlier: CellResult, later: CellResult) -> CellResult:
+    """The later try counts. On the same code, it keeps the tests that it left out, and remembers failures."""
+    code = revision_of(later).code
+    if not code or code != revision_of(earlier).code or earlier.started == later.started:
+        return later
+    before = {(test.suite, test.id): test for test in earlier.tests}
+    tests = [_retried(before.pop((test.suite, test.id), None), test) for test in later.tests]
+    tests += (replace(test, worker=None, started=None) for test in before.values())
+    failed = later.status == "passed" and any(test.fails_run for test in tests)
+    return replace(later, tests=tests, status="failed" if failed else later.status)
+
+
+def _retried(earlier: TestResult | None, later: TestResult) -> TestResult:
+    if earlier is None or earlier.outcome == "not_run" or later.outcome != "passed":
+        return later
+    if earlier.is_failure:
+        attempt = Attempt(outcome=earlier.outcome, duration=earlier.duration, message=earlier.message)
+        return replace(later, outcome="flaky", attempts=(*earlier.attempts, attempt))
+    return replace(later, outcome="flaky", attempts=earlier.attempts) if earlier.outcome == "flaky" else later
