@@ -1,0 +1,117 @@
+"""Collection in a cell: apply the decisions, and under a supervisor let it choose what runs."""
+
+from collections import Counter
+from collections.abc import Generator, Sequence
+
+import pytest
+
+from gfxmatrix.plugin.cell import RunningCell, current_selection, description
+from gfxmatrix.plugin.link import Link
+from gfxmatrix.plugin.outcomes import describe_failure, skip_reason
+from gfxmatrix.plugin.seeds import seed_everything, seed_for
+from gfxmatrix.plugin.selection import DECISION, RUN, Selector
+from gfxmatrix.processes.output import safe_text
+
+TEST_ID = pytest.StashKey[str]()
+
+
+class CellCollection:
+    """Without a supervisor, as in `gfxmatrix shell`, decisions become pytest's own marks."""
+
+    def __init__(self, cell: RunningCell) -> None:
+        self.cell = cell
+        self.selector = Selector(cell, current_selection())
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(
+        self, config: pytest.Config, items: list[pytest.Item]
+    ) -> Generator[None, None, None]:
+        yield  # after every other plugin has added its marks and deselected its tests
+        for item in items:
+            decision = item.stash[DECISION] = self.selector.decide(item, self._suite_of(item))
+            if decision.action == "xfail":
+                item.add_marker(pytest.mark.xfail(reason=decision.reason, strict=True))
+        kept = self.choose(items)
+        if dropped := list(set(items).difference(kept)):
+            config.hook.pytest_deselected(items=dropped)
+        items[:] = kept
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
+        seed_everything(seed_for(self.cell.seed, item.nodeid))
+        yield
+
+    def choose(self, items: Sequence[pytest.Item]) -> list[pytest.Item]:
+        for item in items:
+            decision = item.stash[DECISION]
+            if decision.action == "error":
+                raise pytest.UsageError(f"{item.nodeid}: {decision.reason}")
+            if decision.action == "skip":
+                item.add_marker(pytest.mark.skip(reason=decision.reason))
+        return [item for item in items if item.stash[DECISION].action in ("run", "xfail", "unstable", "skip")]
+
+    def _suite_of(self, item: pytest.Item) -> str | None:
+        if "suite" in self.cell.facts:
+            return None
+        suites: dict[str, list[str]] = description()["suite_paths"]
+        owners = (name for name in suites if any(item.path.is_relative_to(self.cell.root / p) for p in suites[name]))
+        return next(owners, None)
+
+
+class SupervisedCollection(CellCollection):
+    def __init__(self, cell: RunningCell, link: Link) -> None:
+        super().__init__(cell)
+        self._link = link
+        self._ignored = set(link.orders["ignore"])
+
+    @pytest.hookimpl(wrapper=True, trylast=True, specname="pytest_make_collect_report")
+    def pytest_announce_collector(
+        self, collector: pytest.Collector
+    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+        self._link.send("collecting", id=_collector_id(collector))
+        report = yield
+        self._link.cap_captured_output()
+        self._link.send("collecting", id="")
+        return report
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> pytest.CollectReport | None:
+        """A file that hung or crashed an earlier process has its outcome already."""
+        if _collector_id(collector) in self._ignored:
+            return pytest.CollectReport(collector.nodeid, "passed", None, [])
+        return None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.passed:
+            return
+        decision = self.selector.decide_file(report.nodeid)
+        if report.skipped or decision.action == "skip":
+            message = decision.reason or skip_reason(report)
+            result = {"outcome": "skipped", "message": message, "rule": decision.rule}
+        else:
+            result = {"outcome": "error", **describe_failure(report, self.cell.root)}
+        self._link.send("collect_result", id=safe_text(report.nodeid or "."), result=result)
+
+    def choose(self, items: Sequence[pytest.Item]) -> list[pytest.Item]:
+        seen: Counter[str] = Counter()
+        by_id = {}
+        for item in items:
+            name = safe_text(item.nodeid)
+            seen[name] += 1
+            item.stash[TEST_ID] = name if seen[name] == 1 else f"{name} #{seen[name]}"
+            by_id[item.stash[TEST_ID]] = item
+        decisions = {
+            test_id: [decision.action, safe_text(decision.reason), decision.rule, decision.resources]
+            for test_id, item in by_id.items()
+            if (decision := item.stash[DECISION]) != RUN
+        }
+        answer = self._link.ask("collected", ids=list(by_id), decisions=decisions)
+        self._link.orders["always_ask"] = answer["always_ask"]
+        return [by_id[test_id] for test_id in answer["run"] if test_id in by_id]
+
+
+def _collector_id(collector: pytest.Collector) -> str:
+    if isinstance(collector, pytest.Session):
+        return ""
+    return safe_text(collector.nodeid or collector.name)

@@ -1,0 +1,74 @@
+"""The pytest plugin: `-p gfxmatrix.plugin.entry`. It has no entry point, so other pytest runs never see it.
+
+PYTEST_DONT_REWRITE: a warm parent imports this module before pytest starts.
+"""
+
+import os
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+from gfxmatrix.plugin import fixtures, link
+from gfxmatrix.plugin.cell import current_cell, description
+from gfxmatrix.plugin.collecting import CellCollection, SupervisedCollection
+from gfxmatrix.plugin.deadlines import Deadlines
+from gfxmatrix.plugin.lifecycle import Lifecycle, set_options
+from gfxmatrix.plugin.markers import MARKERS
+from gfxmatrix.plugin.running import TestReporter
+from gfxmatrix.plugin.seeds import seed_everything
+
+_LINK = pytest.StashKey[link.Link]()
+
+
+def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
+    # Before any conftest, so that a suite's own fixtures override these.
+    pluginmanager.register(fixtures)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    if cell := current_cell():
+        seed_everything(cell.seed % 2**32)
+    # Removed, so that a pytest that a test starts is not taken for a worker.
+    if path := os.environ.pop(link.SOCKET_VARIABLE, None):
+        link.active = early_config.stash[_LINK] = link.Link(path, os.environ.pop(link.PROCESS_VARIABLE))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
+    if supervisor := config.stash.get(_LINK, None):
+        set_options(config, supervisor)
+    return (yield)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config: pytest.Config) -> None:
+    for name, meaning in MARKERS.items():
+        config.addinivalue_line("markers", name + meaning)
+    if not (cell := current_cell()):
+        return
+    register = config.pluginmanager.register
+    if description().get("foreign"):
+        register(_ForeignSuite())
+    if not (supervisor := config.stash.get(_LINK, None)):
+        register(CellCollection(cell))
+        return
+    register(Lifecycle(supervisor))
+    if getattr(config.option, "numprocesses", 0) and not hasattr(config, "workerinput"):
+        return
+    orders = supervisor.orders
+    deadlines = Deadlines(config, orders["timeout"], orders["default_timeout"])
+    for plugin in (SupervisedCollection(cell, supervisor), deadlines, TestReporter(cell, supervisor, deadlines)):
+        register(plugin)
+
+
+class _ForeignSuite:
+    """GoogleTest binaries, a CTest folder or a command, in place of Python files."""
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_sessionstart(self, session: pytest.Session) -> Generator[None, None, None]:
+        from gfxmatrix.plugin.foreign.collection import collectors
+
+        yield
+        session.collect = lambda: iter(collectors(session, **description()["foreign"]))  # type: ignore[method-assign]

@@ -1,0 +1,107 @@
+"""The fixtures. A suite's own fixture or parameter of the same name wins over them."""
+
+import math
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from typing import Any
+
+import pytest
+
+from gfxmatrix.matrix.dtypes import DType
+from gfxmatrix.plugin import device_errors
+from gfxmatrix.plugin.accuracy import Tolerance, compare, tolerance_for
+from gfxmatrix.plugin.cell import RunningCell, current_cell
+from gfxmatrix.plugin.kernels import KernelLibrary
+from gfxmatrix.plugin.seeds import seed_for
+
+MARGIN = pytest.StashKey[float]()
+
+
+# The gfx_* fixtures show that a test uses ours, and not a namesake.
+@pytest.fixture(scope="session")
+def gfx_cell() -> RunningCell:
+    if not (running := current_cell()):
+        pytest.fail("this test needs a cell: use `gfxmatrix run`, or `gfxmatrix shell CELL`", pytrace=False)
+    return running
+
+
+@pytest.fixture(scope="session")
+def gfx_dtype(gfx_cell: RunningCell) -> DType:
+    return gfx_cell.dtype
+
+
+@pytest.fixture(scope="session")
+def gfx_device(gfx_cell: RunningCell) -> str:
+    if gfx_cell.facts.get("torch_device") != "gpu":
+        return "cpu"
+    torch = import_module("torch")
+    torch.cuda.init()
+    torch.cuda.manual_seed_all(torch.initial_seed())
+    return "cuda"
+
+
+@pytest.fixture(scope="session")
+def cell(gfx_cell: RunningCell) -> RunningCell:
+    """The running cell: name, toolchain, arch, dtype, wavefront, ran_on, tier, seed, axes, build_dir."""
+    return gfx_cell
+
+
+@pytest.fixture(scope="session")
+def dtype(gfx_dtype: DType) -> DType:
+    """The cell's dtype, with `.name`, `.numpy` and `.torch`."""
+    return gfx_dtype
+
+
+@pytest.fixture(scope="session")
+def device(gfx_device: str) -> str:
+    """torch's device: "cuda" (on ROCm too), or "cpu" where torch cannot use the cell's GPU."""
+    return gfx_device
+
+
+@pytest.fixture(scope="session")
+def tolerance(gfx_cell: RunningCell) -> Tolerance:
+    """`rtol` and `atol` for the cell's dtype."""
+    return tolerance_for(gfx_cell.dtype)
+
+
+@pytest.fixture(scope="session")
+def kernel_library(gfx_cell: RunningCell) -> KernelLibrary:
+    """The cell's built kernels, for fixtures of a wider scope than `kernels`."""
+    if not gfx_cell.library:
+        pytest.fail("this test needs kernels, but the matrix has no [build] sources", pytrace=False)
+    library = KernelLibrary(gfx_cell.library)
+    device_errors.watch(library)
+    return library
+
+
+@pytest.fixture
+def kernels(kernel_library: KernelLibrary) -> Iterator[KernelLibrary]:
+    """The cell's built kernels. The test's device arrays are freed after it."""
+    earlier = kernel_library.array_count
+    yield kernel_library
+    kernel_library.release(keep=earlier)
+
+
+@pytest.fixture
+def rng(gfx_cell: RunningCell, request: pytest.FixtureRequest) -> Any:
+    """A numpy Generator, seeded by the run's seed and the test's id."""
+    return import_module("numpy.random").default_rng(seed_for(gfx_cell.seed, request.node.nodeid))
+
+
+@pytest.fixture
+def assert_close(gfx_cell: RunningCell, request: pytest.FixtureRequest) -> Callable[..., None]:
+    """`assert_close(actual, expected, rtol=, atol=)`, which also records how close the test came to failing."""
+    default = tolerance_for(gfx_cell.dtype)
+    stash = request.node.stash
+
+    def check(actual: Any, expected: Any, *, rtol: float | None = None, atol: Any = None) -> None:
+        __tracebackhide__ = True
+        margin, complaint = compare(
+            actual, expected, default.rtol if rtol is None else rtol, default.atol if atol is None else atol
+        )
+        if math.isfinite(margin):
+            stash[MARGIN] = max(margin, stash.get(MARGIN, 0.0))
+        if complaint:
+            raise AssertionError(complaint)
+
+    return check

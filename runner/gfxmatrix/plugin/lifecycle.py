@@ -1,0 +1,69 @@
+"""A supervised pytest process from start to exit, and its share in xdist."""
+
+import shlex
+import sys
+from collections.abc import Generator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from gfxmatrix.plugin.link import Link
+from gfxmatrix.processes.output import safe_text
+
+_START_STUB = "import sys; sys.path.append(sys.argv[1]); from gfxmatrix.processes.stub import main; main()"
+_MODES_THAT_REPLACE_WORKERS = ("no", "load", "worksteal")
+
+
+def set_options(config: pytest.Config, link: Link) -> None:
+    """The supervisor decides how many workers there are and when to stop, whatever the ini file says."""
+    option, workers = config.option, link.orders["workers"]
+    if option.maxfail:
+        link.send("max_failures", count=option.maxfail)
+    option.maxfail = 0
+    option.continue_on_collection_errors = True
+    if hasattr(option, "numprocesses") and not hasattr(config, "workerinput"):
+        option.numprocesses, option.maxprocesses = (workers if workers > 1 else 0), None
+        option.dist = link.orders["dist"] or option.dist
+        # xdist's other schedulers would run the fatal test again; there the supervisor starts over on the rest.
+        option.maxworkerrestart = str(10**9 if option.dist in _MODES_THAT_REPLACE_WORKERS else 0)
+
+
+class Lifecycle:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionstart(self) -> None:
+        self._link.dump_stacks_to_supervisor()  # pytest's faulthandler plugin has taken the signals
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:
+        """Workers start through the supervisor, which pins each to a device and forks it from the warm parent."""
+        home = str(Path(__file__).parents[2])
+        self._link.send("controller")
+        for spec in specs:
+            spec.python = shlex.join([sys.executable, "-IS", "-c", _START_STUB, home, self._link.orders["socket"]])
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_report_to_serializable(self, report: pytest.TestReport) -> Generator[None, Any, Any]:
+        """execnet fails on a lone surrogate, and takes the run with it."""
+        data = yield
+        return _encodable(data) if report.longrepr or report.sections or getattr(report, "user_properties", ()) else data
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_sessionfinish(self) -> Generator[None, None, None]:
+        self._link.send("finishing")
+        yield
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_unconfigure(self) -> None:
+        self._link.send("finished")
+
+
+def _encodable(value: Any) -> Any:
+    if isinstance(value, str):
+        return safe_text(value)
+    if isinstance(value, dict):
+        return {key: _encodable(each) for key, each in value.items()}
+    return type(value)(map(_encodable, value)) if type(value) in (list, tuple) else value

@@ -1,0 +1,69 @@
+"""This process's connection to the supervisor. `execution/events.py` reads what is sent here."""
+
+import faulthandler
+import os
+import signal
+import time
+from typing import Any
+
+from gfxmatrix.processes.channel import Channel, Message
+from gfxmatrix.processes.output import KEPT_AT_EACH_END, head_and_tail
+
+SOCKET_VARIABLE = "GFXMATRIX_SUPERVISOR"
+PROCESS_VARIABLE = "GFXMATRIX_PROCESS"
+STACKS_SIGNAL = signal.SIGRTMIN + 7
+
+_TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
+
+
+class Link:
+    def __init__(self, path: str, process: str) -> None:
+        """To be made while pytest captures, so that descriptors 1 and 2 are its capture files."""
+        self._channel = Channel.connect(path)
+        self._pid = os.getpid()
+        self._captures = [os.dup(file) for file in (1, 2) if _is_capture(file)]
+        self._stacks = os.memfd_create("stacks")
+        self._load = os.open("/proc/loadavg", os.O_RDONLY)
+        self.dump_stacks_to_supervisor()
+        self._channel.send({"event": "hello", "process": int(process)}, [self._stacks, *self._captures])
+        self.orders = self._answer()
+
+    def dump_stacks_to_supervisor(self) -> None:
+        faulthandler.enable(self._stacks)
+        faulthandler.register(STACKS_SIGNAL, self._stacks)
+
+    def send(self, event: str, **fields: Any) -> None:
+        if os.getpid() != self._pid:
+            os._exit(0)  # a test's fork has fallen back into pytest, and would run the other tests again
+        fields["event"], fields["at"] = event, time.monotonic()
+        self._channel.send(fields)
+
+    def ask(self, event: str, **fields: Any) -> Message:
+        self.send(event, **fields)
+        return self._answer()
+
+    def birth_mark(self) -> tuple[int, int]:
+        """Any process born later has a greater start tick or, within this tick, a greater pid."""
+        ticks = int(time.clock_gettime(time.CLOCK_BOOTTIME) * _TICKS_PER_SECOND)
+        return ticks, int(os.pread(self._load, 128, 0).rpartition(b" ")[2])
+
+    def cap_captured_output(self) -> None:
+        """Before pytest reads it all into memory."""
+        for file in self._captures:
+            if os.lseek(file, 0, os.SEEK_CUR) > 3 * KEPT_AT_EACH_END:
+                kept = head_and_tail(file)
+                os.ftruncate(file, 0)
+                os.lseek(file, 0, os.SEEK_SET)
+                os.write(file, kept)
+
+    def _answer(self) -> Message:
+        if (answer := self._channel.receive()) is None:
+            os._exit(1)
+        return answer
+
+
+def _is_capture(file: int) -> bool:
+    return os.fstat(file).st_nlink == 0
+
+
+active: Link | None = None

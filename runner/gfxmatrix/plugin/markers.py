@@ -1,0 +1,70 @@
+"""The gfx_* markers, read into the same terms as the matrix's rules."""
+
+import re
+from collections.abc import Collection, Mapping
+
+import pytest
+
+from gfxmatrix.errors import ConfigError, suggest
+from gfxmatrix.matrix.conditions import Condition
+from gfxmatrix.matrix.dtypes import parse_dtype
+from gfxmatrix.matrix.rules import Rule
+
+MARKERS = {
+    "gfx_dtypes": "(*names): the test belongs only to the cells of these dtypes",
+    "gfx_tier": "(*names): the test runs only in these tiers, and in those that include them",
+    "gfx_needs": "(reason, **match): skip the test unless the cell matches",
+    "gfx_skip": "(reason, unless=None, **match): skip the test where the cell matches",
+    "gfx_xfail": "(reason, unless=None, **match): the test must fail where the cell matches",
+    "gfx_resources": "(device_memory=None, host_memory=None, alone=False): wait for this much room",
+}
+RULE_MARKERS = ("gfx_needs", "gfx_skip", "gfx_xfail")
+
+_SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?", re.IGNORECASE)
+
+
+def marked_dtypes(mark: pytest.Mark) -> set[str]:
+    try:
+        return {parse_dtype(str(name)).name for name in mark.args}
+    except ValueError as error:
+        raise ConfigError(mark.name, str(error)) from None
+
+
+def marked_rule(mark: pytest.Mark, choices: Mapping[str, Collection[str]]) -> Rule:
+    match = dict(mark.kwargs)
+    reason, link, unless = (match.pop(key, None) for key in ("reason", "link", "unless"))
+    if mark.args or not isinstance(reason, str) or not reason.strip():
+        raise ConfigError(mark.name, 'takes keywords only, and needs a reason: rocm=">=6.5", reason="...".')
+    if unless is not None and (mark.name == "gfx_needs" or not isinstance(unless, Mapping)):
+        raise ConfigError(f"{mark.name}.unless", "must be a dict, and belongs to gfx_skip and gfx_xfail.")
+    if mark.name == "gfx_needs":
+        match, unless = {}, match
+    return Rule(
+        name=mark.name,
+        match=Condition.parse(match, choices, mark.name),
+        unless=None if unless is None else Condition.parse(unless, choices, mark.name),
+        action="xfail" if mark.name == "gfx_xfail" else "skip",
+        reason=reason,
+        link=link,
+    )
+
+
+def marked_resources(mark: pytest.Mark) -> dict[str, int]:
+    known = ("device_memory", "host_memory", "alone")
+    if mark.args:
+        raise ConfigError(mark.name, f"takes keywords only: {', '.join(known)}.")
+    resources = {}
+    for key, value in mark.kwargs.items():
+        if key not in known:
+            raise ConfigError(f"{mark.name}.{key}", f"unknown key. {suggest(key, known)}")
+        if value:
+            resources[key] = 1 if key == "alone" else _bytes(value, f"{mark.name}.{key}")
+    return resources
+
+
+def _bytes(size: object, key: str) -> int:
+    if not (found := _SIZE.fullmatch(str(size).strip())):
+        raise ConfigError(key, f'{size!r} is not a size. Write bytes, or text such as "40GiB".')
+    number, prefix, binary = found.groups()
+    power = "kmgt".index(prefix.lower()) + 1 if prefix else 0
+    return int(float(number) * (1024 if binary else 1000) ** power)

@@ -1,0 +1,104 @@
+"""Decide what becomes of each collected test in this cell."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import pytest
+
+from gfxmatrix.errors import ConfigError
+from gfxmatrix.matrix.globs import id_matches
+from gfxmatrix.matrix.rules import Rule, deciding_rule
+from gfxmatrix.plugin.cell import RunningCell, Selection
+from gfxmatrix.plugin.dtype_split import dtype_of
+from gfxmatrix.plugin.markers import RULE_MARKERS, marked_dtypes, marked_resources, marked_rule
+
+
+@dataclass(frozen=True)
+class Decision:
+    action: Literal["run", "xfail", "unstable", "skip", "exclude", "deselect", "uncovered", "error"]
+    reason: str = ""
+    rule: str = ""
+    resources: Mapping[str, int] = field(default_factory=dict)
+
+
+RUN = Decision("run")
+DECISION = pytest.StashKey[Decision]()
+
+
+class Selector:
+    def __init__(self, cell: RunningCell, selection: Selection) -> None:
+        self._cell = cell
+        self._selection = selection
+        self._rules = [rule for rule in selection.rules if rule.may_apply(cell.facts, ("test", "suite"))]
+
+    def decide(self, item: pytest.Item, suite: str | None = None) -> Decision:
+        marks = [mark for mark in item.iter_markers() if mark.name.startswith("gfx_")]
+        try:
+            return self._placement(item, marks) or self._by_rules(item.nodeid, marks, suite)
+        except ConfigError as error:
+            return Decision("error", f"bad marker: {error}")
+
+    def decide_file(self, collector_id: str) -> Decision:
+        """A file that the rules skip whole need not even import."""
+        if self._selection.ignore_rules:
+            return RUN
+        facts = self._cell.facts
+        rule = deciding_rule(self._rules, facts, ("test",)) or deciding_rule(
+            [rule for rule in self._rules if not (rule.unless and "test" in rule.unless.checks)],
+            {**facts, "test": collector_id},
+        )
+        return Decision("skip", rule.explanation, rule.name) if rule and rule.action in ("skip", "exclude") else RUN
+
+    def _placement(self, item: pytest.Item, marks: list[pytest.Mark]) -> Decision | None:
+        """Why the test does not belong to this cell and tier at all."""
+        selection, dtype = self._selection, self._cell.dtype.name
+        if selection.paths and not any(_lies_in(item, path, self._cell.root) for path in selection.paths):
+            return Decision("deselect", "not among the paths given")
+        if selection.tier_tests and not any(id_matches(glob, item.nodeid) for glob in selection.tier_tests):
+            return Decision("deselect", f"not among the tests of the tier {self._cell.tier}")
+        for mark in marks:
+            if mark.name == "gfx_tier" and selection.tiers and not set(mark.args) & set(selection.tiers):
+                return Decision("deselect", f"marked for the tier {', '.join(map(str, mark.args))}", mark.name)
+            if mark.name == "gfx_dtypes" and dtype not in marked_dtypes(mark):
+                return Decision("deselect", f"not marked for {dtype}", mark.name)
+        if selection.split_dtypes is None or _follows_cell(item, marks):
+            return None
+        own = dtype_of(item)
+        home = own or next(iter(selection.split_dtypes), dtype)
+        if home == dtype:
+            return None
+        if home in selection.matrix_dtypes:
+            return Decision("deselect", f"runs in the {home} cell", "split_by_dtype")
+        return Decision("uncovered", home, "split_by_dtype")
+
+    def _by_rules(self, test_id: str, marks: list[pytest.Mark], suite: str | None) -> Decision:
+        if not (marks or self._rules):
+            return RUN
+        resources: dict[str, int] = {}
+        rules: list[Rule] = list(self._rules)
+        for mark in marks:
+            if mark.name in RULE_MARKERS:
+                rules.append(marked_rule(mark, self._selection.choices))
+            elif mark.name == "gfx_resources":
+                resources = marked_resources(mark) | resources
+        facts = {**self._cell.facts, "test": test_id, **({"suite": suite} if suite else {})}
+        rule = deciding_rule(rules, facts)
+        if rule is None or rule.action == "env":
+            return Decision("run", resources=resources)
+        ignored = self._selection.ignore_rules and rule.action in ("skip", "xfail")
+        return Decision("run" if ignored else rule.action, rule.explanation, rule.name, resources)
+
+
+def _follows_cell(item: pytest.Item, marks: list[pytest.Mark]) -> bool:
+    """Such a test takes its dtype from the cell, so it belongs to every one."""
+    return "gfx_dtype" in getattr(item, "fixturenames", ()) or any(mark.name == "gfx_dtypes" for mark in marks)
+
+
+def _lies_in(item: pytest.Item, argument: str, root: Path) -> bool:
+    path, _, names = argument.partition("::")
+    inside = item.nodeid.partition("::")[2]
+    return item.path.is_relative_to(root / path) and (
+        not names or inside == names or inside.startswith((f"{names}[", f"{names}::"))
+    )

@@ -1,0 +1,71 @@
+"""The parent of a toolchain's Python processes. It runs in that toolchain's interpreter and container.
+
+It imports the `preload` modules once, then forks a keeper for each connection. The keeper's child goes
+on as the interpreter that was asked for; with nothing preloaded, it becomes a fresh one.
+"""
+
+import gc
+import os
+import runpy
+import select
+import signal
+import sys
+from importlib import import_module
+
+from gfxmatrix.processes.channel import Channel, Message, listen
+from gfxmatrix.processes.keeper import execute, keep
+
+_ALWAYS_PRELOADED = ("pytest", "gfxmatrix.plugin.entry")
+_GPU_FILES = ("/dev/kfd", "/dev/nvidia")
+
+
+def main() -> None:
+    path, *modules = sys.argv[1:]
+    sys.path[:] = [entry or os.getcwd() for entry in sys.path]
+    gc.disable()
+    for module in (*modules, *(_ALWAYS_PRELOADED if modules else ())):
+        import_module(module)
+    gc.freeze()  # or each child's first collection would copy every page
+    gc.enable()
+    hazard = _fork_hazard() if modules else None
+    request = _serve(path, hazard)
+    if hazard or not modules:
+        execute([sys.executable, *request["argv"]])
+    _run_here(request["argv"])
+
+
+def _fork_hazard() -> str | None:
+    if (trial := os.fork()) == 0:  # lets a pool that knows about forks, as OpenBLAS's does, stop itself
+        os._exit(0)
+    os.waitpid(trial, 0)
+    if any(os.path.realpath(entry).startswith(_GPU_FILES) for entry in os.scandir("/proc/self/fd")):
+        return "opened a GPU"
+    return "started threads" if len(os.listdir("/proc/self/task")) > 1 else None
+
+
+def _serve(path: str, hazard: str | None) -> Message:
+    listener = listen(path)
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    sys.stdout.flush()
+    greeted = False
+    # Standard input closes with the runner, even where a container client hides this process from its keeper.
+    while 0 not in select.select([listener.fileno(), 0], [], [])[0]:
+        channel = Channel(listener.accept()[0])
+        if not greeted:
+            channel.send({"hazard": hazard})
+            greeted = True
+        elif os.fork() == 0:
+            listener.close()
+            return keep(channel)
+        channel.close()
+    os._exit(0)
+
+
+def _run_here(argv: list[str]) -> None:
+    """Takes the two command lines that are ever asked for: `-m pytest ...` and execnet's `-u -c CODE`."""
+    if argv[0] == "-m":
+        sys.argv = argv[1:]
+        runpy.run_module(argv[1], run_name="__main__", alter_sys=True)
+    else:
+        sys.argv = ["-c"]
+        exec(argv[-1], {"__name__": "__main__"})
