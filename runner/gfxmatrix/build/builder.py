@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from gfxmatrix.build.diagnostics import Diagnostic
 from gfxmatrix.build.library import build_library, object_file
+from gfxmatrix.build.placeholders import fill
 from gfxmatrix.build.resources import KernelResources, read_resources
 from gfxmatrix.build.steps import StepFailed, Steps
 from gfxmatrix.build.targets import BuildTarget, emulator_target, native_target, work_folder
@@ -118,12 +119,12 @@ def _acquire(lock: FileLock, cancel: threading.Event | None) -> None:
 def _run(steps: Steps) -> tuple[Path | None, Path | None]:
     target, directory = steps.target, steps.directory
     library = build_library(target.recipe, steps) if target.recipe else None
-    late = {"build_dir": str(directory), "jobs": str(steps.jobs)}
+    values = {**dict(target.values), "build_dir": str(directory), "jobs": str(steps.jobs)}
     for command in target.commands:
-        steps.run([*target.launcher, *(word.format_map(late) for word in command)])
+        steps.run([*target.launcher, *(fill(word, values) for word in command)])
     if not target.install:
         return library, None
-    pattern = target.install.format_map(late | {"build_dir": glob.escape(str(directory))})
+    pattern = fill(target.install, {name: glob.escape(value) for name, value in values.items()})
     return library, install_wheels(pattern, steps.root, directory)
 
 

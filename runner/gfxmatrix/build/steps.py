@@ -52,7 +52,7 @@ class Steps:
             "LANGUAGE": "C",
             # ccache's depend mode misses device-only headers, and no mode sees the device libraries.
             "CCACHE_NODEPEND": "1",
-            "CCACHE_COMPILERCHECK": f"string:{self.target.identity}",
+            "CCACHE_COMPILERCHECK": f"string:{self.target.identity} {self.target.compiler_stamp}",
         }
 
     def run(self, argv: Sequence[str]) -> None:

@@ -1,21 +1,20 @@
 """What a cell needs built. Cells with equal targets share one build."""
 
-import functools
 import glob
 import hashlib
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
-from gfxmatrix.build import emulation, support
-from gfxmatrix.errors import ConfigError, UnavailableError, suggest
+from gfxmatrix.build import emulation, placeholders, support
+from gfxmatrix.errors import ConfigError, UnavailableError
 from gfxmatrix.matrix.dtypes import parse_dtype
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.matrix.toolchains import parse_toolchain
 from gfxmatrix.toolchains.discovery import Installed, find_toolchain
-from gfxmatrix.toolchains.environments import interpreter_for
 
 # Variables that change what a compiler or a build tool makes, whoever sets them.
 _SHAPES_OUTPUT = re.compile(
@@ -23,7 +22,6 @@ _SHAPES_OUTPUT = re.compile(
     r"|HIPCC_\w+|HIP_(PATH|CLANG_PATH|DEVICE_LIB_PATH)|NVCC_\w+|CCC_OVERRIDE_OPTIONS"
 )
 _RUNS_COMPILER = re.compile(r"PATH|LD_LIBRARY_PATH|ROCM_PATH|CCACHE_\w+|TMPDIR")
-_PLACEHOLDER = re.compile(r"\{\{(?P<escaped>\w+)\}\}|(?<!\$)\{(?P<name>[A-Za-z_]\w*)\}|[{}]")
 _KNOWN_LATER = ("build_dir", "jobs")
 
 
@@ -45,10 +43,12 @@ class BuildTarget:
     title: str
     compiler_title: str
     identity: str
+    compiler_stamp: str
     arch: str
     recipe: Recipe | None = None
-    commands: tuple[tuple[str, ...], ...] = ()  # Format strings, with the placeholders known later.
+    commands: tuple[tuple[str, ...], ...] = ()
     install: str | None = None
+    values: tuple[tuple[str, str], ...] = ()  # Of the placeholders in those two, but for those known later.
     launcher: tuple[str, ...] = ()
     env: tuple[tuple[str, str], ...] = ()
     cell: str = field(compare=False)  # Any one of those that need it.
@@ -65,7 +65,8 @@ class BuildTarget:
     def folder_name(self) -> str:
         """What ninja or CMake would not notice a change of gets a new folder."""
         inherited = sorted(pair for pair in os.environ.items() if _SHAPES_OUTPUT.fullmatch(pair[0]))
-        return f"{self.name}-{digest(self.identity, self.commands, self.launcher, inherited)[:8]}"
+        toolchain = (self.identity, self.compiler_stamp, self.launcher)
+        return f"{self.name}-{digest(toolchain, self.commands, self.values, inherited)[:8]}"
 
 
 def digest(*values: object) -> str:
@@ -90,14 +91,13 @@ def native_target(
     )
     if not recipe and not settings.commands:
         return None
-    values = _placeholders(matrix, cell, installed)
-    used: set[str] = set()
-    commands = tuple(
-        tuple(_expand(word, values, used, matrix, "build.commands") for word in command)
-        for command in settings.commands
-    )
-    install = _expand(settings.install, values, used, matrix, "build.install") if settings.install else None
-    variant = [values[name]() for name in ("dtype", *dict(cell.axes)) if name in used]
+    values = placeholders.cell_values(matrix, cell, installed)
+    templates = {"commands": [*chain(*settings.commands)], "install": [settings.install or ""]}
+    for key, words in templates.items():
+        placeholders.check_names(words, [*values, *_KNOWN_LATER], matrix, f"build.{key}")
+    names = placeholders.names_in([*chain(*templates.values())]).difference(_KNOWN_LATER)
+    used = {name: values[name]() for name in sorted(names)}
+    variant = [used[name] for name in ("dtype", *dict(cell.axes)) if name in used]
     variables = _variables(matrix, cell, env, per_dtype="dtype" in used)
     return BuildTarget(
         name=_name([toolchain.slug, cell.arch.slug, *variant], variables),
@@ -105,10 +105,12 @@ def native_target(
         title=f"{toolchain.title} for {', '.join([cell.arch.name, *variant])}",
         compiler_title=f"{installed.vendor} {installed.compiler.name} {installed.compiler_version}",
         identity=installed.identity,
+        compiler_stamp=installed.stamp,
         arch=cell.arch.name,
         recipe=recipe,
-        commands=commands,
-        install=install,
+        commands=settings.commands,
+        install=settings.install,
+        values=tuple(used.items()),
         launcher=tuple(matrix.toolchain_settings(toolchain).launcher),
         env=tuple(sorted({**installed.env, **variables}.items())),
         cell=cell.name,
@@ -135,6 +137,7 @@ def emulator_target(matrix: Matrix, cell: Cell, env: Mapping[str, str]) -> Build
         title=f"the emulator at wave{wavefront}",
         compiler_title=f"{host.vendor} {host.compiler.name} {host.compiler_version}",
         identity=host.identity,
+        compiler_stamp=host.stamp,
         arch=f"wave{wavefront}",
         recipe=Recipe(
             back_end="emulator",
@@ -221,39 +224,3 @@ def _variables(matrix: Matrix, cell: Cell, env: Mapping[str, str], *, per_dtype:
         for name, value in env.items()
         if name in shared or _SHAPES_OUTPUT.fullmatch(name) or _RUNS_COMPILER.fullmatch(name)
     }
-
-
-def _placeholders(matrix: Matrix, cell: Cell, installed: Installed) -> dict[str, Callable[[], str]]:
-    plain = {
-        **dict(cell.axes),
-        "source_dir": matrix.root,
-        "compiler": installed.compiler,
-        "rocm_root": installed.root,
-        "toolchain_root": installed.root,
-        "toolchain": cell.toolchain.name,
-        "version": installed.version or installed.compiler_version,
-        "arch": cell.arch.name,
-        "wavefront": cell.arch.wavefront,
-        "dtype": cell.dtype.name,
-    }
-    values: dict[str, Callable[[], str]] = {
-        name: functools.partial(str, value) for name, value in plain.items()
-    }
-    return values | {"python": lambda: str(interpreter_for(matrix, cell.toolchain).executable)}
-
-
-def _expand(
-    text: str, values: Mapping[str, Callable[[], str]], used: set[str], matrix: Matrix, key: str
-) -> str:
-    def substitute(found: re.Match[str]) -> str:
-        name = found["name"]
-        if name in _KNOWN_LATER:
-            return found[0]
-        if name and name not in values:
-            hint = suggest(name, [*_KNOWN_LATER, *values])
-            raise ConfigError(key, f"unknown placeholder {found[0]}. {hint}", str(matrix.path))
-        used.add(name)
-        literal = values[name]() if name else found[0][1:-1] if found["escaped"] else found[0]
-        return literal.replace("{", "{{").replace("}", "}}")
-
-    return _PLACEHOLDER.sub(substitute, text)

@@ -31,6 +31,7 @@ class Installed:
     root: Path
     origin: str
     identity: str  # The same for one toolchain on two machines, wherever it lies.
+    stamp: str  # Changes when the compiler's file is replaced, as by a local build with the same banner.
     runs_on_device: bool
     env: dict[str, str] = field(hash=False)  # What a process needs to load the runtime.
 
@@ -120,6 +121,7 @@ def _installed(kind: str, facts: _Facts) -> Installed:
         root=root,
         origin=receipt.origin if receipt else facts["origin"],
         identity=hashlib.sha256("\n".join([kind, *stated]).encode()).hexdigest()[:16],
+        stamp="" if receipt else facts["stamp"],  # A fresh cache must still hit in ccache.
         runs_on_device=kind != "host" and not receipt,
         env={} if kind == "host" or receipt else _runtime_variables(kind, root),
     )

@@ -92,7 +92,7 @@ def _rocm(root: Path, origin: str) -> dict[str, Any]:
         raise ValueError("it has neither clang++ nor hipcc")
     banner = _search(r"^(.*clang version.*)", _output(compiler, "--version"), f"{compiler} is not clang")
     if release := _first(root, ".info/version-rocm", ".info/version"):
-        version = release.read_text().strip()
+        version = _search(r"^\s*(\d+\.\d+[\w.+~-]*)", release.read_text(), f"{release} states no version")
     elif origin == "TheRock wheels":
         version = import_module("importlib.metadata").version("rocm-sdk-core")
     else:
@@ -157,7 +157,11 @@ def compilers(kind: str, search: bool, extra: list[tuple[str, str]]) -> list[dic
             continue
         root = Path(place).absolute() if kind == "host" else real  # clang++ is a link to clang.
         try:
-            facts = inspect(root, origin) if root.exists() else {"problem": "it does not exist"}
+            if not root.exists():
+                raise ValueError("it does not exist")
+            facts = inspect(root, origin)
+            status = Path(facts["compiler"]).stat()
+            facts["stamp"] = f"{status.st_size} {status.st_mtime_ns}"
         except subprocess.CalledProcessError as error:
             facts = {"problem": f"{error.cmd[0]} does not run: {error.stderr.strip()[:300]}"}
         except (OSError, ValueError, ImportError, subprocess.TimeoutExpired) as error:

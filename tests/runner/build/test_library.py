@@ -46,6 +46,8 @@ __global__ void spill(int* p) {
 def only_the_projects_sources(monkeypatch, tmp_path):
     monkeypatch.setenv("CCACHE_DIR", str(tmp_path / "ccache"))
     monkeypatch.setattr(support, "SUPPORT_SOURCES", ())
+    monkeypatch.setattr(support, "HIP_LINK_FLAGS", ())
+    monkeypatch.setattr(support, "CUDA_LINK_FLAGS", ())
     monkeypatch.setattr("gfxmatrix.build.emulation.RUNTIME_SOURCES", ())
 
 

@@ -49,8 +49,12 @@ def command(
     export: Path | None,
 ) -> None:
     """Compile the cells' kernels without running them. Needs no GPU."""
-    if not matrix.build.sources and (emulator or not matrix.build.commands):
-        raise UsageError(f"{matrix.path.name} has nothing to build: it sets no [build] sources.")
+    if emulator and not matrix.build.sources:
+        raise UsageError(
+            f"The emulator is built from [build] sources, which {matrix.path.name} does not set."
+        )
+    if not (matrix.build.sources or matrix.build.commands):
+        raise UsageError(f"{matrix.path.name} has nothing to build: it sets no [build] sources or commands.")
     cells = [
         cell for cell in select_cells(matrix, names, tier) if not matrix.skip_reason(cell, matrix.tier(tier))
     ]
@@ -84,7 +88,7 @@ def command(
             "A toolchain is missing. See `gfxmatrix toolchain list` and `toolchain install`."
         )
     if not targets:
-        click.echo("These cells need no build.")
+        click.echo("The matrix skips these cells, so they need no build.")
 
 
 def _targets(
@@ -96,13 +100,13 @@ def _targets(
         if cell.toolchain in missing:
             continue
         try:
-            target = (
-                emulator_target(matrix, cell, matrix.variables(cell)) if emulator else _native(matrix, cell)
-            )
+            needed = [] if emulator else [_native(matrix, cell)]
+            if emulator or cell.toolchain.kind == "host":  # A host cell's kernels run on the emulator.
+                needed.append(emulator_target(matrix, cell, matrix.variables(cell)))
         except UnavailableError as error:
             missing[cell.toolchain] = str(error)
             continue
-        if target:
+        for target in filter(None, needed):
             targets.setdefault(target, []).append(cell)
     return targets, list(dict.fromkeys(missing.values()))
 

@@ -34,13 +34,14 @@ class Batch:
     def __init__(self, invocation: Invocation, cases: Sequence[str]) -> None:
         """`cases` are in the binary's own order."""
         self.waiting = deque(cases)
-        self.finished: str | None = None  # The last case that ended.
-        self.announces = False  # Whether the binary prints a line at a case's start and end.
+        self.finished: str | None = None  # The last case whose start and end lines were seen.
         self._failures = False
         self._folder = tempfile.TemporaryDirectory(prefix="gfxmatrix-gtest-")
         self._report = Path(self._folder.name, "report.xml")
         flags = Path(self._folder.name, "flags")  # One argument may hold only 128 KiB.
-        flags.write_text(f"--gtest_filter={':'.join(cases)}\n")
+        # A filter cannot quote its separators, which a name generator may use.
+        patterns = (re.sub("[-:]", "?", case) for case in cases)
+        flags.write_text(f"--gtest_filter={':'.join(patterns)}\n")
         arguments = [f"--gtest_flagfile={flags}", f"--gtest_output=xml:{self._report}", *_FIXED]
         self.program = Program(neutral(invocation), arguments)
 
@@ -54,7 +55,7 @@ class Batch:
                 started, said = True, Excerpt()
             elif started and (found := end.search(line)):
                 said.add(line[: found.start()])
-                self.announces, self.finished = True, case
+                self.finished = case
                 self._failures |= _ENDS[found[1]] == "failed"
                 return Verdict(_ENDS[found[1]], str(said))
             else:

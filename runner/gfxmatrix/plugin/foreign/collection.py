@@ -9,17 +9,17 @@ from typing import NoReturn
 
 import pytest
 
-from gfxmatrix.plugin.cell import current_cell
 from gfxmatrix.plugin.foreign.command import CommandItem
 from gfxmatrix.plugin.foreign.ctest import CTestFolder
 from gfxmatrix.plugin.foreign.googletest import GoogleTestBinary
+from gfxmatrix.plugin.foreign.items import cell_of_suite
 from gfxmatrix.plugin.foreign.program import Invocation
 
 
 def collectors(
     session: pytest.Session, kind: str, target: Sequence[str], args: Sequence[str]
 ) -> list[pytest.Collector | pytest.Item]:
-    root = Path.cwd()
+    root = cell_of_suite().root
     if kind == "command":
         invocation = Invocation((*target, *args), root)
         return [CommandItem.from_parent(session, name="command", nodeid="command", invocation=invocation)]
@@ -51,7 +51,7 @@ def _programs(root: Path, pattern: str) -> list[Path]:
 
 
 def _label(root: Path, program: Path) -> str:
-    for base in (current_cell().build_dir, root):
+    for base in (cell_of_suite().build_dir, root):
         if base and program.is_relative_to(base):
             return str(program.relative_to(base))
     return str(program)

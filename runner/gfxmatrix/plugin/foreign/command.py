@@ -1,9 +1,12 @@
 """A plain command as one test, such as the build of a library's consumer."""
 
+from collections import deque
+from pathlib import Path
 from typing import Any
 
 import pytest
 
+from gfxmatrix.build.diagnostics import first_error
 from gfxmatrix.plugin.foreign.items import ForeignItem
 from gfxmatrix.plugin.foreign.program import Excerpt, Invocation, Program
 from gfxmatrix.plugin.outcomes import Crashed
@@ -17,9 +20,12 @@ class CommandItem(ForeignItem):
     def runtest(self) -> None:
         said = Excerpt()
         with Program(self.invocation) as program:
-            for line in program.echoed_lines():
-                said.add(line)
-        message = f"{self.invocation.argv[0]} {program.ending}\n{said}"
+            lines = said.noting(program.echoed_lines())
+            error = first_error(lines)
+            deque(lines, maxlen=0)
+        # In a long build, the cause is in neither the first lines nor the last.
+        cause = f": {': '.join(filter(None, (error.where, error.message)))}" if error else ""
+        message = f"{Path(self.invocation.argv[0]).name} {program.ending}{cause}\n{said}"
         if program.process.returncode < 0:
             raise Crashed(message)
         if program.process.returncode:

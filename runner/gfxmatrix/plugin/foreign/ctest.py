@@ -10,13 +10,13 @@ import mmap
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from gfxmatrix.plugin.foreign.batch import ALSO_DISABLED
 from gfxmatrix.plugin.foreign.googletest import Binary, Case, GoogleTestBinary, GoogleTestItem, list_cases
 from gfxmatrix.plugin.foreign.items import ForeignItem
 from gfxmatrix.plugin.foreign.program import Excerpt, Invocation, Program
@@ -28,6 +28,7 @@ _LEFT_TO_CTEST = re.compile(
     r"|ENVIRONMENT_MODIFICATION|TIMEOUT_AFTER_MATCH|DISABLED"
 )
 _GTEST_SKIP = [r"\[  SKIPPED \]"]  # gtest_discover_tests sets this on every case.
+_OF_ONE_CASE = ("--gtest_filter=", "--gtest_output=")
 _ONE_CASE = re.compile(r"--gtest_filter=([^*?:-]+)")
 
 
@@ -74,12 +75,13 @@ class CTestFolder(pytest.Collector):
     def collect(self) -> Iterator[pytest.Item | pytest.Collector]:
         binaries: dict[str, tuple[Binary, dict[str, Case]]] = {}
         for test in self._listed():
-            node: pytest.Item | pytest.Collector | None = None
+            node: pytest.Item | pytest.Collector
             if test.is_plain_googletest:
-                node = self._one_case(test, binaries) or GoogleTestBinary.from_parent(
-                    self, name=test.name, invocation=test.invocation(self.ctest.cwd)
+                node = self._one_case(test, binaries) or _BinaryInCTest.from_parent(
+                    self, name=test.name, invocation=test.invocation(self.ctest.cwd), ctest=self.ctest
                 )
-            node = node or CTestItem.from_parent(self, name=test.name, ctest=self.ctest)
+            else:
+                node = CTestItem.from_parent(self, name=test.name, ctest=self.ctest)
             node.extra_keyword_matches.update(test.properties.get("LABELS", ()))
             for marker in test.markers():
                 node.add_marker(marker)
@@ -111,16 +113,33 @@ class CTestFolder(pytest.Collector):
         filters = [found for word in test.command if (found := _ONE_CASE.fullmatch(word))]
         if len(filters) != 1:
             return None
-        argv = tuple(word for word in test.command if word not in (filters[0][0], ALSO_DISABLED))
+        argv = tuple(word for word in test.command if not word.startswith(_OF_ONE_CASE))
         invocation = replace(test.invocation(self.ctest.cwd), argv=argv)
         if (key := repr(invocation)) not in binaries:
             binary = Binary(invocation, f"{self.nodeid}::{os.path.relpath(argv[0], self.ctest.cwd)}")
             self.config.add_cleanup(binary.stop)
-            binaries[key] = binary, {case.name: case for case in list_cases(invocation)}
+            binaries[key] = binary, {}
+            with suppress(self.CollectError):
+                binaries[key][1].update((case.name, case) for case in list_cases(invocation))
         binary, cases = binaries[key]
         if filters[0][1] not in cases:
             return None
         return GoogleTestItem.from_parent(self, name=test.name, binary=binary, case=cases[filters[0][1]])
+
+
+class _BinaryInCTest(GoogleTestBinary):
+    def __init__(self, *, ctest: Invocation, **node: Any) -> None:
+        super().__init__(**node)
+        self.ctest = ctest
+
+    def collect(self) -> Iterator[pytest.Item]:
+        """A program may link GoogleTest and yet have no cases to list. It is still a test."""
+        cases = []
+        with suppress(self.CollectError):
+            cases = list(super().collect())
+        yield from cases or [
+            CTestItem.from_parent(self, name=self.name, nodeid=self.nodeid, ctest=self.ctest)
+        ]
 
 
 class CTestItem(ForeignItem):
@@ -134,7 +153,7 @@ class CTestItem(ForeignItem):
         status, said = None, Excerpt()
         with Program(self.ctest, ["--verbose", "--tests-regex", f"^{literal}$"]) as program:
             for line in program.echoed_lines():
-                if re.match(r"\d+: ", line):
+                if re.match(r"\d+: (?!Test command: |Working Directory: |Test timeout computed)", line):
                     said.add(line.partition(": ")[2])
                 elif found := result.match(line):
                     status = found[1]
@@ -142,7 +161,7 @@ class CTestItem(ForeignItem):
                     said.add(line)
         message = f"CTest says: {status or f'nothing of this test; it {program.ending}'}\n{said}"
         if status == "Skipped":
-            pytest.skip(f"skipped by CTest's skip properties: {str(said).rpartition(chr(10))[2]}")
+            pytest.skip(f"skipped by CTest's skip properties: {''.join(str(said).splitlines()[-1:])}")
         if status == "Timeout":
             raise TimedOut(message)
         if status and "Exception" in status:

@@ -10,9 +10,8 @@ from typing import Any
 
 import pytest
 
-from gfxmatrix.plugin.cell import current_cell
 from gfxmatrix.plugin.foreign.batch import ALSO_DISABLED, Batch, Verdict, neutral
-from gfxmatrix.plugin.foreign.items import ForeignItem
+from gfxmatrix.plugin.foreign.items import ForeignItem, cell_of_suite
 from gfxmatrix.plugin.foreign.program import Excerpt, Invocation, Program
 from gfxmatrix.plugin.foreign.type_params import dtype_of
 from gfxmatrix.plugin.outcomes import Crashed, report_problem
@@ -72,9 +71,8 @@ class Binary:
         self.invocation = invocation
         self.label = label
         self._batch: Batch | None = None
-        self._announces = (
-            False  # Until that is seen, a hang or crash in a batch could not be pinned on a case.
-        )
+        # Until a start and an end line are seen, a hang or crash in a batch could not be pinned on a case.
+        self._announces = False
         self._hangs_at_exit = False
 
     def run(self, item: "GoogleTestItem") -> Verdict:
@@ -88,9 +86,12 @@ class Binary:
         except BaseException:
             self.stop()
             raise
-        self._announces |= batch.announces
         if verdict.outcome in ("crashed", "not_started"):
             self.stop()
+        else:
+            self._announces = batch.finished == item.case.name
+        if verdict.outcome == "failed" and batch.waiting and cell_of_suite().ran_on == "device":
+            self.stop()  # After a kernel's fault, every later call in that process would fail too.
         if verdict.outcome == "not_started" and batch.finished:
             # It died between two cases. If this one starts in a new process, the fault was not its own.
             retried = self.run(item)
@@ -103,7 +104,7 @@ class Binary:
         """Once a batch has no case left, its process must end, and end well."""
         if not self._batch or self._batch.waiting:
             return
-        seconds = current_cell().exit_timeout
+        seconds = cell_of_suite().exit_timeout
         try:
             if not self._hangs_at_exit and (wrong := self._batch.await_exit(seconds)):
                 self._problem("exit_crash", wrong)
@@ -126,14 +127,10 @@ class Binary:
     def _cases_from(self, item: "GoogleTestItem") -> list[str]:
         cases = [item.case]
         for later in _upcoming(item) if self._announces else ():
-            if (
-                not isinstance(later, GoogleTestItem)
-                or later.binary is not self
-                or len(cases) == _LARGEST_BATCH
-            ):
+            if not isinstance(later, GoogleTestItem) or later.binary is not self:
                 break
-            if later.case.position <= cases[-1].position:
-                break  # The binary would not run it in this order.
+            if later.case.position <= cases[-1].position or len(cases) == _LARGEST_BATCH:
+                break  # A binary runs its cases in its own order.
             if not later.get_closest_marker("skip"):
                 cases.append(later.case)
         return [case.name for case in cases]
@@ -145,6 +142,8 @@ class GoogleTestItem(ForeignItem):
         self.binary = binary
         self.case = case
         self.dtype_name = dtype_of(case.type_param)
+        if case.disabled and ALSO_DISABLED not in binary.invocation.argv:
+            self.add_marker(pytest.mark.skip(reason="disabled in GoogleTest (DISABLED_)"))
 
     def runtest(self) -> None:
         verdict = self.binary.run(self)
@@ -171,7 +170,4 @@ class GoogleTestBinary(pytest.Collector):
         binary = Binary(self.invocation, self.nodeid)
         self.config.add_cleanup(binary.stop)
         for case in list_cases(self.invocation):
-            item = GoogleTestItem.from_parent(self, name=case.name, binary=binary, case=case)
-            if case.disabled and ALSO_DISABLED not in self.invocation.argv:
-                item.add_marker(pytest.mark.skip(reason="disabled in GoogleTest (DISABLED_)"))
-            yield item
+            yield GoogleTestItem.from_parent(self, name=case.name, binary=binary, case=case)

@@ -4,6 +4,14 @@ from pathlib import Path
 
 import pytest
 
+from gfxmatrix.plugin.cell import RunningCell, current_cell
+
+
+def cell_of_suite() -> RunningCell:
+    cell = current_cell()
+    assert cell  # Only a cell's description names a foreign suite.
+    return cell
+
 
 class ForeignItem(pytest.Item):
     dtype_name: str | None = None  # For split_by_dtype.

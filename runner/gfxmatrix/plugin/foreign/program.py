@@ -20,6 +20,7 @@ import pytest
 _POLL_SECONDS = 0.1
 _CHUNK = 1 << 16
 _KEPT_LINES = 60
+_SIGNALS = {each.value: each.name for each in signal.Signals}
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,9 @@ class Program:
     @property
     def ending(self) -> str:
         code = self.process.returncode
-        return f"exited with {code}" if code >= 0 else f"was killed by {signal.Signals(-code).name}"
+        return (
+            f"exited with {code}" if code >= 0 else f"was killed by {_SIGNALS.get(-code, f'signal {-code}')}"
+        )
 
 
 class Excerpt:
@@ -120,6 +123,11 @@ class Excerpt:
     def add(self, line: str) -> None:
         self._count += 1
         (self._head if len(self._head) < _KEPT_LINES // 2 else self._tail).append(line[:1000])
+
+    def noting(self, lines: Iterator[str]) -> Iterator[str]:
+        for line in lines:
+            self.add(line)
+            yield line
 
     def __str__(self) -> str:
         gap = [f"[{self._count - _KEPT_LINES} lines left out]"] if self._count > _KEPT_LINES else []
