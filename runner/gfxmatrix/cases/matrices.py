@@ -8,7 +8,7 @@ import io
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from gfxmatrix.errors import UsageError
 
 SUFFIXES = (".mtx", ".mtx.gz")
 SHAPES_FILE = "shapes.csv"
+_SHAPE_COLUMNS = ("name", "rows", "cols", "nonzeros")
 _LONGEST_HEADER = 2**20
 
 
@@ -46,14 +47,15 @@ class MatrixFile:
         from scipy.io import mmread
         from scipy.sparse import csr_array
 
-        return csr_array(self._read(mmread))
+        return csr_array(self._read(partial(mmread, spmatrix=False)))
 
     def _read(self, reader: Callable[[Any], Any], length: int = -1) -> Any:
         opener: Any = gzip.open if self.path.suffix == ".gz" else open
         try:
             with opener(self.path, "rb") as file:
-                return reader(io.BytesIO(file.read(length).removeprefix(codecs.BOM_UTF8)))
-        except (OSError, ValueError, EOFError) as error:
+                # scipy 1.17 crashes on a last line that ends in a space.
+                return reader(io.BytesIO(file.read(length).removeprefix(codecs.BOM_UTF8) + b"\n"))
+        except (OSError, ValueError, OverflowError, MemoryError, EOFError, zlib.error) as error:
             raise UsageError(f"{self.path}: not a Matrix Market file: {error}") from None
 
 
@@ -97,16 +99,27 @@ class MatrixFolder:
         table = self.path / SHAPES_FILE
         if not table.is_file():
             return {}
-        stand_ins = {}
-        reader = csv.DictReader(table.read_text(encoding="utf-8-sig", errors="replace").splitlines())
-        for row in reader:
-            try:
-                entries = int(row.get("stored_entries") or row["nonzeros"])
-                matrix = StandIn(row["name"], int(row["rows"]), int(row["cols"]), entries)
-            except (KeyError, TypeError, ValueError):
-                problem = "a row needs name, and whole numbers for rows, cols and nonzeros"
-                raise UsageError(f"{table}:{reader.line_num}: {problem}") from None
-            if min(matrix.size()) < 0 or entries > matrix.rows * matrix.columns:
-                raise UsageError(f"{table}:{reader.line_num}: no matrix of that shape has {entries} entries")
-            stand_ins[matrix.name] = matrix
-        return stand_ins
+        lines = table.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+        rows = [(number, [cell.strip() for cell in row]) for number, row in enumerate(csv.reader(lines), 1)]
+        (_, header), *body = [(number, row) for number, row in rows if any(row)] or [(1, [])]
+        header = [name.lower() for name in header]
+        if missing := [name for name in _SHAPE_COLUMNS if name not in header]:
+            raise UsageError(
+                f"{table}: the first line lacks {', '.join(missing)}. Separate columns by commas."
+            )
+        shapes = (
+            _stand_in(dict(zip(header, row, strict=False)), f"{table}:{number}") for number, row in body
+        )
+        return {shape.name: shape for shape in shapes}
+
+
+def _stand_in(row: dict[str, str], place: str) -> StandIn:
+    sizes = []
+    for column in ("rows", "cols", "stored_entries" if row.get("stored_entries") else "nonzeros"):
+        if not (text := row.get(column, "")).isdecimal():
+            raise UsageError(f"{place}: {column} must be written in digits, not as {text!r}")
+        sizes.append(int(text))
+    rows, columns, entries = sizes
+    if not entries <= rows * columns < 2**63:
+        raise UsageError(f"{place}: cannot make a matrix of {rows:,} × {columns:,} with {entries:,} entries")
+    return StandIn(row.get("name", ""), rows, columns, entries)

@@ -14,7 +14,8 @@ _DTYPES = {
     "i32_r": "int32",
     "u32_r": "int32",
 }
-_PRECISION_FIELDS = ("a_type", "x_type", "compute_type")
+# Where the inputs differ, as in a real matrix times a complex vector, x has the wider type.
+_PRECISION_FIELDS = ("x_type", "a_type", "compute_type")
 
 
 def input_dtype(case: Case) -> str | None:

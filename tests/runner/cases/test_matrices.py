@@ -14,9 +14,10 @@ SYMMETRIC = b"%%MatrixMarket matrix coordinate integer symmetric\n2 2 2\n1 1 3\n
     [
         ("a.mtx", SYMMETRIC),
         ("a.mtx", b"\xef\xbb\xbf" + SYMMETRIC.replace(b"\n", b"\r\n")),
+        ("a.mtx", SYMMETRIC.rstrip() + b" "),
         ("a.mtx.gz", gzip.compress(SYMMETRIC)),
     ],
-    ids=["plain", "bom-crlf", "gzip"],
+    ids=["plain", "bom-crlf", "ends-in-a-space", "gzip"],
 )
 def test_a_symmetric_file_gives_both_triangles(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
@@ -42,8 +43,22 @@ def test_a_stand_in_has_the_listed_size_and_never_changes(tmp_path):
     assert folder.stand_in("b") is None
 
 
-@pytest.mark.parametrize("row", ["a,2,2", "a,2,two,1", "a,2,2,5", "a,-2,-2,1"])
+@pytest.mark.parametrize("row", ["a,2,2", "a,2,two,1", "a,2,2,5", "a,-2,-2,1", f"a,{2**32},{2**32},1"])
 def test_a_bad_shape_is_named(tmp_path, row):
     (tmp_path / "shapes.csv").write_text(f"name,rows,cols,nonzeros\n{row}\n")
     with pytest.raises(UsageError, match=r"shapes\.csv:2: "):
+        MatrixFolder(tmp_path).stand_in("a")
+
+
+def test_shapes_as_a_spreadsheet_or_a_person_writes_them(tmp_path):
+    (tmp_path / "shapes.csv").write_bytes(
+        b"\xef\xbb\xbf\r\nName, Rows ,COLS,nonzeros\r\n,,,\r\n  \r\n a , 2, 3, 4\r\n"
+    )
+    assert MatrixFolder(tmp_path).stand_in("a").size() == (2, 3, 4)
+
+
+@pytest.mark.parametrize("text", ["", "name;rows;cols;nonzeros\na;2;3;4\n", "name,rows,nonzeros\n"])
+def test_a_missing_column_is_named(tmp_path, text):
+    (tmp_path / "shapes.csv").write_text(text)
+    with pytest.raises(UsageError, match=r"shapes\.csv: the first line lacks .*cols"):
         MatrixFolder(tmp_path).stand_in("a")
