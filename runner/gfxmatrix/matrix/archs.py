@@ -6,10 +6,18 @@ from dataclasses import dataclass
 from gfxmatrix.errors import suggest
 from gfxmatrix.matrix.toolchains import Kind
 
-_AMD = re.compile(r"gfx(\d{1,2})(?:[0-9][0-9a-f]|(?:-\d)?-generic)")
-_NVIDIA = re.compile(r"sm[-_]?(\d{2,3}[af]?)")
+_AMD = re.compile(r"gfx([0-9]{1,2})(?:[0-9][0-9a-f]|(?:-[0-9])?-generic)")
+_NVIDIA = re.compile(r"sm[-_ ]?([0-9]{2,3}[af]?)")
 _FEATURES = ("sramecc+", "sramecc-", "xnack+", "xnack-")
 _EXAMPLES = ("gfx90a", "gfx908", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201", "sm_80", "sm_90", "cpu")
+_PRODUCTS = {
+    "mi1": "gfx908",
+    "mi2": "gfx90a",
+    "mi35": "gfx950",
+    "mi3": "gfx942",
+    "a100": "sm_80",
+    "h100": "sm_90",
+}
 _FIRST_WAVE32_GENERATION = 10
 
 
@@ -44,4 +52,5 @@ def parse_arch(text: str) -> Arch:
         return Arch(f"sm_{nvidia[1]}", "cuda", 32)
     if processor == "cpu" and not features:
         return Arch("cpu", "host", 32)
-    raise ValueError(f"unknown arch {text!r}. {suggest(text, _EXAMPLES)}")
+    meant = next((arch for product, arch in _PRODUCTS.items() if processor.startswith(product)), processor)
+    raise ValueError(f"unknown arch {text!r}. {suggest(meant, _EXAMPLES)}")

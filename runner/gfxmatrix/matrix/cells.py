@@ -17,6 +17,7 @@ from gfxmatrix.matrix.tables import join_key
 from gfxmatrix.matrix.toolchains import parse_toolchain
 
 MAX_CELLS = 100_000
+_MAX_NAME = 200  # leaves room for a shard's suffix in a folder's name
 SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 SAFE_NAME_ADVICE = "Use up to 64 letters, digits, '.', '_' and '-', starting with a letter or a digit."
 
@@ -55,6 +56,8 @@ def expand_cells(axes: AxesSettings, rules: Sequence[Rule]) -> tuple[tuple[Cell,
                 excluded[cell] = rule
             elif (twin := named.setdefault(cell.name, cell)) is not cell:
                 raise _collision(twin, cell)
+    if len(longest := max(named, key=len, default="")) > _MAX_NAME:
+        raise ConfigError("matrix.axes", f"{longest} is longer than {_MAX_NAME} characters. Shorten a value.")
     if not named:
         raise ConfigError("rules", "every cell is excluded. Narrow or remove an exclude rule.")
     return tuple(named.values()), excluded

@@ -1,8 +1,10 @@
 """What a rule, a tier or a marker matches. Standard library only, since the pytest plugin uses it too."""
 
+import json
+import numbers
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import Self
 
 from gfxmatrix.errors import ConfigError, suggest
@@ -63,7 +65,9 @@ class Condition:
         )
 
     def __str__(self) -> str:
-        return ", ".join(f"{key} = {value!r}" for key, value in self.source.items()).replace("'", '"')
+        return ", ".join(
+            f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in self.source.items()
+        )
 
 
 def _text(key: str, value: object) -> str:
@@ -71,7 +75,7 @@ def _text(key: str, value: object) -> str:
         return str(value)
     if isinstance(value, str):
         return value.strip()
-    if key in VERSION_KEYS and isinstance(value, int | float):
+    if key in VERSION_KEYS and isinstance(value, numbers.Number):
         raise ValueError(f'the version {value} needs quotes, since 6.10 would read as 6.1. Write "{value}".')
     raise ValueError(f"expected text in quotes or a list of such, not {value}.")
 
@@ -79,9 +83,16 @@ def _text(key: str, value: object) -> str:
 def _check(key: str, wanted: str, choices: Mapping[str, Collection[str]]) -> _Check:
     if key in VERSION_KEYS:
         versions = VersionRange.parse(wanted)
-        return lambda found: Version.parse(found) in versions
+        return cache(lambda found: Version.parse(found) in versions)
     if key == "test":
         return partial(id_matches, wanted)
+    known = _FIXED_CHOICES.get(key, choices.get(key))
+    if known is not None and not any(glob_matches(wanted.lower(), each.lower()) for each in known):
+        # The nearest spelling to ran_on = "gpu" is "cpu".
+        advice = f"Choose from: {', '.join(known)}." if key in _FIXED_CHOICES else suggest(wanted, known)
+        raise ValueError(f"unknown {key} {wanted!r}. {advice}")
+    if key == "toolchain" and wanted.lower() in ("rocm", "cuda"):
+        wanted += "*"
     if is_glob(wanted):
         return lambda found: glob_matches(wanted.lower(), found.lower())
     if key == "arch":
@@ -92,7 +103,4 @@ def _check(key: str, wanted: str, choices: Mapping[str, Collection[str]]) -> _Ch
         return parse_toolchain(wanted).name.__eq__
     if key == "dtype":
         return parse_dtype(wanted).name.__eq__
-    known = _FIXED_CHOICES.get(key, choices.get(key))
-    if known is not None and wanted.lower() not in map(str.lower, known):
-        raise ValueError(f"unknown {key} {wanted!r}. {suggest(wanted, known)}")
     return lambda found: found.lower() == wanted.lower()

@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 
 def is_glob(text: str) -> bool:
@@ -14,12 +14,21 @@ def glob_matches(pattern: str, text: str) -> bool:
 
 
 def id_matches(pattern: str, test_id: str) -> bool:
-    """Match a test by its whole id, or the way pytest's arguments name it: by file, class or function."""
-    without_parameters = test_id.partition("[")[0]
-    parts = without_parameters.split("::")
-    names = [test_id, parts[-1] + test_id[len(without_parameters) :], parts[-1]]
-    names += ("::".join(parts[:count]) for count in range(1, len(parts) + 1))
-    return any(glob_matches(pattern, name) for name in names)
+    """Match a test by its whole id, or by its folder, file, class or function."""
+    # A bare `test_spmm*` means functions, and must not take in all of tests/test_spmm.py.
+    names_a_file = ".py" in pattern or "/" in pattern
+    return any(map(_compiled(pattern).match, _names_of(test_id, names_a_file)))
+
+
+@lru_cache(maxsize=2)
+def _names_of(test_id: str, with_path_parts: bool) -> list[str]:
+    """Each run of neighbouring parts: folders, file, classes, function, parameters."""
+    stem = test_id.partition("[")[0]
+    separators = list(re.finditer("::|/" if with_path_parts else "::", stem))
+    starts = [0, *(each.end() for each in separators)]
+    ends = [*(each.start() + (each[0] == "/") for each in separators), len(stem), len(test_id)]
+    names = [test_id[start:end] for start in starts for end in ends if start < end]
+    return names + [name[:-1] for name in names if name.endswith("/")]
 
 
 @cache

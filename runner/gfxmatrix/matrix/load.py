@@ -2,15 +2,17 @@
 
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from decimal import Decimal
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec.structs import asdict, replace
 
 from gfxmatrix.errors import ConfigError, suggest
 from gfxmatrix.matrix.archs import parse_arch
 from gfxmatrix.matrix.cells import expand_cells
+from gfxmatrix.matrix.ci_settings import check_ci_settings
 from gfxmatrix.matrix.conditions import MACHINE_KEYS
 from gfxmatrix.matrix.dtypes import parse_dtype
 from gfxmatrix.matrix.model import Matrix
@@ -35,7 +37,7 @@ def load_matrix(path: Path | str = DEFAULT_FILE) -> Matrix:
 
 def _read(path: Path) -> FileSettings:
     try:
-        return convert_tables(tomllib.loads(path.read_text(encoding="utf-8-sig")), FileSettings)
+        text = path.read_text(encoding="utf-8-sig")
     except FileNotFoundError:
         raise ConfigError(
             "", "no such file. Name one with --config, or start one with `gfxmatrix init`."
@@ -44,8 +46,38 @@ def _read(path: Path) -> FileSettings:
         raise ConfigError("", f"cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise ConfigError("", "is not UTF-8 text. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ConfigError("", f"is not valid TOML: {error}. Text, versions included, needs quotes.") from None
+    try:
+        document = tomllib.loads(text, parse_float=Decimal)
+    except (ValueError, ArithmeticError, RecursionError) as error:
+        raise ConfigError("", f"is not valid TOML: {error}.{_syntax_advice(text, str(error))}") from None
+    if isinstance(toolchains := document.get("toolchains"), dict):
+        document["toolchains"] = dict(_rejoined(toolchains))
+    return convert_tables(document, FileSettings)
+
+
+def _syntax_advice(text: str, error: str) -> str:
+    if "twice" in error or "overwrite" in error:
+        advice = " Keep one of the two."
+    elif "'\\'" in error:
+        advice = " Write a backslash twice, or put the text in single quotes."
+    else:
+        advice = ' Check its brackets and commas. Text, versions included, needs straight quotes: "6.4.1".'
+    line = re.search(r"at line (\d+)", error)
+    return advice + ("\n    " + text.split("\n")[int(line[1]) - 1].strip()[:200] if line else "")
+
+
+def _rejoined(tables: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Without quotes, TOML reads [toolchains.rocm6.4] as a table 4 inside a table rocm6."""
+    for name, table in tables.items():
+        if not isinstance(table, dict) or not any(key.isdigit() for key in table):
+            yield name, table
+            continue
+        if own := {key: value for key, value in table.items() if not key.isdigit()}:
+            yield name, own
+        for dotted, inner in _rejoined({f"{name}.{key}": table[key] for key in table if key.isdigit()}):
+            if dotted in tables:
+                raise ConfigError(join_key("toolchains", dotted), "is written twice. Merge the two tables.")
+            yield dotted, inner
 
 
 def _build_matrix(path: Path, settings: FileSettings) -> Matrix:
@@ -54,6 +86,7 @@ def _build_matrix(path: Path, settings: FileSettings) -> Matrix:
     cells, excluded = expand_cells(settings.matrix, rules)
     check_suites(settings, path.parent)
     _check_variables(settings)
+    check_ci_settings(settings.ci, settings.slurm, settings.matrix.axes)
     axes = settings.matrix
     settings = replace(
         settings,

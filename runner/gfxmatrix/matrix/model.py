@@ -1,15 +1,14 @@
 """The loaded matrix and its cells."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from gfxmatrix.errors import UsageError, suggest
 from gfxmatrix.matrix.archs import Arch
-from gfxmatrix.matrix.conditions import MACHINE_KEYS, Condition, Facts
+from gfxmatrix.matrix.conditions import MACHINE_KEYS, Facts
 from gfxmatrix.matrix.dtypes import DType
-from gfxmatrix.matrix.globs import glob_matches
 from gfxmatrix.matrix.rules import Rule, deciding_rule
 from gfxmatrix.matrix.settings import (
     ArchSettings,
@@ -57,18 +56,25 @@ class Cell:
         return facts
 
 
+def by_name(cells: Iterable[Cell]) -> dict[str, list[Cell]]:
+    """The cells under their own names and under their groups'."""
+    named: dict[str, list[Cell]] = {}
+    for cell in cells:
+        named.setdefault(cell.group, []).append(cell)
+        named[cell.name] = [cell]
+    return named
+
+
 @dataclass(frozen=True)
 class Tier:
     name: str
     settings: TierSettings
-    match: Condition
+    cell_names: frozenset[str]
     covers: frozenset[str]
     """This tier and those whose marked tests it also runs."""
 
     def has_cell(self, cell: Cell) -> bool:
-        patterns = self.settings.cells or ("*",)
-        named = any(glob_matches(pattern, name) for pattern in patterns for name in (cell.name, cell.group))
-        return named and self.match.holds(cell.facts)
+        return cell.name in self.cell_names
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -98,6 +104,10 @@ class Matrix:
     @property
     def suites(self) -> Mapping[str, SuiteSettings]:
         return self.settings.suites
+
+    @cached_property
+    def named(self) -> Mapping[str, list[Cell]]:
+        return by_name(self.cells)
 
     def toolchain_settings(self, toolchain: Toolchain) -> ToolchainSettings:
         return self.settings.toolchains.get(toolchain.name, ToolchainSettings())

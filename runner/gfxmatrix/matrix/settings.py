@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from gfxmatrix.matrix.ci_settings import CiSettings, SlurmSettings
 from gfxmatrix.matrix.rules import Action
 
 Seconds = Annotated[float, Meta(gt=0, le=1e8)]
@@ -112,3 +113,5 @@ class FileSettings(Table, frozen=True, kw_only=True):
     suites: dict[str, SuiteSettings]
     tiers: dict[str, TierSettings] = {}
     rules: tuple[RuleSettings, ...] = ()
+    ci: CiSettings = CiSettings()
+    slurm: SlurmSettings = SlurmSettings()

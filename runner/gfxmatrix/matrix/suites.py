@@ -1,5 +1,7 @@
 """Checks of the suites that need no process."""
 
+import json
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -25,11 +27,23 @@ def check_suites(settings: FileSettings, root: Path) -> None:
         if kinds != ["pytest"] and not getattr(suite, kinds[0]):
             raise ConfigError(f"{key}.{kinds[0]}", "is empty. Name what to run.")
         for path in _paths(suite.pytest or ()):
-            if not (root / path).exists():
-                siblings = (str(Path(path).parent / each.name) for each in (root / path).parent.glob("[!.]*"))
+            if not os.access(root / path, os.F_OK):
                 raise ConfigError(
-                    f"{key}.pytest", f"{path!r} does not exist in {root}. {suggest(path, siblings)}"
+                    f"{key}.pytest", f"{path!r} does not exist in {root}. {_advice(root, path)}"
                 )
+
+
+def _advice(root: Path, missing: str) -> str:
+    if " " in missing and os.access(root / missing.split(" ")[0], os.F_OK):
+        return f"Give each argument on its own: {json.dumps(missing.split(), ensure_ascii=False)}."
+    if "*" in missing:
+        return "No shell expands it: name the folder."
+    path = Path(missing.replace("\\", "/"))
+    found = next(each for each in (*path.parents, Path()) if os.access(root / each, os.F_OK))
+    rest = path.parts[len(found.parts) + 1 :]
+    return suggest(
+        missing, sorted(str(found.joinpath(each.name, *rest)) for each in (root / found).glob("[!.]*"))
+    )
 
 
 def _paths(arguments: Sequence[str]) -> Iterator[str]:

@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from gfxmatrix.errors import ConfigError, suggest
 from gfxmatrix.matrix.cells import SAFE_NAME, SAFE_NAME_ADVICE
 from gfxmatrix.matrix.conditions import CELL_KEYS, Condition
-from gfxmatrix.matrix.globs import glob_matches
-from gfxmatrix.matrix.model import Cell, Tier
+from gfxmatrix.matrix.model import Cell, Tier, by_name
+from gfxmatrix.matrix.names import matching_names, suggest_name
 from gfxmatrix.matrix.settings import FileSettings, TierSettings
 from gfxmatrix.matrix.tables import join_key
 
@@ -17,26 +17,33 @@ def parse_tiers(
     _check_known("run.tier", "tier", [settings.run.tier] if settings.run.tier else [], settings.tiers)
     if not settings.tiers:
         return {}
-    names = list(dict.fromkeys(name for cell in cells for name in (cell.name, cell.group)))
+    named = by_name(cells)
     for name, table in settings.tiers.items():
         key = join_key("tiers", name)
-        if not SAFE_NAME.fullmatch(name) or name in names:
+        if not SAFE_NAME.fullmatch(name) or name in named:
             raise ConfigError(key, f"is not a usable name, or is a cell's. {SAFE_NAME_ADVICE}")
         _check_known(f"{key}.includes", "tier", table.includes, settings.tiers)
         _check_known(f"{key}.suites", "suite", table.suites, settings.suites)
         _check_known(f"{key}.match", "key", table.match, [*CELL_KEYS, *settings.matrix.axes])
-        for pattern in table.cells:
-            if not any(glob_matches(pattern, each) for each in names):
-                raise ConfigError(f"{key}.cells", f"{pattern!r} matches no cell. {suggest(pattern, names)}")
 
     tiers = {}
     for name, table in settings.tiers.items():
         key = join_key("tiers", name)
         match = Condition.parse(table.match, choices, f"{key}.match")
-        tiers[name] = Tier(name, table, match, _covered(name, settings.tiers))
-        if not any(map(tiers[name].has_cell, cells)):
+        listed = _listed(f"{key}.cells", table.cells, named) if table.cells else cells
+        if not (chosen := frozenset(cell.name for cell in listed if match.holds(cell.facts))):
             raise ConfigError(key, "chooses no cell. Widen its `cells` or `match`.")
+        tiers[name] = Tier(name, table, chosen, _covered(name, settings.tiers))
     return tiers
+
+
+def _listed(key: str, patterns: Sequence[str], named: Mapping[str, list[Cell]]) -> list[Cell]:
+    cells: list[Cell] = []
+    for pattern in patterns:
+        if not (names := matching_names(pattern, named)):
+            raise ConfigError(key, f"{pattern!r} matches no cell. {suggest_name(pattern, named)}")
+        cells += (cell for name in names for cell in named[name])
+    return cells
 
 
 def _check_known(key: str, what: str, names: Collection[str], known: Collection[str]) -> None:

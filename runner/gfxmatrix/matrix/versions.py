@@ -8,7 +8,9 @@ from functools import total_ordering
 from typing import Self
 
 _VERSION = re.compile(r"v?(\d{1,9}(?:\.\d{1,9})*)(?:[-+_~.a-z][-+_~.a-z0-9]*)?", re.IGNORECASE)
-_CLAUSE = re.compile(r"(<=|>=|==|!=|<|>|=)?\s*v?(\d{1,9}(?:\.\d{1,9})*)(?:\.[*x])?")
+_CLAUSE = re.compile(
+    r"(<=|>=|==|!=|<|>|=)?\s*v?(\d{1,9}(?:\.\d{1,9})*)(?:\.[*x]|[-+.]?[a-z]{1,4}\d+|-\d{2,})?"
+)
 _COMPARISONS: dict[str, Callable[[tuple[float, ...], tuple[float, ...]], bool]] = {
     "<": operator.lt,
     "<=": operator.le,

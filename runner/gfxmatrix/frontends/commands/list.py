@@ -1,6 +1,7 @@
 """`gfxmatrix list`"""
 
 import json
+from collections.abc import Mapping
 
 import click
 
@@ -35,8 +36,8 @@ def command(matrix: Matrix, names: tuple[str, ...], tier: str | None, as_json: b
     if as_json:
         click.echo("[\n" + ",\n".join(map(json.dumps, rows)) + "\n]")
     else:
-        click.echo(
-            "\n".join(
-                f"{r['name']}  (skipped: {r['skipped']})" if r["skipped"] else f"{r['name']}" for r in rows
-            )
-        )
+        click.echo("\n".join(map(_line, rows)))
+
+
+def _line(row: Mapping[str, object]) -> str:
+    return f"{row['name']}  (skipped: {row['skipped']})" if row["skipped"] else str(row["name"])
