@@ -64,11 +64,10 @@ def make_workload(dtype: torch.dtype, n: int, pattern: str, count: int, order: O
     offsets = torch.nn.functional.pad(lengths.cumsum(0), (1, 0))
     # An entry falls anywhere in its own stretch of the row, so that columns are sorted and distinct.
     stretch = (rows // lengths)[row_of]
+    stretch_start = (torch.arange(len(row_of)) - offsets[row_of]) * stretch
     matrices = []
     for i in range(count):
-        columns = (torch.arange(len(row_of)) - offsets[row_of]) * stretch + torch.randint_like(
-            row_of, rows
-        ) % stretch
+        columns = stretch_start + torch.randint_like(row_of, rows) % stretch
         values = torch.randn(len(row_of)).to(dtype)
         for row, column, value in zip(*(x.split(2**21) for x in (row_of, columns, values)), strict=True):
             expected[i].index_add_(0, row, value.double()[:, None] * b[i, column].double())
@@ -84,8 +83,9 @@ def make_workload(dtype: torch.dtype, n: int, pattern: str, count: int, order: O
 def workloads(order: Order) -> Iterator[Workload]:
     torch.set_default_device("cuda")
     torch.manual_seed(0)
-    for case in product((torch.float32, torch.float16), (8, 64), ("uniform", "power-law"), (1, BATCH)):
-        yield make_workload(*case, order)
+    cases = product((torch.float32, torch.float16), (8, 64), ("uniform", "power-law"), (1, BATCH))
+    for dtype, n, pattern, count in cases:
+        yield make_workload(dtype, n, pattern, count, order)
 
 
 def our_product(kernels: KernelLibrary, work: Workload) -> Callable[[], None]:
@@ -119,7 +119,7 @@ def milliseconds(run: Callable[[], None]) -> float:
         run()
         event.record()
     torch.cuda.synchronize()
-    return statistics.median(map(torch.cuda.Event.elapsed_time, events, events[1:]))
+    return float(statistics.median(map(torch.cuda.Event.elapsed_time, events, events[1:])))
 
 
 def fastest_peer(cusparse: Cusparse, work: Workload) -> tuple[float, str]:
@@ -159,8 +159,8 @@ def cell_library() -> KernelLibrary:
     if not target:
         sys.exit(f"{cell.toolchain.title} is not installed")
     result = build(matrix, target, jobs=os.cpu_count() or 1)
-    if result.error:
-        sys.exit(result.error.text)
+    if not result.library:
+        sys.exit(result.error.text if result.error else "the matrix builds no kernels")
     return KernelLibrary(result.library)
 
 
