@@ -47,4 +47,5 @@ def collective(
     if algorithm != Algorithm.reduce:
         return output.numpy()
     starts = np.arange(values.size) % width == 0
-    return output.numpy()[starts if heads is None else starts | heads.astype(bool)]
+    results: Array = output.numpy()[starts if heads is None else starts | heads.astype(bool)]
+    return results

@@ -8,10 +8,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from gfxmatrix.build import emulator_regions, emulator_source, emulator_tokens
+from gfxmatrix.build import emulator_lockstep, emulator_regions, emulator_source, emulator_tokens
 
 # An object is stale when the rewriting changes, as it is when a header does.
-_REWRITERS = (emulator_regions, emulator_source, emulator_tokens)
+_REWRITERS = (emulator_lockstep, emulator_regions, emulator_source, emulator_tokens)
 
 
 def compile_source(source: str, obj: str, depfile: str, *compiler: str) -> int:

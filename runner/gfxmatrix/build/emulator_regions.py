@@ -7,25 +7,20 @@ through calls, is wrapped in a gfxemu::Region. Calls are followed by name. Other
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from gfxmatrix.build.emulator_tokens import Tokens
+from gfxmatrix.build.emulator_tokens import Function, Tokens
 
 _WAVE_OPERATION = re.compile(
     r"__(shfl(_up|_down|_xor)?|ballot|any|all)(_sync)?|__activemask|__syncwarp"
+    r"|__match_(any|all)(_sync)?|__reduce_(add|min|max|and|or|xor)_sync"
     r"|__builtin_amdgcn_(ds_bpermute|readlane|readfirstlane)"
 )
 _CONTROL = ("if", "for", "while", "switch")
 
 
-class Function(NamedTuple):
-    name: str
-    opening: int
-    closing: int
-
-
-def mark_regions(tokens: Tokens, functions: Sequence[Function]) -> None:
-    marker = _Marker(tokens, _wave_names(tokens, functions))
+def mark_regions(tokens: Tokens, functions: Sequence[Function], in_step: set[int]) -> None:
+    """`in_step` are the positions of the wave operations that no name gives away."""
+    marker = _Marker(tokens, _wave_names(tokens, functions, in_step), in_step)
     done = -1
     for function in sorted(functions, key=lambda function: function.opening):
         if function.opening > done and marker.has_wave_operation(function.opening, function.closing):
@@ -33,21 +28,24 @@ def mark_regions(tokens: Tokens, functions: Sequence[Function]) -> None:
             done = function.closing
 
 
-def _wave_names(tokens: Tokens, functions: Sequence[Function]) -> set[str]:
-    bodies = [(name, set(tokens.between(opening, closing))) for name, opening, closing in functions]
+def _wave_names(tokens: Tokens, functions: Sequence[Function], in_step: set[int]) -> set[str]:
+    bodies = [(each.name, set(tokens.between(each.opening, each.closing))) for each in functions]
     names = {word for _, words in bodies for word in words if _WAVE_OPERATION.fullmatch(word)}
+    names |= {each.name for each in functions for index in in_step if each.opening < index < each.closing}
     while callers := {name for name, words in bodies if name not in names and words & names}:
         names |= callers
     return names
 
 
 class _Marker:
-    def __init__(self, tokens: Tokens, names: set[str]) -> None:
+    def __init__(self, tokens: Tokens, names: set[str], in_step: set[int]) -> None:
         self.tokens = tokens
         self.names = names
+        self.in_step = in_step
 
     def has_wave_operation(self, first: int, last: int) -> bool:
-        return not self.names.isdisjoint(self.tokens.between(first, last))
+        by_name = not self.names.isdisjoint(self.tokens.between(first, last))
+        return by_name or any(first <= index <= last for index in self.in_step)
 
     def mark_function(self, function: Function) -> None:
         tokens = self.tokens

@@ -5,12 +5,14 @@ Every line stays where it was, so the compiler's errors point into the user's fi
 
 import re
 
-from gfxmatrix.build.emulator_regions import Function, mark_regions
-from gfxmatrix.build.emulator_tokens import Tokens
+from gfxmatrix.build.emulator_lockstep import keep_in_step
+from gfxmatrix.build.emulator_regions import mark_regions
+from gfxmatrix.build.emulator_tokens import Function, Tokens
 
-# What the emulator's <hip/hip_runtime.h> expands __global__, __device__ and __shared__ to.
+# What the emulator's <hip/hip_runtime.h> expands __global__, __device__, __shared__ and __launch_bounds__ to.
 _GLOBAL, _DEVICE, _SHARED = "__gfxemu_global__", "__gfxemu_device__", "__gfxemu_shared__"
-_ATTRIBUTES = ("__attribute__", "alignas", "decltype", "noexcept")
+_BOUNDS = "__gfxemu_bounds__"
+_ATTRIBUTES = ("__attribute__", "alignas", "decltype", "noexcept", _BOUNDS)
 _UNROLL = re.compile(r"^[ \t]*#pragma (?:(?:no)?unroll|clang loop)\b.*", re.MULTILINE)
 
 
@@ -23,9 +25,14 @@ def rewrite(preprocessed: str) -> str:
     tokens = Tokens(_UNROLL.sub("", preprocessed[start:]))
 
     kernels = _take_functions(tokens, _GLOBAL)
-    mark_regions(tokens, kernels + _take_functions(tokens, _DEVICE))
+    functions = kernels + _take_functions(tokens, _DEVICE)
+    mark_regions(tokens, functions, keep_in_step(tokens, functions))
+    bounds = {
+        tokens.find(index, "{", ";"): _take_bounds(tokens, index) for index in tokens.positions(_BOUNDS)
+    }
     for kernel in kernels:
-        tokens.prepend(kernel.opening, "{ ::gfxemu::stage([=]() mutable -> void")
+        limit = f"::gfxemu::thread_limit({bounds.get(kernel.opening, '')})"
+        tokens.prepend(kernel.opening, f"{{ ::gfxemu::stage({limit}, [=]() mutable -> void")
         tokens.append(kernel.closing, "); }")
     for index in tokens.positions(_SHARED):
         _rewrite_shared(tokens, index)
@@ -49,16 +56,21 @@ def _take_functions(tokens: Tokens, marker: str) -> list[Function]:
         if has_parameters and tokens[opening] == "{":
             # A specialisation, an operator or a lambda has no plain name to follow calls by.
             name = names[0] if names and names[0].isidentifier() else ""
-            functions.append(Function(name, opening, tokens.end_of(opening)))
+            functions.append(Function(name, index, opening, tokens.end_of(opening)))
     return functions
+
+
+def _take_bounds(tokens: Tokens, marker: int) -> str:
+    closing = tokens.end_of(marker + 1)
+    arguments = tokens.text(marker + 2, closing)
+    tokens.erase(marker, closing + 1)
+    return arguments
 
 
 def _outside_templates(tokens: Tokens, first: int, end: int) -> list[int]:
     """A declaration's tokens that are not inside any brackets, angle brackets included."""
     found, depth = [], 0
-    for index in tokens.siblings(first):
-        if index >= end:
-            break
+    for index in tokens.siblings(first, end):
         depth += {"<": 1, ">": -1}.get(tokens[index], 0)
         if depth == 0:
             found.append(index)
@@ -72,7 +84,9 @@ def _rewrite_shared(tokens: Tokens, marker: int) -> None:
     storage = [index for index in range(start, end) if tokens[index] in ("extern", "static")]
     for index in storage:
         tokens.replace(index, "")
-    tokens.replace(marker, "static")
+    tokens.replace(marker, "")
+    # C++ wants alignas before any specifier.
+    tokens.append(tokens.end_of(marker + 2) if tokens[marker + 1] == "alignas" else marker, "static")
 
     # A declarator's name is the last identifier before its comma.
     names: list[int] = []
@@ -105,10 +119,6 @@ def _rewrite_launch(tokens: Tokens, opening: int) -> None:
     closing = next(ends, None)
     if closing is None:
         return
-    configuration = "".join(
-        tokens.edited(index) + ("" if tokens.adjacent(index) else " ")
-        for index in range(opening + 1, closing)
-    )
-    for index in range(opening, closing + 3):
-        tokens.replace(index, "")
+    configuration = tokens.text(opening + 1, closing)
+    tokens.erase(opening, closing + 3)
     tokens.append(tokens.end_of(closing + 3), f", ::gfxemu::launch({configuration})")

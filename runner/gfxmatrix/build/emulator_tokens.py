@@ -1,7 +1,9 @@
 """Preprocessed C++ as tokens that can be edited in place, without moving any line."""
 
 import re
+import sys
 from collections.abc import Iterator
+from typing import NamedTuple
 
 _TOKEN = re.compile(
     r"""
@@ -16,6 +18,15 @@ _TOKEN = re.compile(
 )
 _OPENERS = frozenset("([{")
 _CLOSERS = frozenset(")]}")
+
+
+class Function(NamedTuple):
+    """A definition: where its declaration starts, and its body's braces."""
+
+    name: str
+    start: int
+    opening: int
+    closing: int
 
 
 class Tokens:
@@ -50,9 +61,9 @@ class Tokens:
         """The bracket that closes this one; any other token is its own end."""
         return self._closers.get(index, len(self)) if self[index] in _OPENERS else index
 
-    def siblings(self, index: int) -> Iterator[int]:
+    def siblings(self, index: int, end: int = sys.maxsize) -> Iterator[int]:
         """This token and those after it within the same brackets, stepping over nested ones."""
-        while self[index] and self[index] not in _CLOSERS:
+        while index < end and self[index] and self[index] not in _CLOSERS:
             yield index
             index = self.end_of(index) + 1
 
@@ -63,17 +74,24 @@ class Tokens:
         self._edits[index] = text
 
     def prepend(self, index: int, text: str) -> None:
-        self._edits[index] = f"{text} {self.edited(index)}"
+        self._edits[index] = f"{text} {self._edited(index)}"
 
     def append(self, index: int, text: str) -> None:
-        self._edits[index] = f"{self.edited(index)} {text}"
+        self._edits[index] = f"{self._edited(index)} {text}"
 
-    def edited(self, index: int) -> str:
+    def erase(self, first: int, end: int) -> None:
+        self._edits |= dict.fromkeys(range(first, end), "")
+
+    def text(self, first: int, end: int) -> str:
+        """These tokens as edited, on one line."""
+        return "".join(self._edited(index) + self._gap_after(index) for index in range(first, end))
+
+    def _edited(self, index: int) -> str:
         return self._edits.get(index, self[index])
 
-    def adjacent(self, index: int) -> bool:
-        """Whether the next token follows with no space between."""
-        return index + 1 < len(self) and self._matches[index].end() == self._matches[index + 1].start()
+    def _gap_after(self, index: int) -> str:
+        touches = index + 1 < len(self) and self._matches[index].end() == self._matches[index + 1].start()
+        return "" if touches else " "
 
     def render(self) -> str:
         pieces, done = [], 0

@@ -129,7 +129,8 @@ class KernelLibrary:
         if check or not status:  # with check=False, a function may report a runtime error as its status
             self._check(name, refused_launch)
         if check and status:
-            raise DeviceError(f"{name} returned status {status}")
+            meaning = f"; as a HIP error, that is: {self._describe(status)}" if status > 0 else ""
+            raise DeviceError(f"{name} returned status {status}{meaning}")
         return status
 
     def synchronize(self) -> None:

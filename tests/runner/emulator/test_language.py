@@ -95,6 +95,13 @@ def test_broken_source_gets_the_compilers_error(tmp_path, broken):
     assert "Traceback" not in finished.output
 
 
+def test_a_vector_type_that_gcc_would_ignore_is_refused(tmp_path):
+    source = b"#include <hip/hip_runtime.h>\ntypedef float quad __attribute__((ext_vector_type(4)));\n"
+    finished = compile_text(tmp_path, source)
+    assert not finished.ok
+    assert "set CXX=clang++" in finished.output
+
+
 def test_bom_crlf_and_latin_1_compile(tmp_path):
     finished = compile_text(
         tmp_path,

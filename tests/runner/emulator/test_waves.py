@@ -47,6 +47,8 @@ def test_votes_count_only_the_lanes_that_exist(each_wave):
         ("early_return", lambda lane: 32 + (0 if lane < 3 else 2900)),
         ("switch_cases", lambda lane: 2432 if lane % 4 else 832),
         ("masked", lambda lane: 7 if lane < 8 else 1 << 9),
+        ("matching", lambda lane: sum(1 << other for other in range(lane % 4, lane, 4))),
+        ("reducing", lambda lane: 28 if lane < 8 else 8),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -75,7 +75,8 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) {
     *properties = {"gfxmatrix emulator", "emulator"};
     size_t free;
     hipMemGetInfo(&free, &properties->totalGlobalMem);
-    properties->sharedMemPerBlock = kMaxSharedBytes;
+    properties->sharedMemPerBlock = properties->maxSharedMemoryPerMultiProcessor = kMaxSharedBytes;
+    properties->managedMemory = true;
     properties->warpSize = warpSize;
     properties->multiProcessorCount = kComputeUnits;
     properties->maxThreadsPerBlock = properties->maxThreadsPerMultiProcessor = kMaxThreads;
@@ -91,6 +92,13 @@ hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int
     switch (attribute) {
         case hipDeviceAttributeWarpSize: *value = warpSize; break;
         case hipDeviceAttributeMultiprocessorCount: *value = kComputeUnits; break;
+        case hipDeviceAttributeCooperativeLaunch: *value = false; break;
+        case hipDeviceAttributeMaxGridDimX:
+        case hipDeviceAttributeMaxGridDimY:
+        case hipDeviceAttributeMaxGridDimZ: *value = INT32_MAX; break;
+        case hipDeviceAttributeMaxBlockDimX:
+        case hipDeviceAttributeMaxBlockDimY:
+        case hipDeviceAttributeMaxBlockDimZ:
         case hipDeviceAttributeMaxThreadsPerBlock:
         case hipDeviceAttributeMaxThreadsPerMultiProcessor: *value = kMaxThreads; break;
         case hipDeviceAttributeMaxSharedMemoryPerBlock: *value = kMaxSharedBytes; break;

@@ -187,17 +187,3 @@ hipError_t hipMemsetAsync(void* to, int value, size_t bytes, hipStream_t stream)
         target.open_tail(false);
     });
 }
-
-hipError_t hipMemcpy(void* to, const void* from, size_t bytes, hipMemcpyKind kind) {
-    return hipMemcpyAsync(to, from, bytes, kind, nullptr);
-}
-
-hipError_t hipMemset(void* to, int value, size_t bytes) { return hipMemsetAsync(to, value, bytes, nullptr); }
-
-hipError_t hipMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width, size_t height,
-                       hipMemcpyKind kind) {
-    for (size_t row = 0; row < height; ++row)
-        if (const hipError_t error = hipMemcpy((char*)to + row * to_pitch, (char*)from + row * from_pitch, width, kind))
-            return error;
-    return hipSuccess;
-}

@@ -50,7 +50,8 @@ struct KernelLaunch : Work {
             return blocks && threads && threads <= kMaxThreads && blocks * threads <= UINT32_MAX;
         };
         return fits(grid.x, block.x) && fits(grid.y, block.y) && fits(grid.z, block.z) &&
-               block.x * block.y * block.z <= kMaxThreads && shared_bytes <= kMaxSharedBytes;
+               block.x * block.y * block.z <= min(kMaxThreads, kernel.max_threads) &&
+               shared_bytes <= kMaxSharedBytes;
     }
 };
 

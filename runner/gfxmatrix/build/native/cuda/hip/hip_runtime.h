@@ -53,11 +53,13 @@ GFXMATRIX_SHUFFLE(__shfl_down)
 GFXMATRIX_SHUFFLE(__shfl_xor)
 #undef GFXMATRIX_SHUFFLE
 
+__device__ inline int gfxmatrix__any(int predicate) { return __any_sync(~0u, predicate); }
+
 // Macros, because CUDA still declares these names for old targets.
 #define __shfl gfxmatrix__shfl
 #define __shfl_up gfxmatrix__shfl_up
 #define __shfl_down gfxmatrix__shfl_down
 #define __shfl_xor gfxmatrix__shfl_xor
 #define __ballot(predicate) static_cast<unsigned long long>(__ballot_sync(~0u, predicate))
-#define __any(predicate) __any_sync(~0u, predicate)
+#define __any gfxmatrix__any  // with no parameters: libcu++ has a class of this name
 #define __all(predicate) __all_sync(~0u, predicate)

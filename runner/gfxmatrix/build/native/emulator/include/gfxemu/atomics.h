@@ -29,3 +29,20 @@ template <class T> T atomicCAS(T* address, std::common_type_t<T> expected, std::
     if (__builtin_memcmp(&old, &expected, sizeof old) == 0) *address = value;
     return old;
 }
+
+enum {
+    __HIP_MEMORY_SCOPE_SINGLETHREAD = 1,
+    __HIP_MEMORY_SCOPE_WAVEFRONT,
+    __HIP_MEMORY_SCOPE_WORKGROUP,
+    __HIP_MEMORY_SCOPE_AGENT,
+    __HIP_MEMORY_SCOPE_SYSTEM,
+};
+#define __hip_atomic_load(address, order, scope) __ldg(address)
+#define __hip_atomic_store(address, value, order, scope) static_cast<void>(atomicExch(address, value))
+#define __hip_atomic_exchange(address, value, order, scope) atomicExch(address, value)
+#define __hip_atomic_fetch_add(address, value, order, scope) atomicAdd(address, value)
+#define __hip_atomic_fetch_min(address, value, order, scope) atomicMin(address, value)
+#define __hip_atomic_fetch_max(address, value, order, scope) atomicMax(address, value)
+#define __hip_atomic_fetch_and(address, value, order, scope) atomicAnd(address, value)
+#define __hip_atomic_fetch_or(address, value, order, scope) atomicOr(address, value)
+#define __hip_atomic_fetch_xor(address, value, order, scope) atomicXor(address, value)

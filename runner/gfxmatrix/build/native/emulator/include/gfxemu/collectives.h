@@ -99,6 +99,66 @@ GFXEMU_SHUFFLE(__shfl_down, source_down)
 GFXEMU_SHUFFLE(__shfl_xor, source_xor)
 #undef GFXEMU_SHUFFLE
 
+namespace gfxemu {
+
+// Calls visit(lane, its value) for each lane that takes part.
+template <class T, class Visit> void for_each_lane(uint64_t mask, T value, Site site, Visit visit) {
+    for (uint64_t left = ballot(mask, true, site); left; left &= left - 1)
+        visit(__builtin_ctzll(left), shuffle(mask, value, __builtin_ctzll(left), site));
+}
+
+// Wraps the value in an assignment to volatile memory: see build/emulator_lockstep.py.
+template <class T> T after_all_have_read(T value, GFXEMU_SITE) {
+    __syncwarp(kActiveLanes, site);
+    return value;
+}
+
+}  // namespace gfxemu
+
+template <class T> unsigned long long __match_any_sync(uint64_t mask, T value, GFXEMU_SITE) {
+    uint64_t same = 0;
+    gfxemu::for_each_lane(mask, value, site, [&](int lane, T other) {
+        same |= uint64_t{memcmp(&other, &value, sizeof value) == 0} << lane;
+    });
+    return same;
+}
+template <class T> unsigned long long __match_all_sync(uint64_t mask, T value, int* all_same, GFXEMU_SITE) {
+    const uint64_t same = __match_any_sync(mask, value, site);
+    *all_same = same == __ballot_sync(mask, true, site);
+    return *all_same ? same : 0;
+}
+template <class T> unsigned long long __match_any(T value, GFXEMU_SITE) {
+    return __match_any_sync(gfxemu::kActiveLanes, value, site);
+}
+template <class T> unsigned long long __match_all(T value, int* all_same, GFXEMU_SITE) {
+    return __match_all_sync(gfxemu::kActiveLanes, value, all_same, site);
+}
+
+#define GFXEMU_REDUCE(name, combined)                                                    \
+    template <class T> T __reduce_##name##_sync(uint64_t mask, T value, GFXEMU_SITE) {   \
+        T a = value;                                                                     \
+        gfxemu::for_each_lane(mask, value, site, [&](int lane, T b) {                    \
+            if (lane != gfxemu::lane_id()) a = combined;                                 \
+        });                                                                              \
+        return a;                                                                        \
+    }
+GFXEMU_REDUCE(add, a + b)
+GFXEMU_REDUCE(min, b < a ? b : a)
+GFXEMU_REDUCE(max, b > a ? b : a)
+GFXEMU_REDUCE(and, a & b)
+GFXEMU_REDUCE(or, a | b)
+GFXEMU_REDUCE(xor, a ^ b)
+#undef GFXEMU_REDUCE
+
+inline uint64_t __lanemask_eq() { return uint64_t{1} << __lane_id(); }
+inline uint64_t __lanemask_lt() { return __lanemask_eq() - 1; }
+inline uint64_t __lanemask_gt() { return ~uint64_t{0} >> (64 - warpSize) & ~(__lanemask_lt() | __lanemask_eq()); }
+inline unsigned __builtin_amdgcn_mbcnt_lo(unsigned mask, unsigned sum) {
+    return sum + __builtin_popcount(mask & __lanemask_lt());
+}
+inline unsigned __builtin_amdgcn_mbcnt_hi(unsigned mask, unsigned sum) {
+    return sum + __builtin_popcount(mask & __lanemask_lt() >> 32);
+}
 inline int __builtin_amdgcn_ds_bpermute(int address, int value, GFXEMU_SITE) {
     return __shfl(value, address >> 2, warpSize, site);
 }
@@ -111,5 +171,6 @@ inline int __builtin_amdgcn_readfirstlane(int value, GFXEMU_SITE) {
 inline void __threadfence_block() {}
 inline void __threadfence() {}
 inline void __threadfence_system() {}
+inline void __builtin_amdgcn_fence(int, const char*) {}
 
 #pragma GCC visibility pop

@@ -1,7 +1,6 @@
-// Math, bit and timing intrinsics. The C library supplies the rest of the math.
+// Integer, bit and timing intrinsics.
 #pragma once
 
-#include <math.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -55,6 +54,10 @@ inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
 }
 inline int __mul24(int a, int b) { return (a << 8 >> 8) * (b << 8 >> 8); }
 inline unsigned __umul24(unsigned a, unsigned b) { return (a & 0xffffff) * (b & 0xffffff); }
+inline unsigned __sad(int a, int b, unsigned sum) { return sum + max(a, b) - min(a, b); }
+inline unsigned __usad(unsigned a, unsigned b, unsigned sum) { return sum + max(a, b) - min(a, b); }
+inline int __hadd(int a, int b) { return (int64_t{a} + b) >> 1; }
+inline int __rhadd(int a, int b) { return (int64_t{a} + b + 1) >> 1; }
 inline int __mulhi(int a, int b) { return int64_t{a} * b >> 32; }
 inline unsigned __umulhi(unsigned a, unsigned b) { return uint64_t{a} * b >> 32; }
 inline long long __mul64hi(long long a, long long b) { return __int128_t{a} * b >> 64; }
@@ -66,39 +69,11 @@ inline float __int_as_float(int x) { return gfxemu::bit_cast<float>(x); }
 inline float __uint_as_float(unsigned x) { return gfxemu::bit_cast<float>(x); }
 inline long long __double_as_longlong(double x) { return gfxemu::bit_cast<long long>(x); }
 inline double __longlong_as_double(long long x) { return gfxemu::bit_cast<double>(x); }
-inline int __float2int_rn(float x) { return static_cast<int>(rintf(x)); }
-inline int __float2int_rz(float x) { return static_cast<int>(x); }
-inline int __float2int_rd(float x) { return static_cast<int>(floorf(x)); }
-inline int __float2int_ru(float x) { return static_cast<int>(ceilf(x)); }
-inline float __int2float_rn(int x) { return static_cast<float>(x); }
-
-inline float rsqrtf(float x) { return 1 / sqrtf(x); }
-inline double rsqrt(double x) { return 1 / sqrt(x); }
-inline float __saturatef(float x) { return fminf(fmaxf(x, 0), 1); }
-inline float __fdividef(float a, float b) { return a / b; }
-inline float __fadd_rn(float a, float b) { return a + b; }
-inline float __fsub_rn(float a, float b) { return a - b; }
-inline float __fmul_rn(float a, float b) { return a * b; }
-inline float __fdiv_rn(float a, float b) { return a / b; }
-inline float __fmaf_rn(float a, float b, float c) { return fmaf(a, b, c); }
-inline float __frcp_rn(float x) { return 1 / x; }
-inline float __fsqrt_rn(float x) { return sqrtf(x); }
-inline float __frsqrt_rn(float x) { return rsqrtf(x); }
-inline double __dadd_rn(double a, double b) { return a + b; }
-inline double __dmul_rn(double a, double b) { return a * b; }
-inline double __fma_rn(double a, double b, double c) { return fma(a, b, c); }
-
-// Macros, because glibc declares these names without exporting them.
-#define __expf expf
-#define __exp10f exp10f
-#define __logf logf
-#define __log2f log2f
-#define __log10f log10f
-#define __powf powf
-#define __sinf sinf
-#define __cosf cosf
-#define __tanf tanf
-#define __sincosf sincosf
+inline int __double2hiint(double x) { return __double_as_longlong(x) >> 32; }
+inline int __double2loint(double x) { return __double_as_longlong(x); }
+inline double __hiloint2double(int high, int low) {
+    return gfxemu::bit_cast<double>(uint64_t(high) << 32 | uint32_t(low));
+}
 
 template <class T> T __ldg(const T* address) { return *address; }
 #define __builtin_nontemporal_load(address) (*(address))
@@ -112,3 +87,6 @@ inline long long clock64() {
 }
 inline long long wall_clock64() { return clock64(); }
 [[noreturn]] inline void __trap() { __builtin_trap(); }
+inline void __builtin_amdgcn_s_sleep(int) {}
+inline constexpr unsigned __builtin_amdgcn_wavefrontsize() { return GFXMATRIX_WAVEFRONT; }
+#define __builtin_assume(condition) static_cast<void>(0)

@@ -20,6 +20,7 @@ constexpr unsigned char kPoison = 0xff;
 
 struct Kernel {
     const char* body_type;  // mangled; the body is a lambda inside the kernel, so this names the kernel
+    unsigned max_threads;
     void* arguments;
     void (*run_thread)(const void* arguments);
     void (*destroy)(void* arguments);
@@ -28,8 +29,11 @@ struct Kernel {
 void stage(const Kernel& kernel);
 void launch(dim3 grid, dim3 block, size_t shared_bytes = 0, hipStream_t stream = nullptr);
 
-template <class Body> void stage(const Body& body) {
-    stage({typeid(Body).name(), new Body(body),
+// Takes the arguments of __launch_bounds__.
+constexpr unsigned thread_limit(unsigned threads = 1024, unsigned = 0) { return threads; }
+
+template <class Body> void stage(unsigned max_threads, const Body& body) {
+    stage({typeid(Body).name(), max_threads, new Body(body),
            [](const void* packed) { Body(*static_cast<const Body*>(packed))(); },  // each thread has its own copy
            [](void* packed) { delete static_cast<Body*>(packed); }});
 }

@@ -9,12 +9,6 @@ struct IntrinsicBrain16 : Brain16 {};
 
 using __hip_bfloat16 = gfxemu::floats::NarrowFloat<gfxemu::floats::IntrinsicBrain16>;
 using __hip_bfloat162 = gfxemu::floats::NarrowPair<__hip_bfloat16>;
+using __hip_bfloat16_raw = gfxemu::floats::RawBits<gfxemu::floats::IntrinsicBrain16>;
 
-GFXEMU_NARROW_FUNCTIONS(__hip_bfloat16, __hip_bfloat162)
-
-inline __hip_bfloat16 __float2bfloat16(float x) { return x; }
-inline float __bfloat162float(__hip_bfloat16 x) { return x; }
-inline unsigned short __bfloat16_as_ushort(__hip_bfloat16 x) { return x.data; }
-inline __hip_bfloat16 __ushort_as_bfloat16(unsigned short x) { return gfxemu::bit_cast<__hip_bfloat16>(x); }
-inline __hip_bfloat162 __float22bfloat162_rn(float2 pair) { return {pair.x, pair.y}; }
-inline float2 __bfloat1622float2(__hip_bfloat162 pair) { return {pair.x, pair.y}; }
+GFXEMU_NARROW_FUNCTIONS(__hip_bfloat16, __hip_bfloat162, bfloat16)

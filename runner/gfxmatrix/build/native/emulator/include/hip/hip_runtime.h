@@ -10,8 +10,12 @@
 #define __managed__
 #define __forceinline__ inline
 #define __noinline__  // empty, because libstdc++ spells an attribute this way
-#define __launch_bounds__(...)
+#define __launch_bounds__(...) __gfxemu_bounds__(__VA_ARGS__)
 #define __align__(bytes) __attribute__((aligned(bytes)))
+
+#ifndef __clang__  // g++ would ignore the attribute, and compute on scalars
+#define ext_vector_type(items) _Pragma("GCC error \"to emulate ext_vector_type, set CXX=clang++\"")
+#endif
 
 #define HIP_KERNEL_NAME(...) __VA_ARGS__
 #define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
@@ -38,6 +42,7 @@
 
 #include "../gfxemu/atomics.h"
 #include "../gfxemu/collectives.h"
+#include "../gfxemu/float_math.h"
 #include "../gfxemu/intrinsics.h"
 #include "../gfxemu/launch.h"
 #include "hip_runtime_api.h"

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "hip_vector_types.h"
+#include "hip_version.h"
 
 #define GFXEMU_ERRORS(X)                                                                     \
     X(hipSuccess, 0, "no error")                                                             \
@@ -56,6 +57,17 @@ enum hipDeviceAttribute_t {
     hipDeviceAttributeMaxSharedMemoryPerBlock,
     hipDeviceAttributeClockRate,
     hipDeviceAttributeWallClockRate,
+    hipDeviceAttributeMaxBlockDimX,
+    hipDeviceAttributeMaxBlockDimY,
+    hipDeviceAttributeMaxBlockDimZ,
+    hipDeviceAttributeMaxGridDimX,
+    hipDeviceAttributeMaxGridDimY,
+    hipDeviceAttributeMaxGridDimZ,
+    hipDeviceAttributeCooperativeLaunch,
+};
+enum hipFuncAttribute {
+    hipFuncAttributeMaxDynamicSharedMemorySize,
+    hipFuncAttributePreferredSharedMemoryCarveout,
 };
 enum : unsigned {
     hipStreamDefault = 0,
@@ -65,6 +77,7 @@ enum : unsigned {
     hipEventDisableTiming = 2,
     hipHostMallocDefault = 0,
     hipHostMallocMapped = 2,
+    hipHostRegisterDefault = 0,
     hipMemAttachGlobal = 1,
 };
 
@@ -74,7 +87,12 @@ struct hipDeviceProp_t {
     size_t totalGlobalMem, sharedMemPerBlock;
     int warpSize, multiProcessorCount, maxThreadsPerBlock, maxThreadsPerMultiProcessor;
     int maxThreadsDim[3], maxGridSize[3];
-    int clockRate, major, minor;
+    int clockRate, managedMemory;
+    size_t maxSharedMemoryPerMultiProcessor;
+    // These are 0.
+    size_t totalConstMem;
+    int major, minor, regsPerBlock, l2CacheSize, memoryClockRate, memoryBusWidth;
+    int concurrentKernels, cooperativeLaunch, integrated, pciBusID, pciDeviceID;
 };
 
 using hipStream_t = struct ihipStream_t*;
@@ -82,6 +100,7 @@ using hipEvent_t = struct ihipEvent_t*;
 using hipGraph_t = struct ihipGraph*;
 using hipGraphExec_t = struct hipGraphExec*;
 using hipGraphNode_t = struct hipGraphNode*;
+using hipDeviceptr_t = void*;
 using hipHostFn_t = void (*)(void*);
 
 // Hidden, so that a real HIP runtime in the same process (torch's) is never bound instead.
@@ -105,12 +124,8 @@ hipError_t hipHostMalloc(void** pointer, size_t bytes, unsigned flags = 0);
 hipError_t hipFree(void* pointer);
 hipError_t hipFreeAsync(void* pointer, hipStream_t stream);
 hipError_t hipMemGetInfo(size_t* free, size_t* total);
-hipError_t hipMemcpy(void* to, const void* from, size_t bytes, hipMemcpyKind kind);
 hipError_t hipMemcpyAsync(void* to, const void* from, size_t bytes, hipMemcpyKind kind,
                           hipStream_t stream = nullptr);
-hipError_t hipMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width,
-                       size_t height, hipMemcpyKind kind);
-hipError_t hipMemset(void* to, int value, size_t bytes);
 hipError_t hipMemsetAsync(void* to, int value, size_t bytes, hipStream_t stream = nullptr);
 
 hipError_t hipStreamCreate(hipStream_t* stream);
@@ -134,47 +149,6 @@ hipError_t hipGraphLaunch(hipGraphExec_t executable, hipStream_t stream);
 hipError_t hipGraphExecDestroy(hipGraphExec_t executable);
 hipError_t hipGraphDestroy(hipGraph_t graph);
 
-template <class T> hipError_t hipMalloc(T** pointer, size_t bytes) { return hipMalloc((void**)pointer, bytes); }
-template <class T> hipError_t hipMallocAsync(T** pointer, size_t bytes, hipStream_t stream) {
-    return hipMallocAsync((void**)pointer, bytes, stream);
-}
-template <class T> hipError_t hipHostMalloc(T** pointer, size_t bytes, unsigned flags = 0) {
-    return hipHostMalloc((void**)pointer, bytes, flags);
-}
-template <class T> hipError_t hipMallocManaged(T** pointer, size_t bytes, unsigned flags = 0) {
-    return hipHostMalloc((void**)pointer, bytes, flags);
-}
-inline hipError_t hipHostFree(void* pointer) { return hipFree(pointer); }
-inline hipError_t hipHostGetDevicePointer(void** device, void* host, unsigned) {
-    *device = host;
-    return hipSuccess;
-}
-
-#define HIP_SYMBOL(symbol) symbol
-template <class T>
-hipError_t hipMemcpyToSymbol(T& symbol, const void* from, size_t bytes, size_t offset = 0,
-                             hipMemcpyKind = hipMemcpyHostToDevice) {
-    if (offset + bytes > sizeof symbol) return hipErrorInvalidValue;
-    return hipMemcpy((char*)&symbol + offset, from, bytes, hipMemcpyDefault);
-}
-template <class T>
-hipError_t hipMemcpyFromSymbol(void* to, const T& symbol, size_t bytes, size_t offset = 0,
-                               hipMemcpyKind = hipMemcpyDeviceToHost) {
-    if (offset + bytes > sizeof symbol) return hipErrorInvalidValue;
-    return hipMemcpy(to, (const char*)&symbol + offset, bytes, hipMemcpyDefault);
-}
-
-inline hipError_t hipDeviceReset() { return hipDeviceSynchronize(); }
-inline hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned) { return hipStreamCreate(stream); }
-inline hipError_t hipStreamQuery(hipStream_t stream) { return hipStreamSynchronize(stream); }
-inline hipError_t hipEventCreateWithFlags(hipEvent_t* event, unsigned) { return hipEventCreate(event); }
-inline hipError_t hipEventQuery(hipEvent_t event) { return hipEventSynchronize(event); }
-inline hipError_t hipGraphInstantiate(hipGraphExec_t* executable, hipGraph_t graph, hipGraphNode_t*, char*, size_t) {
-    return hipGraphInstantiateWithFlags(executable, graph, 0);
-}
-template <class Kernel> hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Kernel, int, size_t) {
-    *blocks = 1;
-    return hipSuccess;
-}
-
 #pragma GCC visibility pop
+
+#include "../gfxemu/api_variants.h"

@@ -1,16 +1,36 @@
 // dim3, and char1 to double4 with HIP's element-wise arithmetic.
 #pragma once
 
-struct dim3 {
-    unsigned x, y, z;
-    constexpr dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
+#include <type_traits>
+
+namespace gfxemu {
+
+template <class T, int N> struct VectorItems;
+template <class T> struct VectorItems<T, 1> { T x; };
+template <class T> struct alignas(2 * sizeof(T)) VectorItems<T, 2> { T x, y; };
+template <class T> struct VectorItems<T, 3> { T x, y, z; };
+template <class T> struct alignas(sizeof(T) < 4 ? 4 * sizeof(T) : 16) VectorItems<T, 4> { T x, y, z, w; };
+
+}  // namespace gfxemu
+
+template <class T, int N> struct HIP_vector_type : gfxemu::VectorItems<T, N> {
+    HIP_vector_type() = default;
+    template <class... U, class = std::enable_if_t<sizeof...(U) == N && (std::is_convertible_v<U, T> && ...)>>
+    constexpr HIP_vector_type(U... items) : gfxemu::VectorItems<T, N>{static_cast<T>(items)...} {}
+    template <int M = N, class = std::enable_if_t<M != 1>> explicit HIP_vector_type(T each) {
+        for (int i = 0; i < N; ++i) reinterpret_cast<T*>(this)[i] = each;
+    }
 };
 
-template <class T, int N> struct HIP_vector_type;
-template <class T> struct HIP_vector_type<T, 1> { T x; };
-template <class T> struct alignas(2 * sizeof(T)) HIP_vector_type<T, 2> { T x, y; };
-template <class T> struct HIP_vector_type<T, 3> { T x, y, z; };
-template <class T> struct alignas(sizeof(T) < 4 ? 4 * sizeof(T) : 16) HIP_vector_type<T, 4> { T x, y, z, w; };
+template <class T, int N> HIP_vector_type<T, N> operator-(HIP_vector_type<T, N> a) { return a * T(-1); }
+template <class T, int N> bool operator==(const HIP_vector_type<T, N>& a, const HIP_vector_type<T, N>& b) {
+    for (int i = 0; i < N; ++i)
+        if (reinterpret_cast<const T*>(&a)[i] != reinterpret_cast<const T*>(&b)[i]) return false;
+    return true;
+}
+template <class T, int N> bool operator!=(const HIP_vector_type<T, N>& a, const HIP_vector_type<T, N>& b) {
+    return !(a == b);
+}
 
 #define GFXEMU_VECTOR_OPERATOR(op)                                                                      \
     template <class T, int N>                                                                           \
@@ -24,7 +44,7 @@ template <class T> struct alignas(sizeof(T) < 4 ? 4 * sizeof(T) : 16) HIP_vector
         return a;                                                                                       \
     }                                                                                                   \
     template <class T, int N>                                                                           \
-    HIP_vector_type<T, N> operator op(decltype(HIP_vector_type<T, N>::x) a, HIP_vector_type<T, N> b) {  \
+    HIP_vector_type<T, N> operator op(std::common_type_t<T> a, HIP_vector_type<T, N> b) {               \
         for (int i = 0; i < N; ++i) reinterpret_cast<T*>(&b)[i] = a op reinterpret_cast<T*>(&b)[i];     \
         return b;                                                                                       \
     }                                                                                                   \
@@ -36,6 +56,12 @@ GFXEMU_VECTOR_OPERATOR(+)
 GFXEMU_VECTOR_OPERATOR(-)
 GFXEMU_VECTOR_OPERATOR(*)
 GFXEMU_VECTOR_OPERATOR(/)
+GFXEMU_VECTOR_OPERATOR(%)
+GFXEMU_VECTOR_OPERATOR(&)
+GFXEMU_VECTOR_OPERATOR(|)
+GFXEMU_VECTOR_OPERATOR(^)
+GFXEMU_VECTOR_OPERATOR(<<)
+GFXEMU_VECTOR_OPERATOR(>>)
 #undef GFXEMU_VECTOR_OPERATOR
 
 #define GFXEMU_VECTORS(name, T)                                            \
@@ -60,3 +86,9 @@ GFXEMU_VECTORS(ulonglong, unsigned long long)
 GFXEMU_VECTORS(float, float)
 GFXEMU_VECTORS(double, double)
 #undef GFXEMU_VECTORS
+
+struct dim3 {
+    unsigned x, y, z;
+    constexpr dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
+    constexpr operator uint3() const { return {x, y, z}; }
+};

@@ -1,0 +1,5 @@
+#pragma once
+
+#include <cooperative_groups.h>
+
+#include "hip_runtime.h"
