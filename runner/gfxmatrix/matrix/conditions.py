@@ -4,7 +4,7 @@ import json
 import numbers
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import lru_cache, partial
 from typing import Self
 
 from gfxmatrix.errors import ConfigError, suggest
@@ -34,7 +34,7 @@ class Condition:
     """All keys must hold; a list means any of its values."""
 
     source: Mapping[str, object]
-    checks: Mapping[str, tuple[_Check, ...]] = field(compare=False, repr=False)
+    checks: Mapping[str, _Check] = field(compare=False, repr=False)
 
     @classmethod
     def parse(cls, table: Mapping[str, object], choices: Mapping[str, Collection[str]], where: str) -> Self:
@@ -49,7 +49,7 @@ class Condition:
             if not values:
                 raise ConfigError(f"{where}.{key}", "an empty list matches nothing. Name a value.")
             try:
-                checks[key] = tuple(_check(key, _text(key, each), choices) for each in values)
+                checks[key] = _any_of([_check(key, _text(key, each), choices) for each in values])
             except ValueError as error:
                 raise ConfigError(f"{where}.{key}", str(error)) from None
         return cls(table, checks)
@@ -59,15 +59,20 @@ class Condition:
 
     def may_hold(self, facts: Facts, unknown: Collection[str]) -> bool:
         """Whether it holds if the `unknown` keys turn out right."""
-        return all(
-            key in unknown or (key in facts and any(check(facts[key]) for check in checks))
-            for key, checks in self.checks.items()
-        )
+        for key, check in self.checks.items():
+            if key not in unknown and not (key in facts and check(facts[key])):
+                return False
+        return True
 
     def __str__(self) -> str:
         return ", ".join(
             f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in self.source.items()
         )
+
+
+def _any_of(checks: list[_Check]) -> _Check:
+    # A large matrix asks about the same few values many thousands of times.
+    return lru_cache(maxsize=256)(lambda found: any(check(found) for check in checks))
 
 
 def _text(key: str, value: object) -> str:
@@ -83,7 +88,7 @@ def _text(key: str, value: object) -> str:
 def _check(key: str, wanted: str, choices: Mapping[str, Collection[str]]) -> _Check:
     if key in VERSION_KEYS:
         versions = VersionRange.parse(wanted)
-        return cache(lambda found: Version.parse(found) in versions)
+        return lambda found: Version.parse(found) in versions
     if key == "test":
         return partial(id_matches, wanted)
     known = _FIXED_CHOICES.get(key, choices.get(key))

@@ -97,7 +97,7 @@ def _scalar(value: object, expected: inspect.Type) -> object:
         number = float(value) if isinstance(value, Decimal) and not is_whole else value
         bounds = msgspec.Meta(**{name: getattr(expected, name) for name in _BOUNDS})
         with suppress(msgspec.ValidationError):
-            return msgspec.convert(number, Annotated[int if is_whole else float, bounds])
+            return msgspec.convert(number, Annotated[int if is_whole else float, bounds], strict=False)
     plain = {inspect.StrType: str, inspect.BoolType: bool, inspect.AnyType: object}.get(type(expected), ())
     return value if isinstance(value, plain) else None
 

@@ -40,6 +40,7 @@ def test_a_cell_in_the_file_and_on_the_command_line(load, toolchain, arch, dtype
         lambda text: text.replace("\n", "\r\n"),
         lambda text: text.replace("\n", "  \n\t").replace('"', "'"),
         lambda text: text.replace("emulate", " Emulate").replace("skip", "SKIP").replace("auto", "Auto"),
+        lambda text: text.replace("1.5", '"1.5"'),
         lambda text: text.replace('."rocm6.4"', ".rocm6.4").replace("2030-01-31", '"2030-01-31"'),
     ],
 )
