@@ -151,7 +151,7 @@ def _failure(diagnostic: Diagnostic, matrix: Matrix, target: BuildTarget, log: P
     ]
     lines = [line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}..." for line in found if line]
     lines += [f"  with {target.description}; full log: {local(str(log))}", f"  repeat: {shlex.join(repeat)}"]
-    # A header of the toolchain, or a file of the build, lies elsewhere for each target.
-    general = re.sub(r"\S*/|gfx[0-9a-f]+|sm_\d+\w?", "", message)
+    # Folders, the arch and the compiler's guess at what was meant differ from one target to the next.
+    general = re.sub(r"\S*/|gfx[0-9a-f]+|sm_\d+\w?|[,;] did you mean.*", "", message)
     place = Path(where).name if where.startswith(("/", ".gfxmatrix/")) else where
     return BuildFailure(where=where or local(str(log)), text="\n".join(lines), key=f"{place}: {general}")

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -52,6 +52,7 @@ _STEPS_AFTER = (
 )
 _NEXT_DIAGNOSTIC = re.compile(r".*\b(?:error|warning)(?: #\S+)?: |\[\d+/\d+\] |FAILED: |\d+ errors? ")
 _COMPILING = re.compile(r"\[\d+/\d+\] compile (.+)")  # As library.py describes a step.
+_CRASHED_IN = re.compile(r"\d+\.\s+Running pass (?P<name>.+) on function .@?(?P<function>\w+).")
 _GUTTER = re.compile(r"\d+ \|(.*)")
 
 
@@ -60,7 +61,7 @@ class Diagnostic:
     message: str
     file: str = ""
     line: str = ""
-    source: str = ""  # The offending line; for inline assembly, the instruction.
+    source: str = ""  # The offending line, instruction or function.
     chain: tuple[str, ...] = ()  # From the error outwards.
 
     @property
@@ -76,6 +77,9 @@ def first_error(output: Iterable[str]) -> Diagnostic | None:
     for line in lines:
         if found := _match(_CAUSES, line):
             return _describe(found, list(before), list(islice(lines, _AFTER)))
+        if found := _CRASHED_IN.match(line):
+            crash = f"the compiler crashed in its pass {found['name']}"
+            return Diagnostic(message=crash, file=_file_of_step(before), source=found["function"])
         if not fallback and (found := _match(_CONSEQUENCES, line)):
             fallback = Diagnostic(message=found["message"])
         before.append(line)
@@ -100,9 +104,7 @@ def _describe(found: re.Match[str], before: list[str], after: list[str]) -> Diag
     chain = [*_steps_after(after, file), *_steps_before(before)]
     if not file and chain and chain[0].startswith("referenced by "):
         file, _, line = chain.pop(0).removeprefix("referenced by ").partition(":")
-    if not file:
-        step = next((text for text in reversed(before) if text.startswith("[")), "")
-        file = compiling[1] if (compiling := _COMPILING.match(step)) else ""
+    file = file or _file_of_step(before)
     return Diagnostic(
         message=": ".join(parts[name] for name in ("message", "detail") if name in parts),
         file=file and os.path.normpath(file),
@@ -110,6 +112,11 @@ def _describe(found: re.Match[str], before: list[str], after: list[str]) -> Diag
         source=_source(after, nvcc=f"({line}): " in found.string),
         chain=tuple(dict.fromkeys(step.replace(" ./", " ") for step in chain)),
     )
+
+
+def _file_of_step(before: Sequence[str]) -> str:
+    step = next((text for text in reversed(before) if text.startswith("[")), "")
+    return compiling[1] if (compiling := _COMPILING.match(step)) else ""
 
 
 def _paragraph(lines: list[str]) -> str:

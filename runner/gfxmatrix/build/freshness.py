@@ -5,11 +5,14 @@ date (tar, rsync, cp -p), and a new header that hides another further along the 
 """
 
 import os
+import shutil
+import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import msgspec
 
+_KEEP_SECONDS = 7 * 24 * 3600
 _ABSENT = "absent"
 _UNSURE = "changed during the build"
 
@@ -49,6 +52,14 @@ class Snapshot(msgspec.Struct, kw_only=True):
         return sorted(
             path for path, stamp in self.stamps.items() if stamp != _ABSENT and not path.startswith("/")
         )
+
+
+def keep_recent(current: Path) -> None:
+    """Removes the siblings of `current` that no run can still be using."""
+    os.utime(current)
+    for older in current.parent.iterdir():
+        if older.stat().st_mtime < time.time() - _KEEP_SECONDS:
+            shutil.rmtree(older) if older.is_dir() else older.unlink()
 
 
 def _rivals(paths: list[str], folders: set[str]) -> list[str]:

@@ -3,18 +3,16 @@
 import hashlib
 import shlex
 import shutil
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from gfxmatrix.build import emulation
-from gfxmatrix.build.freshness import Snapshot
+from gfxmatrix.build.freshness import Snapshot, keep_recent
 from gfxmatrix.build.steps import StepFailed, Steps
 from gfxmatrix.build.targets import Recipe, digest
 from gfxmatrix.processes.commands import run_command
 
 SNAPSHOT = "inputs.json"
-_KEEP_SECONDS = 7 * 24 * 3600  # Longer than any run that may still load an older library.
 _RULES = """\
 rule compile
   command = $run
@@ -130,8 +128,5 @@ def _publish(linked: Path) -> Path:
     library = folder / f"libkernels-{hashlib.sha256(linked.read_bytes()).hexdigest()[:12]}.so"
     if not library.exists():
         Path(shutil.copy(linked, folder / "incoming")).rename(library)
-    library.touch()
-    for older in folder.iterdir():
-        if older.stat().st_mtime < time.time() - _KEEP_SECONDS:
-            older.unlink()
+    keep_recent(library)
     return library

@@ -8,6 +8,7 @@ import zipfile
 from pathlib import Path
 
 from gfxmatrix.build.diagnostics import Diagnostic
+from gfxmatrix.build.freshness import keep_recent
 from gfxmatrix.build.steps import StepFailed
 
 _RELOCATED = re.compile(r"^[^/]+\.data/(?:purelib|platlib)/(?=.)")
@@ -34,6 +35,7 @@ def install_wheels(pattern: str, root: Path, directory: Path) -> Path:
         for wheel in wheels:
             _unpack(wheel, incoming)
         incoming.rename(site)
+    keep_recent(site)
     return site
 
 

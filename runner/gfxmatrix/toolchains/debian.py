@@ -26,7 +26,9 @@ _NOT_NEEDED = re.compile(r"(lib)?(python3|perl)|lib32|libc6-i386|tzdata|libmagic
 def run(argv: Sequence[str]) -> str:
     finished = run_command(argv, timeout=_DEADLINE, env={**os.environ, "LC_ALL": "C"})
     if not finished.ok:
-        said = "it ran out of time" if finished.timed_out else "\n".join(finished.output.splitlines()[-8:])
+        lines = finished.output.splitlines()
+        complaints = [line for line in lines if line.startswith(("E: ", "W: "))] or lines
+        said = "it ran out of time" if finished.timed_out else "\n".join(complaints[-8:])
         raise UnavailableError(f"{Path(argv[0]).name} failed:\n{said}")
     return finished.output
 

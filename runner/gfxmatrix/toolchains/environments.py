@@ -47,6 +47,7 @@ class _Venv:
     requirements: tuple[str, ...]
     launcher: tuple[str, ...]
     project: Path | None  # Set when a requirement is a path, whose meaning depends on the project.
+    files: tuple[str, ...]  # The digests of the wheels and requirements files among them.
 
     @property
     def folder(self) -> Path:
@@ -77,6 +78,12 @@ def interpreter_for(matrix: Matrix, toolchain: Toolchain) -> Interpreter:
             f'or list it in [toolchains."{toolchain.name}"] requirements for a venv made from it.'
         )
     return Interpreter(executable=Path(python), launcher=launcher, torch=_torch(facts["torch"]))
+
+
+def needs_installing(matrix: Matrix, toolchain: Toolchain) -> bool:
+    """Whether `interpreter_for` would first have to make an environment."""
+    venv = _venv_needed(matrix, toolchain)
+    return bool(venv and not venv.ready)
 
 
 def existing_python(matrix: Matrix, toolchain: Toolchain) -> str:
@@ -125,7 +132,10 @@ def _base_python(matrix: Matrix, toolchain: Toolchain) -> str:
 
 def _venv_needed(matrix: Matrix, toolchain: Toolchain) -> _Venv | None:
     settings = matrix.toolchain_settings(toolchain)
-    requirements = tuple(sorted({*matrix.run.requirements, *settings.requirements}))
+    own = set(map(_name, settings.requirements))  # A toolchain's torch replaces the one of [run].
+    shared = (text for text in matrix.run.requirements if _name(text) not in own)
+    requirements = tuple(sorted({*shared, *settings.requirements}))
+    paths = (matrix.root / word for word in _pip_words(requirements))
     suffices = not settings.requirements if settings.python else all(map(_installed_here, requirements))
     if suffices and not settings.index_url:
         return None
@@ -136,7 +146,23 @@ def _venv_needed(matrix: Matrix, toolchain: Toolchain) -> _Venv | None:
         requirements=requirements,
         launcher=tuple(settings.launcher) if settings.python else (),
         project=None if all(map(_parse, requirements)) else matrix.root,
+        files=tuple(_file_digest(path) for path in paths if path.is_file()),
     )
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _pip_words(requirements: Iterable[str]) -> list[str]:
+    """An option comes with its value, as in a requirements file: `-r tests.txt`."""
+    return [word for text in requirements for word in (text.split(maxsplit=1) if text[:1] == "-" else [text])]
+
+
+def _name(text: str) -> str:
+    wanted = _parse(text)
+    return canonicalize_name(wanted.name) if wanted else text
 
 
 def _parse(text: str) -> Requirement | None:
@@ -181,8 +207,8 @@ def _create(venv: _Venv, matrix: Matrix, toolchain: Toolchain) -> None:
     pip = [*venv.launcher, venv.python, "-m", "pip", "install", "--no-input", "--progress-bar=off"]
     steps = [
         [*make, str(folder)],
-        *([[*pip, f"--index-url={venv.index_url}", *venv.indexed]] if venv.indexed else []),
-        [*pip, *venv.requirements, *TEST_TOOLS],
+        *([[*pip, f"--index-url={venv.index_url}", *_pip_words(venv.indexed)]] if venv.indexed else []),
+        [*pip, *_pip_words(venv.requirements), *TEST_TOOLS],
     ]
     # With the runner's PYTHONPATH, pip would take its packages for installed.
     env = environment({**matrix.toolchain_settings(toolchain).env, "PYTHONPATH": ""})

@@ -109,5 +109,16 @@ def test_errors_of_the_tools_around_a_compiler(output, message):
     assert first_error(output.splitlines()).message == message
 
 
+def test_a_compilers_crash_names_the_pass_and_the_kernel():
+    output = """[3/7] compile src/k.hip
+Stack dump:
+3.\tRunning pass 'CallGraph Pass Manager' on module 'src/k.hip'.
+4.\tRunning pass 'Machine Copy Propagation Pass' on function '@_Z7combineIiEvv'
+clang++: error: unable to execute command: Segmentation fault"""
+    found = first_error(output.splitlines())
+    assert (found.where, found.source) == ("src/k.hip", "_Z7combineIiEvv")
+    assert found.message == "the compiler crashed in its pass 'Machine Copy Propagation Pass'"
+
+
 def test_output_without_an_error():
     assert first_error(["[1/2] compile error.cpp", "a.cpp:1:1: warning: error is unused"]) is None

@@ -8,11 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gfxmatrix.build import support
 from gfxmatrix.build.builder import build
 from gfxmatrix.build.targets import emulator_target, native_target
+from gfxmatrix.toolchains import probe
 from gfxmatrix.toolchains.discovery import find_toolchain, installed_toolchains
-from real_toolchains import any_hip, name_of, needs, write_files, write_matrix
+from real_toolchains import any_hip, name_of, needs, write_files, write_matrix, write_program
 
 # Without HIP's headers, a file compiles in a tenth of the time.
 BARE_HIP = '"-nogpuinc", "-nogpulib"'
@@ -42,13 +42,7 @@ __global__ void spill(int* p) {
 """
 
 
-@pytest.fixture(autouse=True)
-def only_the_projects_sources(monkeypatch, tmp_path):
-    monkeypatch.setenv("CCACHE_DIR", str(tmp_path / "ccache"))
-    monkeypatch.setattr(support, "SUPPORT_SOURCES", ())
-    monkeypatch.setattr(support, "HIP_LINK_FLAGS", ())
-    monkeypatch.setattr(support, "CUDA_LINK_FLAGS", ())
-    monkeypatch.setattr("gfxmatrix.build.emulation.RUNTIME_SOURCES", ())
+pytestmark = pytest.mark.usefixtures("only_the_projects_sources")
 
 
 def project(folder, *, extra=0, flags="", files=None, **axes):
@@ -158,15 +152,14 @@ def test_ninja_need_not_be_on_the_path(emulated, tmp_path, monkeypatch):
     assert answer(built(emulated)) == 1
 
 
-def test_another_compiler_version_rebuilds(emulated, tmp_path, monkeypatch):
-    for version in (7, 8):
-        wrapper = tmp_path / f"v{version}/bin/g++"
-        banner = f'[ "$1" = --version ] && echo "g++ (test) {version}.0"'
-        script = f'{banner} || exec g++ "$@" -w -DEXTRA={version}'
-        write_files(wrapper.parent, {"g++": f"#!/bin/sh\n{script}\n"})
-        wrapper.chmod(0o755)
-        monkeypatch.setenv("CXX", str(wrapper))
-        assert answer(built(emulated)) == 1 + version
+@pytest.mark.parametrize("banners", [("7.0", "8.0"), ("7.0", "7.0")])
+def test_another_compiler_rebuilds(emulated, tmp_path, monkeypatch, banners):
+    monkeypatch.setenv("CXX", str(tmp_path / "bin/g++"))
+    for extra, banner in enumerate(banners):
+        script = f'[ "$1" = --version ] && echo "g++ (test) {banner}" || exec g++ "$@" -w -DEXTRA={extra}'
+        write_program(tmp_path / "bin/g++", script)
+        monkeypatch.setattr(probe, "_answers", {})  # As in a new process.
+        assert answer(built(emulated)) == 1 + extra
 
 
 def test_old_libraries_are_pruned(emulated):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from real_toolchains import any_hip, gfxmatrix, hip, name_of, write_matrix
+from real_toolchains import any_hip, hip, name_of, write_matrix
 
 # HIP's headers take seconds to parse, and assembly does without them.
 ASSEMBLY = '[build]\nsources = ["k.hip"]\nhip_flags = ["-nogpuinc", "-nogpulib"]\n'
@@ -35,13 +35,13 @@ def cells_hit(output):
     return [line.split(", ") for line in re.findall(r"^  cells: (.*)", output, re.MULTILINE)]
 
 
-def test_a_lost_space_fails_everywhere_and_is_shown_once(tmp_path):
+def test_a_lost_space_fails_everywhere_and_is_shown_once(tmp_path, build_command):
     toolchain = name_of(any_hip())
     files = {"k.hip": USES_LOAD, "load.h": LOST_SPACE}
     axes = {"toolchains": [toolchain], "archs": ["gfx90a", "gfx1030"], "dtypes": ["fp16", "fp32"]}
     matrix = write_matrix(tmp_path, ASSEMBLY, files=files, **axes)
-    done = gfxmatrix(tmp_path, "build")
-    assert done.returncode == 1
+    done = build_command()
+    assert done.exit_code == 1
     assert cells_hit(done.stdout) == [[cell.name for cell in matrix.cells]]
     error = done.stdout.split("\n\n")[1].splitlines()
     assert error[:3] == [
@@ -51,8 +51,8 @@ def test_a_lost_space_fails_everywhere_and_is_shown_once(tmp_path):
     ]
     assert error[3].startswith(f"  with ROCm {toolchain[4:]} for gfx90a (")
     assert "1 error generated" in (tmp_path / error[3].partition("full log: ")[2]).read_text()
-    repeated = gfxmatrix(tmp_path, *error[4].split()[2:])
-    assert (repeated.returncode, repeated.stdout.split("\n\n")[1].splitlines()[:5]) == (1, error[:5])
+    repeated = build_command(*error[4].split()[3:])
+    assert (repeated.exit_code, repeated.stdout.split("\n\n")[1].splitlines()[:5]) == (1, error[:5])
 
 
 @pytest.mark.parametrize(
@@ -62,11 +62,11 @@ def test_a_lost_space_fails_everywhere_and_is_shown_once(tmp_path):
         ("rocm7.2", ["gfx90a", "gfx1030", "gfx1100"], ["gfx942", "gfx950", "gfx1201"]),
     ],
 )
-def test_an_old_cache_modifier_fails_on_the_newer_archs(tmp_path, toolchain, good, bad):
+def test_an_old_cache_modifier_fails_on_the_newer_archs(tmp_path, build_command, toolchain, good, bad):
     hip(toolchain)
     files = {"k.hip": USES_LOAD, "load.h": OLD_MODIFIER}
     matrix = write_matrix(tmp_path, ASSEMBLY, toolchains=[toolchain], archs=good + bad, files=files)
-    done = gfxmatrix(tmp_path, "build")
+    done = build_command()
     hit = [name for cells in cells_hit(done.stdout) for name in cells]
     assert hit == [cell.name for cell in matrix.cells if cell.arch.name in bad]
     assert done.stdout.count(" built in ") == len(good)
@@ -76,7 +76,7 @@ def test_an_old_cache_modifier_fails_on_the_newer_archs(tmp_path, toolchain, goo
 @pytest.mark.parametrize(
     ("toolchain", "compiles"), [("rocm5.7", True), ("rocm6.4", True), ("rocm7.2", False)]
 )
-def test_constexpr_warp_size_fails_from_rocm_7(tmp_path, toolchain, compiles):
+def test_constexpr_warp_size_fails_from_rocm_7(tmp_path, build_command, toolchain, compiles):
     hip(toolchain)
     write_matrix(
         tmp_path,
@@ -85,6 +85,6 @@ def test_constexpr_warp_size_fails_from_rocm_7(tmp_path, toolchain, compiles):
         archs=["gfx90a"],
         files={"k.hip": CONSTANT_WARP_SIZE},
     )
-    done = gfxmatrix(tmp_path, "build")
-    assert done.returncode == (0 if compiles else 1), done.stdout
+    done = build_command()
+    assert done.exit_code == (0 if compiles else 1), done.stdout
     assert ("k.hip:3: error: constexpr variable 'w'" in done.stdout) != compiles
