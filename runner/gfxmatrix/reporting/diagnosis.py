@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import get_args
 
@@ -11,7 +11,7 @@ from gfxmatrix.reporting.repro_command import repro_command
 from gfxmatrix.reporting.scope import Axes, Scope, members, union
 from gfxmatrix.reporting.text import listed, plural
 from gfxmatrix.results.model import Problem, RanOn, TestResult
-from gfxmatrix.results.names import for_dtype, function_of, short_name
+from gfxmatrix.results.names import function_of, in_other_dtypes, short_name
 from gfxmatrix.results.verdicts import VERDICT_WORDS, Verdict
 
 HEADINGS: dict[Kind, str] = {
@@ -35,6 +35,8 @@ class Cause:
     label: str
     subjects: Sequence[str]
     """Test functions (the whole id where there is one case), or the place of a problem."""
+    tests: Sequence[tuple[str, str]]
+    """Each test's suite and id."""
     rows: Sequence[int]
     cells: Sequence[str]
     count: int
@@ -49,6 +51,18 @@ class Cause:
     @property
     def fails_run(self) -> bool:
         return self.kind not in ("warning", "notice")
+
+    @property
+    def badge(self) -> str:
+        phase = self.example.phase if isinstance(self.example, TestResult) else None
+        return self.label.replace("_", " ").upper() + (f" in {phase}" if phase not in (None, "call") else "")
+
+    @property
+    def example_id(self) -> str:
+        """The test whose message is shown, where the title does not name it."""
+        return (
+            self.example.id if isinstance(self.example, TestResult) and self.example.id != self.title else ""
+        )
 
     @property
     def title(self) -> str:
@@ -71,7 +85,8 @@ class Cause:
     @property
     def extent(self) -> str:
         cells = listed(self.cells, 3)
-        return f"{plural(self.count, 'test')} in {cells}" if self.count > len(self.cells) else cells
+        is_many = isinstance(self.example, TestResult) and self.count > len(self.cells)
+        return "; ".join((f"{plural(self.count, 'test')} in {cells}" if is_many else cells, *self.remarks))
 
 
 def diagnose(digest: Digest) -> list[Cause]:
@@ -102,10 +117,10 @@ def _sharing_a_cause(digest: Digest, keys: list[FindingKey]) -> Iterator[list[Fi
     by_line: dict[object, list[FindingKey]] = defaultdict(list)
     for key in keys:
         example = digest.findings[key].example
-        has_line = isinstance(example, TestResult) and example.line and kind_of(key.label) == "failure"
-        by_line[(example.file, example.line) if has_line and isinstance(example, TestResult) else key].append(
-            key
-        )
+        if isinstance(example, TestResult) and example.line and kind_of(key.label) == "failure":
+            by_line[example.file, example.line].append(key)
+        else:
+            by_line[key].append(key)
     yield from by_line.values()
 
 
@@ -119,6 +134,7 @@ def _cause(digest: Digest, keys: list[FindingKey], scope: Scope, evidence: "_Evi
         kind=kind,
         label=keys[0].label,
         subjects=[_subject(key, finding) for key, finding in zip(keys, findings, strict=True)],
+        tests=[(key.suite, test) for key in keys for test in digest.findings[key].ids],
         rows=rows,
         cells=list(dict.fromkeys(digest.rows[index].result.cell for index in rows)),
         count=sum(finding.count for finding in findings),
@@ -161,7 +177,7 @@ class _Evidence:
         scope = self._describe(finding.cells, siblings & ~self._failing(key, finding))
         if not scope.axes:
             return self._describe(finding.cells, 0)
-        return Scope(f"{scope.text} (other cells run only its other cases)", scope.axes, scope.alternatives)
+        return replace(scope, text=f"{scope.text} (other cells run only its other cases)")
 
     def remarks(self, key: FindingKey, finding: Finding, scope: Scope) -> Iterator[str]:
         places = [words for place, words in _PLACES.items() if words and place in finding.places]
@@ -181,15 +197,12 @@ class _Evidence:
         return self._same_cases(finding, self._digest.failed[key.suite])
 
     def _same_cases(self, finding: Finding, cells_by_id: dict[str, int]) -> int:
-        dtypes = self._axes.values("dtype", -1)
         found = 0
         for test_id, cells in finding.ids.items():
             found |= cells_by_id.get(test_id, 0)
             own = self._digest.rows[next(members(cells))].result.dtype
-            for other in dtypes:
-                found |= cells_by_id.get(for_dtype(test_id, own, other), 0) & self._axes.having(
-                    "dtype", other
-                )
+            for dtype, twin in in_other_dtypes(test_id, own):
+                found |= cells_by_id.get(twin, 0) & self._axes.having("dtype", dtype)
         return found
 
     def _functions_passed(self, suite: str, place: RanOn) -> dict[str, int]:

@@ -18,7 +18,7 @@ from gfxmatrix.results.model import (
     RanOn,
     TestResult,
 )
-from gfxmatrix.results.names import function_of
+from gfxmatrix.results.names import function_of, split_cell
 from gfxmatrix.results.verdicts import Verdict, Verdicts
 
 Kind = Literal["infrastructure", "build", "hang", "crash", "failure", "not_run", "warning", "notice"]
@@ -44,6 +44,7 @@ class CellRow:
     """Without its tests."""
     folder: Path
     counts: Counter[Outcome]
+    failures: int
     on_cpu: int
     """Tests that fell back to the CPU in a cell that ran elsewhere."""
 
@@ -87,13 +88,14 @@ class Digest:
 
     def add(self, result: CellResult, folder: Path, verdicts: Verdicts | None = None) -> None:
         bit = 1 << len(self.rows)
-        on_cpu = 0
+        on_cpu = failures = 0
         for test in result.tests:
             if test.outcome == "skipped" or test.outcome == "xfailed":
                 self.skips[test.outcome, first_line(test.message)] += 1
                 continue
             on_cpu += test.ran_on == "cpu" and result.ran_on != "cpu"
             if test.is_failure or test.outcome == "flaky":
+                failures += test.fails_run
                 finding = self._add_failure(test, bit)
                 if verdicts and (verdict := verdicts.get((result.cell, test.suite, test.id))):
                     finding.verdicts[verdict] += 1
@@ -102,11 +104,15 @@ class Digest:
                 passed[test.id] = passed.get(test.id, 0) | bit
         for problem in result.problems:
             subject = "" if problem.key or problem.where == result.cell else problem.where
-            signature = problem.key or first_line(problem.message).replace(result.cell, "")
-            key = FindingKey(problem.kind, problem.suite, subject, problem.key or _signature(signature))
-            self._count(key._replace(signature=signature) if _is_exact(problem) else key, problem, bit)
+            words = first_line(problem.message).replace(result.cell, "")
+            signature = problem.key or (words if _is_exact(problem) else _signature(words))
+            self._count(FindingKey(problem.kind, problem.suite, subject, signature), problem, bit)
         builds = tuple(replace(build, kernels=()) for build in result.builds)
-        self.rows.append(CellRow(replace(result, tests=[], builds=builds), folder, result.counts, on_cpu))
+        # Only a result's name is sure to tell its arch and dtype.
+        name = split_cell(result.cell)
+        arch, dtype = result.arch or name.arch, result.dtype or name.dtype
+        heading = replace(result, tests=[], builds=builds, arch=arch, dtype=dtype)
+        self.rows.append(CellRow(heading, folder, result.counts, failures, on_cpu))
 
     def _add_failure(self, test: TestResult, bit: int) -> Finding:
         label = "unstable" if test.unstable and test.is_failure else test.outcome

@@ -4,16 +4,16 @@ It is written as strings: a tree of 200,000 elements costs several times the tim
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from html import escape
 from typing import NamedTuple
 
-from gfxmatrix.reporting.text import evidence_text, first_line, inert
+from gfxmatrix.reporting.text import evidence_text, first_line, inert, one_line
 from gfxmatrix.results.model import CellResult, Problem, TestResult
 
-_HEAD = b'<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="gfxmatrix">\n'
-_TAIL = b"</testsuites>\n"
+HEAD = b'<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="gfxmatrix">\n'
+TAIL = b"</testsuites>\n"
 _OWN_SUITE = "gfxmatrix"
 
 
@@ -25,15 +25,33 @@ class _Case(NamedTuple):
 
 
 def junit_xml(result: CellResult) -> bytes:
-    return b"".join(junit_chunks([result]))
+    return HEAD + suites_xml(result) + TAIL
 
 
-def junit_chunks(results: Iterable[CellResult]) -> Iterator[bytes]:
-    """One document for any number of cells, of which only one is in memory at a time."""
-    yield _HEAD
-    for result in results:
-        yield from (_suite(result, name, cases).encode() for name, cases in _suites(result).items())
-    yield _TAIL
+def suites_xml(result: CellResult) -> bytes:
+    """Any number of these make one document, between HEAD and TAIL."""
+    started = datetime.fromtimestamp(result.started, UTC).strftime("%Y-%m-%dT%H:%M:%S")
+    properties = [
+        ("cell", result.cell),
+        ("ran_on", result.ran_on),
+        ("note", result.note),
+        ("toolchain", result.toolchain.requested),
+        ("seed", str(result.seed)),
+        *((each.kind, f"{each.where}: {each.message}") for each in result.problems if not each.fails_run),
+    ]
+    return b"".join(
+        _suite(f"{result.folder_name}.{name}", cases, properties, f' timestamp="{started}"')
+        for name, cases in _suites(result).items()
+    )
+
+
+def gaps_xml(gaps: Sequence[str]) -> bytes:
+    """A merge that is not whole must not look green to a CI server that reads only this file."""
+    cases = [
+        _case(f"{_OWN_SUITE}.merge", one_line(gap), 0, "error", _element("error", "incomplete", gap, gap))
+        for gap in gaps
+    ]
+    return _suite(f"{_OWN_SUITE}.merge", cases, [("verdict", "incomplete")]) if cases else b""
 
 
 def _suites(result: CellResult) -> dict[str, list[_Case]]:
@@ -49,28 +67,19 @@ def _suites(result: CellResult) -> dict[str, list[_Case]]:
     return suites
 
 
-def _suite(result: CellResult, name: str, cases: list[_Case]) -> str:
+def _suite(name: str, cases: list[_Case], properties: list[tuple[str, str]], timestamp: str = "") -> bytes:
     verdicts = Counter(case.verdict for case in cases)
-    started = datetime.fromtimestamp(result.started, UTC).strftime("%Y-%m-%dT%H:%M:%S")
-    properties = [
-        ("cell", result.cell),
-        ("ran_on", result.ran_on),
-        ("note", result.note),
-        ("toolchain", result.toolchain.requested),
-        ("seed", str(result.seed)),
-        *((each.kind, f"{each.where}: {each.message}") for each in result.problems if not each.fails_run),
-    ]
     lines = [
-        f'<testsuite name="{_attribute(f"{result.folder_name}.{name}")}" tests="{len(cases)}"'
+        f'<testsuite name="{_attribute(name)}" tests="{len(cases)}"'
         f' failures="{verdicts["failure"]}" errors="{verdicts["error"]}" skipped="{verdicts["skipped"]}"'
-        f' time="{sum(case.duration for case in cases):.3f}" timestamp="{started}">',
+        f' time="{sum(case.duration for case in cases):.3f}"{timestamp}>',
         "<properties>",
         *(f'<property name="{key}" value="{_attribute(value)}"/>' for key, value in properties),
         "</properties>",
         *(case.xml for case in cases),
         "</testsuite>\n",
     ]
-    return "\n".join(lines)
+    return "\n".join(lines).encode()
 
 
 def _test_case(result: CellResult, test: TestResult) -> _Case:

@@ -22,10 +22,15 @@ _PLACES = {"device": "a device", "emulator": "the emulator", "cpu": "the CPU", "
 @dataclass(frozen=True)
 class Scope:
     text: str
-    axes: tuple[str, ...] = ()
-    """What it depends on: wavefront, arch, dtype, toolchain, ran_on, torch or extra axes."""
+    values: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """Each axis on which it depends, with the values at which it occurs."""
     alternatives: tuple[str, ...] = ()
     """Descriptions as small, which the cells that ran cannot tell from this one."""
+
+    @property
+    def axes(self) -> tuple[str, ...]:
+        """Among wavefront, arch, dtype, toolchain, ran_on, torch and the extra axes."""
+        return tuple(axis for axis, _ in self.values)
 
 
 @dataclass(frozen=True)
@@ -81,14 +86,20 @@ class Axes:
             best, *others = boxes
             return Scope(
                 self._sentence(best, failed, passed),
-                tuple(clause.axis for clause in best),
+                self._values_of(best, failed),
                 tuple(map(_conjunction, others[:_MAX_ALTERNATIVES])),
             )
         if terms := self._terms(failed, passed):
-            axes = dict.fromkeys(clause.axis for term in terms for clause in term)
-            return Scope("; also ".join(map(_conjunction, terms)), tuple(axes))
+            clauses = [clause for term in terms for clause in term]
+            return Scope("; also ".join(map(_conjunction, terms)), self._values_of(clauses, failed))
         ran = plural((failed | passed).bit_count(), "cell")
         return Scope(f"{failed.bit_count()} of {ran}, with no pattern along the axes")
+
+    def _values_of(self, clauses: Sequence[_Clause], failed: int) -> tuple[tuple[str, tuple[str, ...]], ...]:
+        cells: dict[str, int] = defaultdict(int)
+        for clause in clauses:
+            cells[clause.axis] |= clause.cells & failed
+        return tuple((axis, tuple(self.values(axis, each))) for axis, each in cells.items())
 
     def _all(self, failed: int) -> str:
         shared = [self._clause(axis, failed, failed) for axis in ("dtype", "wavefront", "toolchain")]
@@ -170,7 +181,8 @@ class Axes:
         axes = [clause.axis for clause in box]
         archs, dtypes = self.values("arch", failed), self.values("dtype", failed)
         if axes == ["wavefront"] and len(archs) > 1:
-            text = f"every {box[0].text} arch"
+            untried = set(self.values("arch", box[0].cells)) - set(archs)
+            text = f"every {box[0].text} arch" + (" that ran it" if untried else "")
         else:
             text = _conjunction(box) + ("" if box[0].text.startswith("every") else " only")
         if "dtype" not in axes and len(dtypes) > 1:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 from gfxmatrix.results.model import Evidence
 
@@ -41,6 +42,10 @@ def seconds(duration: float) -> str:
     if duration < 100:
         return f"{duration:.1f} s"
     return f"{duration / 60:.0f} min" if duration < 6000 else f"{duration / 3600:.1f} h"
+
+
+def moment(time: float) -> str:
+    return datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%d %H:%M UTC")
 
 
 def evidence_text(evidence: Evidence | None) -> str:

@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from gfxmatrix.matrix.conditions import MACHINE_KEYS
 from gfxmatrix.matrix.model import Cell, Matrix
@@ -13,12 +15,12 @@ from gfxmatrix.results.model import CellResult, TestResult
 from gfxmatrix.results.names import function_of
 
 Standing = Literal["unneeded", "expired", "unmatched", "unconfirmed", "too_wide", "needed", "unchecked"]
-STALE: tuple[Standing, ...] = ("unneeded", "expired", "unmatched")
+_STALE: tuple[Standing, ...] = ("unneeded", "expired", "unmatched")
 _ABOUT_THE_REAL_THING = {"toolchain", "arch", "rocm", "cuda"}
 _OPEN_BEFORE_A_RUN = ("suite", "test", "tier", *MACHINE_KEYS)
 
 
-class Judgement(NamedTuple):
+class Judgement(Struct, frozen=True):
     standing: Standing
     rule: str
     reason: str
@@ -33,6 +35,10 @@ class Audit:
     cells: list[str]
     gaps: list[str]
     """Cells that could not give evidence, and why."""
+
+    @property
+    def stale(self) -> set[str]:
+        return {each.rule for each in self.judgements if each.standing in _STALE}
 
 
 @dataclass

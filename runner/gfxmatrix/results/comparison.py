@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from gfxmatrix.results.merge import Merge
@@ -25,7 +26,7 @@ LARGE: dict[Measure, tuple[float, float]] = {
 _KERNEL_MEASURES: tuple[Measure, ...] = ("vgprs", "sgprs", "lds", "scratch")
 
 
-class Changed(NamedTuple):
+class Changed(Struct, frozen=True, gc=False):
     cell: str
     platform: str
     ran_on: RanOn
@@ -33,9 +34,11 @@ class Changed(NamedTuple):
     test: str
     why: str
     """The failure's message, or the reason for which it is or was skipped."""
+    is_problem: bool = False
+    """`test` is then no test, but such as a build error."""
 
 
-class Shift(NamedTuple):
+class Shift(Struct, frozen=True):
     measure: Measure
     where: str
     """A cell, or for a kernel its build."""
@@ -54,10 +57,6 @@ class Comparison:
     """A cell, and why it was not compared in full."""
     compared: int = 0
 
-    @property
-    def is_worse(self) -> bool:
-        return bool(self.changes.get("broken"))
-
 
 def compare(before: Merge, after: Merge) -> Comparison:
     comparison = Comparison()
@@ -70,8 +69,10 @@ def compare(before: Merge, after: Merge) -> Comparison:
         for old, new in pairs:
             comparison.compared += 1
             _compare_tests(old, new, comparison, still_skipped)
+            _compare_problems(old, new, comparison)
             comparison.shifts += _kernel_shifts(old, new)
     comparison.shifts = sorted(dict.fromkeys(comparison.shifts), key=lambda each: each.before - each.after)
+    comparison.notes = list(dict.fromkeys(comparison.notes))
     comparison.siblings = _siblings(comparison.changes.get("enabled", []), still_skipped)
     return comparison
 
@@ -98,7 +99,7 @@ def _lacks_a_part(parts: list[CellResult]) -> bool:
 
 def _why_unpaired(olds: list[CellResult], news: list[CellResult]) -> str:
     if olds and news:
-        return f"not compared: it ran on the {olds[0].ran_on} before, and on the {news[0].ran_on} now"
+        return f"it ran on the {olds[0].ran_on} before, and on the {news[0].ran_on} now"
     return f"only in the {'first' if olds else 'second'} run"
 
 
@@ -108,14 +109,12 @@ def _why_partial(result: CellResult, other: CellResult) -> str:
         return "was only built" if result.status == "built" else "did not finish"
     if problem := next((each for each in result.problems if each.fails_run), None):
         return f"had a problem ({problem.kind})"
-    if any(test.phase == "collect" and test.is_failure for test in result.tests):
-        return "could not collect a file"
     same_choice = (result.tier, result.pytest_args) == (other.tier, other.pytest_args)
     return "" if same_choice else "used another tier or other pytest arguments"
 
 
 def _compare_tests(old: CellResult, new: CellResult, into: Comparison, still_skipped: list[Changed]) -> None:
-    platform = new.toolchain.requested.rstrip("0123456789.")
+    platform = _platform(new)
     olds, news = _by_key(old, new), _by_key(new, old)
     partial = {"added": _why_partial(old, new), "gone": _why_partial(new, old)}
     for change, run in (("added", "first"), ("gone", "second")):
@@ -124,8 +123,9 @@ def _compare_tests(old: CellResult, new: CellResult, into: Comparison, still_ski
     for key in dict.fromkeys([*news, *olds]):
         a, b = olds.get(key), news.get(key)
         if a and b and a.ran_on != b.ran_on and _ran(a) and _ran(b):
-            note = (new.cell, f"tests that moved from the {a.ran_on} to the {b.ran_on} are not compared")
-            into.notes += [] if note in into.notes[-6:] else [note]
+            into.notes.append(
+                (new.cell, f"tests that moved from the {a.ran_on} to the {b.ran_on} are left out")
+            )
             continue
         for change, why in _changes(a, b):
             if not partial.get(change):
@@ -135,19 +135,38 @@ def _compare_tests(old: CellResult, new: CellResult, into: Comparison, still_ski
         if a and b and a.outcome == b.outcome == "passed":
             into.shifts += _shift("duration", new.cell, b.id, a.duration, b.duration)
             into.shifts += _shift("margin", new.cell, b.id, a.margin, b.margin)
-    known = {problem.kind for problem in old.problems}
-    for problem in new.problems:
-        if problem.fails_run and problem.kind not in known:
-            name = f"{problem.kind}: {problem.where}"
-            into.changes["broken"].append(Changed(new.cell, platform, new.ran_on, "", name, problem.message))
+
+
+def _compare_problems(old: CellResult, new: CellResult, into: Comparison) -> None:
+    sides: list[tuple[Change, CellResult, CellResult]] = [("broken", new, old)]
+    if new.status != "skipped" and not _why_partial(new, old):
+        sides.append(("fixed", old, new))
+    for change, having, lacking in sides:
+        known = {(problem.kind, problem.where) for problem in lacking.problems}
+        for problem in having.problems:
+            if problem.fails_run and (problem.kind, problem.where) not in known:
+                name = f"{problem.kind}: {problem.where}"
+                found = Changed(new.cell, _platform(new), "none", problem.suite, name, problem.message, True)
+                into.changes[change].append(found)
+
+
+def _platform(result: CellResult) -> str:
+    return result.toolchain.requested.rstrip("0123456789.")
 
 
 def _by_key(result: CellResult, other: CellResult) -> dict[tuple[str, str], TestResult]:
-    """A cell that the matrix skips collects nothing, so it is taken to skip the other run's tests."""
+    """A cell or file that was not collected has one outcome, which is taken for each of the other's tests."""
     if result.status == "skipped" and not result.tests:
         return {(t.suite, t.id): replace(t, outcome="skipped", message=result.note) for t in other.tests}
     failures_last = sorted(result.tests, key=lambda test: test.is_failure)
-    return {(test.suite, test.id): test for test in failures_last}
+    tests = {(test.suite, test.id): test for test in failures_last}
+    files = {key: test for key, test in tests.items() if test.phase == "collect"}
+    for test in other.tests if files else ():
+        key = test.suite, test.id.partition("::")[0]
+        if key in files and test.id != key[1]:
+            tests.pop(key, None)
+            tests.setdefault((test.suite, test.id), files[key])
+    return tests
 
 
 def _ran(test: TestResult) -> bool:

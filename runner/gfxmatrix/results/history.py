@@ -19,8 +19,17 @@ from gfxmatrix.results.verdicts import Verdicts
 _RUN_WAITS_SECONDS = 20
 
 
+class Commit(NamedTuple):
+    commit: str
+    dirty: bool
+    ran_on: RanOn
+    started: float
+    results: int
+    cells: int
+    failed: int
+
+
 class Entry(NamedTuple):
-    test: str
     cell: str
     ran_on: RanOn
     commit: str
@@ -119,15 +128,22 @@ def prune(database: sqlite3.Connection, *, before: float | None, keep: int | Non
     return dropped
 
 
+def commits(database: sqlite3.Connection) -> Iterator[Commit]:
+    query = """SELECT commit_id, dirty, ran_on, max(started) AS latest,
+            count(*), count(DISTINCT cell), sum(status = 'failed')
+        FROM runs GROUP BY commit_id, dirty, ran_on ORDER BY latest DESC"""
+    return map(Commit._make, database.execute(query))
+
+
 def test_names(database: sqlite3.Connection) -> list[tuple[int, str]]:
     return database.execute("SELECT id, name FROM tests ORDER BY name").fetchall()
 
 
 def entries(database: sqlite3.Connection, test: int) -> Iterator[Entry]:
     """One test's outcomes, by cell and then oldest first."""
-    query = """SELECT name, cell, outcomes.ran_on, commit_id, started, outcome
-        FROM runs CROSS JOIN outcomes ON run = runs.id AND test = ? JOIN tests ON tests.id = test
-        ORDER BY cell, outcomes.ran_on, started"""
+    query = """SELECT cell, iif(outcomes.ran_on = 'none', runs.ran_on, outcomes.ran_on) AS place,
+            commit_id, started, outcome
+        FROM runs CROSS JOIN outcomes ON run = runs.id AND test = ? ORDER BY cell, place, started"""
     return map(Entry._make, database.execute(query, (test,)))
 
 

@@ -117,8 +117,7 @@ def _on_the_base(past: Sequence[Past], bases: Sequence[str], whole: Collection[s
         return None
     runs = by_commit[nearest]
     # Untracked sources can differ between two runs of one commit.
-    certain = [each.outcome for each in runs if each.code and each.code == runs[-1].code]
-    return _from(certain or [each.outcome for each in runs[-1:]]) or "new"
+    return _from([each.outcome for each in runs if each.code == runs[-1].code]) or "new"
 
 
 def _from(outcomes: Sequence[Outcome]) -> Verdict | None:

@@ -8,9 +8,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from gfxmatrix.matrix.dtypes import DTYPES
 from gfxmatrix.results.model import Attempt, CellResult, TestResult
-from gfxmatrix.results.names import natural_order
+from gfxmatrix.results.names import dtype_order, natural_order
 from gfxmatrix.results.revision import revision_of
 from gfxmatrix.results.sources import Source
 
@@ -34,6 +33,11 @@ class Merge:
     def cells(self) -> list[str]:
         return list(self._cells)
 
+    def with_tests_of_shards(self) -> Iterator[CellResult]:
+        """Every result that was found, as the check for overlapping shards needs it."""
+        for found in self._cells.values():
+            yield from (each.source.read() if each.heading.shard else each.heading for each in found)
+
     def __iter__(self) -> Iterator[tuple[CellResult, Path]]:
         for cell in self._cells:
             yield from self.results_of(cell)
@@ -48,9 +52,9 @@ class Merge:
 
 
 def _place(result: CellResult) -> tuple[object, ...]:
-    dtype = list(DTYPES).index(result.dtype) if result.dtype in DTYPES else len(DTYPES)
     line = (result.toolchain.requested, result.arch, *result.axes.values())
-    return natural_order(" ".join(line)), dtype, result.cell, result.shard or (0, 0), result.started
+    cell = natural_order(" ".join(line)), dtype_order(result.dtype), result.cell
+    return *cell, result.shard or (0, 0), result.started
 
 
 def _current(found: Sequence[_Found]) -> Iterator[_Found]:

@@ -1,9 +1,26 @@
-"""What a test's id says: its function, and the dtype among its parameters."""
+"""What names say: a test's function and dtype, and a cell's place in the matrix."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
+from typing import NamedTuple
 
 from gfxmatrix.matrix.dtypes import DTYPES
+
+
+class CellName(NamedTuple):
+    toolchain: str
+    arch: str
+    dtype: str
+    extra: str
+
+
+def split_cell(name: str) -> CellName:
+    return CellName(*[*name.split("-", 3), "", "", ""][:4])
+
+
+def dtype_order(dtype: str) -> tuple[int, str]:
+    return list(DTYPES).index(dtype) if dtype in DTYPES else len(DTYPES), dtype
 
 
 def function_of(test_id: str) -> str:
@@ -23,14 +40,17 @@ def natural_order(name: str) -> str:
     return re.sub(r"(?<=gfx)[0-9a-f]+|[0-9]+", lambda number: number[0].zfill(9), name)
 
 
-def for_dtype(test_id: str, own: str, other: str) -> str:
-    """The id that the same case has in another dtype's cell: `test_x[fp16]` is `test_x[fp32]` there."""
-    if own == other or own not in DTYPES or other not in DTYPES:
-        return test_id
-    names = {DTYPES[own].long_name: DTYPES[other].long_name, own: other}
-    return _spellings(own).sub(lambda found: names[found[0]], test_id)
+def in_other_dtypes(test_id: str, own: str) -> Iterator[tuple[str, str]]:
+    """Each other dtype, and the id that the case has there: `test_x[fp16]` is `test_x[fp32]` in fp32."""
+    if own not in DTYPES or not _spellings(own).search(test_id):
+        return
+    for other in DTYPES.values():
+        names = {DTYPES[own].long_name: other.long_name, own: other.name}
+        parts = _spellings(own).split(test_id)
+        parts[1::2] = (names[spelling] for spelling in parts[1::2])
+        yield other.name, "".join(parts)
 
 
 @cache
 def _spellings(dtype: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<![A-Za-z0-9])(?:{dtype}|{DTYPES[dtype].long_name})(?![A-Za-z0-9])")
+    return re.compile(rf"(?<![A-Za-z0-9])({dtype}|{DTYPES[dtype].long_name})(?![A-Za-z0-9])")

@@ -30,8 +30,9 @@ def revision_of(result: CellResult) -> Revision:
     if not facts.commit or not all(map(COMMIT.fullmatch, (facts.commit, *facts.parents))):
         return Revision()
     code = facts.commit
-    if facts.untracked or (facts.dirty and not (facts.changes and all(facts.changes.values()))):
+    if facts.dirty and not (facts.changes and all(facts.changes.values())):
         code = ""
-    elif facts.dirty:
-        code += "+" + hashlib.sha256(msgspec.json.encode(facts.changes, order="sorted")).hexdigest()[:12]
+    elif facts.dirty or facts.untracked:
+        changes = msgspec.json.encode((facts.changes, facts.untracked_stamp), order="sorted")
+        code += "+" + hashlib.sha256(changes).hexdigest()[:12]
     return Revision(facts.commit, next(iter(facts.parents), ""), facts.dirty, code)

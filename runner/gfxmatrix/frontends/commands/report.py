@@ -1,0 +1,68 @@
+"""`gfxmatrix report`"""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+import click
+
+from gfxmatrix.errors import ExitCode
+from gfxmatrix.frontends.history_option import existing, history_option
+from gfxmatrix.frontends.options import config_option, config_path
+from gfxmatrix.reporting.merged import Outputs, write_reports
+from gfxmatrix.reporting.summary import Summary
+from gfxmatrix.reporting.terminal import show
+from gfxmatrix.results.history_file import connect, history_path
+from gfxmatrix.results.history_judge import Judge
+from gfxmatrix.results.merge import Merge
+from gfxmatrix.results.sources import find_sources
+
+_OUTPUT = click.Path(dir_okay=False, allow_dash=True)
+
+
+@click.command("report")
+@click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
+@click.option("--html", type=_OUTPUT, help="Write a self-contained page.")
+@click.option("--markdown", type=_OUTPUT, help="Write the summary for a pull request.")
+@click.option("--junit", type=_OUTPUT, help="Write all cells as one JUnit file.")
+@click.option("--json", type=_OUTPUT, help="Write the diagnosis as data.")
+@click.option(
+    "--expect",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Fail unless each cell of this `gfxmatrix ci plan` or `list --json` has a result.",
+)
+@history_option
+@click.option("--base", metavar="REF", help="Judge failures against this commit or branch.")
+@config_option
+def command(
+    paths: tuple[Path, ...],
+    expect: Path | None,
+    history: Path | None,
+    base: str | None,
+    config: Path | None,
+    **files: str | None,
+) -> ExitCode:
+    """Merge runs into one report.
+
+    PATHS are folders, result files or artifact zips; by default, the latest run. A FILE of - is the
+    standard output.
+    """
+    root = config_path(config).parent
+    outputs = Outputs(**files)
+    merge = Merge(find_sources(paths or [root / "reports/latest"], allow_empty=expect is not None))
+    with ExitStack() as stack:
+        judge = None
+        if history or base or history_path(root).is_file():
+            judge = Judge(stack.enter_context(connect(existing(history or history_path(root)))), root, base)
+        summary = write_reports(merge, outputs, expect, judge)
+    if "-" not in outputs.files:
+        show(summary, *(f"Wrote {file}" for file in outputs.files))
+    return _exit_code(summary)
+
+
+def _exit_code(summary: Summary) -> ExitCode:
+    if summary.verdict not in ("incomplete", "interrupted", "failed"):
+        return ExitCode.OK
+    labels = {cause.label for cause in summary.causes if cause.fails_run}
+    return (
+        ExitCode.UNAVAILABLE if labels == {"unavailable"} and summary.verdict == "failed" else ExitCode.FAILED
+    )

@@ -1,0 +1,48 @@
+"""The summary as data, for scripts. Later releases only add keys."""
+
+from typing import Any
+
+import msgspec
+
+from gfxmatrix.reporting.diagnosis import Cause
+from gfxmatrix.reporting.summary import Summary
+
+
+def summary_json(summary: Summary) -> bytes:
+    cells = [
+        {
+            "cell": row.result.cell,
+            "shard": row.result.shard,
+            "status": row.result.status,
+            "ran_on": row.result.ran_on,
+            "note": row.result.note,
+            "counts": dict(row.counts),
+        }
+        for row in summary.rows
+    ]
+    data = {
+        "verdict": summary.verdict,
+        "counts": dict(summary.counts),
+        "incomplete": summary.gaps,
+        "missing": summary.missing,
+        "causes": list(map(_cause, summary.causes)),
+        "cells": cells,
+    }
+    return msgspec.json.format(msgspec.json.encode(data)) + b"\n"
+
+
+def _cause(cause: Cause) -> dict[str, Any]:
+    return {
+        "kind": cause.kind,
+        "outcome": cause.label,
+        "fails_run": cause.fails_run,
+        "subjects": cause.subjects,
+        "count": cause.count,
+        "cells": cause.cells,
+        "where": cause.scope.text,
+        "axes": dict(cause.scope.values),
+        "alternatives": cause.scope.alternatives,
+        "history": dict(cause.verdicts),
+        "message": cause.message,
+        "command": cause.command,
+    }

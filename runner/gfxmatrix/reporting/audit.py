@@ -1,0 +1,34 @@
+"""An audit of the rules, in words."""
+
+from gfxmatrix.reporting.outline import Item, Outline
+from gfxmatrix.reporting.text import listed, plural
+from gfxmatrix.results.audit import Audit, Standing
+
+_HEADINGS: dict[Standing, str] = {
+    "unneeded": "No longer needed",
+    "expired": "Expired",
+    "unmatched": "Matching nothing",
+    "unconfirmed": "Perhaps no longer needed",
+    "too_wide": "Needed, but wider than the failures",
+    "needed": "Still needed",
+    "unchecked": "Not checked",
+}
+
+
+def audit_outline(audit: Audit) -> Outline:
+    sections = {
+        heading: [
+            Item(each.rule, each.evidence, each.reason)
+            for each in audit.judgements
+            if each.standing == standing
+        ]
+        for standing, heading in _HEADINGS.items()
+    }
+    sections["Tests that run in none of these cells, by reason"] = [
+        Item(reason, plural(len(tests), "test"), listed(tests, 3))
+        for reason, tests in audit.never_run.items()
+    ]
+    sections["Cells that gave no evidence, or only some"] = list(map(Item, audit.gaps))
+    never_run = sum(map(len, audit.never_run.values()))
+    found = f"{plural(len(audit.stale), 'rule')} to remove or renew, {plural(never_run, 'test')} never run"
+    return Outline([f"Audit of {plural(len(audit.cells), 'cell')}: {found}"], sections)

@@ -1,0 +1,110 @@
+"""A comparison of two runs, in words."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from gfxmatrix.reporting.grid import PLACES
+from gfxmatrix.reporting.outline import Item, Outline
+from gfxmatrix.reporting.text import first_line, listed, plural, seconds
+from gfxmatrix.results.comparison import Change, Changed, Comparison, Measure, Shift
+from gfxmatrix.results.names import function_of
+
+_WORDS: dict[Change, str] = {
+    "broken": "broken",
+    "enabled": "enabled",
+    "fixed": "fixed",
+    "skipped": "newly skipped or expected to fail",
+    "gone": "gone",
+    "added": "added",
+}
+_PLATFORMS = {"rocm": "ROCm", "cuda": "CUDA", "host": "the host"}
+_MEASURES: dict[Measure, str] = {
+    "duration": "duration",
+    "margin": "error as a multiple of the tolerance",
+    "vgprs": "VGPRs",
+    "sgprs": "SGPRs",
+    "lds": "LDS bytes",
+    "scratch": "scratch bytes",
+}
+
+
+def diff_outline(comparison: Comparison) -> Outline:
+    changes = {change: comparison.changes[change] for change in _WORDS if comparison.changes.get(change)}
+    headlines = [line for change, found in changes.items() for line in _headlines(change, found)]
+    if not headlines:
+        same = f"No outcome changed in {plural(comparison.compared, 'cell')}"
+        headlines = [same if comparison.compared else "The runs have no cell that can be compared"]
+    if comparison.siblings:
+        headlines.append(f"{plural(_distinct(comparison.siblings), 'sibling')} still skipped")
+    sections = {}
+    for change, found in changes.items():
+        sections[_WORDS[change].capitalize()] = _items(found, "was: " * (change in ("enabled", "fixed")))
+        if change == "enabled":
+            sections["Siblings that are still skipped"] = _items(comparison.siblings)
+    for measure, words in _MEASURES.items():
+        shifts = [each for each in comparison.shifts if each.measure == measure]
+        sections[f"Large changes in {words}"] = list(map(_shift, shifts))
+    sections["By cell"] = _by_cell(changes)
+    notes = defaultdict(list)
+    for cell, note in comparison.notes:
+        notes[note].append(cell)
+    sections["Not compared in full"] = [Item(listed(cells), note) for note, cells in notes.items()]
+    return Outline(headlines, sections)
+
+
+def _distinct(found: Sequence[Changed]) -> int:
+    return len({(each.suite, each.test) for each in found})
+
+
+def _headlines(change: Change, found: Sequence[Changed]) -> Iterator[str]:
+    groups = defaultdict(list)
+    for each in found:
+        groups[_PLATFORMS.get(each.platform, "another platform"), each.is_problem].append(each)
+    for (platform, is_problem), group in groups.items():
+        if is_problem:
+            what = plural(_distinct(group), "problem") + (" appeared" if change == "broken" else " fixed")
+        else:
+            what = f"{plural(_distinct(group), 'test')} {_WORDS[change]}"
+        places = [PLACES[place] for place in dict.fromkeys(each.ran_on for each in group) if place != "none"]
+        cells = plural(len({each.cell for each in group}), "cell")
+        yield f"{what} on {platform} ({', '.join((cells, *places))})"
+
+
+def _items(found: Sequence[Changed], before_why: str = "") -> list[Item]:
+    """The cases of a function that changed in the same cells share a line."""
+    by_test: dict[tuple[str, str], list[Changed]] = defaultdict(list)
+    for each in found:
+        by_test[each.suite, each.test].append(each)
+    groups: dict[tuple[str, tuple[str, ...]], list[Changed]] = defaultdict(list)
+    for changes in by_test.values():
+        groups[function_of(changes[0].test), tuple(each.cell for each in changes)].append(changes[0])
+    return [
+        Item(
+            _cases(function, [each.test for each in group]),
+            listed(cells),
+            group[0].why and before_why + first_line(group[0].why),
+        )
+        for (function, cells), group in groups.items()
+    ]
+
+
+def _cases(function: str, tests: Sequence[str]) -> str:
+    if len(tests) == 1:
+        return tests[0]
+    return f"{function} {listed([test.removeprefix(function) for test in tests])}"
+
+
+def _shift(shift: Shift) -> Item:
+    words = seconds if shift.measure == "duration" else "{:.3g}".format if shift.measure == "margin" else str
+    return Item(shift.name, f"{words(shift.before)} -> {words(shift.after)} in {shift.where}")
+
+
+def _by_cell(changes: dict[Change, list[Changed]]) -> list[Item]:
+    cells: dict[str, Counter[Change]] = defaultdict(Counter)
+    for change, found in changes.items():
+        for each in found:
+            cells[each.cell][change] += 1
+    return [
+        Item(cell, ", ".join(f"{count:,} {change}" for change, count in counts.items()))
+        for cell, counts in cells.items()
+    ]

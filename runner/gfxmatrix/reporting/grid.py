@@ -1,0 +1,101 @@
+"""The grid of cells: a line for each toolchain and arch, a column for each dtype."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from gfxmatrix.reporting.digest import CellRow
+from gfxmatrix.reporting.text import plural
+from gfxmatrix.results.model import CellResult
+from gfxmatrix.results.names import dtype_order, natural_order, split_cell
+
+PLACES = {
+    "device": "on a device",
+    "emulator": "emulated",
+    "cpu": "on the CPU",
+    "built": "compiled only",
+    "skipped": "skipped",
+    "none": "did not run",
+}
+_MARKS = {"failed": "FAIL", "interrupted": "STOP", "passed": "pass", "built": "built", "skipped": "skip"}
+
+
+def place_of(result: CellResult) -> str:
+    return result.status if result.status in ("built", "skipped") else result.ran_on
+
+
+def where_it_ran(row: CellRow) -> str:
+    words = row.result.note or PLACES[place_of(row.result)]
+    return f"{words}; {plural(row.on_cpu, 'test')} on the CPU" if row.on_cpu else words
+
+
+@dataclass
+class Tile:
+    """One cell's results from one place: several where there are shards, none where it is missing."""
+
+    cell: str
+    place: str
+    rows: list[CellRow] = field(default_factory=list)
+
+    @property
+    def status(self) -> str:
+        statuses = {row.result.status for row in self.rows}
+        return next((status for status in _MARKS if status in statuses), "missing")
+
+    @property
+    def failures(self) -> int:
+        return sum(row.failures for row in self.rows)
+
+    @property
+    def mark(self) -> str:
+        mark = _MARKS.get(self.status, "MISSING")
+        return f"{mark} {self.failures}" if self.status == "failed" and self.failures else mark
+
+
+@dataclass
+class Line:
+    toolchain: str
+    arch: str
+    """With the values of any extra axes."""
+    tiles: dict[str, list[Tile]] = field(default_factory=dict)
+    """By dtype. A cell that ran both emulated and on a device has a tile for each."""
+
+    @property
+    def note(self) -> str:
+        """Where the line's cells ran."""
+        rows = [row for tiles in self.tiles.values() for tile in tiles for row in tile.rows]
+        notes: dict[str, dict[str, None]] = defaultdict(dict)
+        for row in [row for row in rows if row.result.status != "skipped"] or rows:
+            notes[row.result.note or PLACES[place_of(row.result)]][row.result.dtype] = None
+        parts = [note if len(notes) == 1 else f"{', '.join(each)}: {note}" for note, each in notes.items()]
+        if on_cpu := sum(row.on_cpu for row in rows):
+            parts.append(f"{plural(on_cpu, 'test')} on the CPU")
+        return "; ".join(parts)
+
+    def marks(self, dtype: str) -> str:
+        return " / ".join(tile.mark for tile in self.tiles.get(dtype, ()))
+
+
+@dataclass(frozen=True)
+class Grid:
+    dtypes: list[str]
+    lines: list[Line]
+
+
+def grid_of(rows: Sequence[CellRow], missing: Sequence[str] = ()) -> Grid:
+    tiles = {(name, "missing"): Tile(name, "missing") for name in missing}
+    # Of a missing cell only the name is known, so its neighbours lend their spellings.
+    spellings: dict[str, str] = {}
+    for row in rows:
+        result, place = row.result, place_of(row.result)
+        tiles.setdefault((result.cell, place), Tile(result.cell, place)).rows.append(row)
+        name = split_cell(result.cell)
+        spellings |= {name.toolchain: result.toolchain.requested, name.arch: result.arch}
+    lines: dict[tuple[str, str], Line] = {}
+    for tile in tiles.values():
+        name = split_cell(tile.cell)
+        toolchain, arch = (spellings.get(part) or part for part in (name.toolchain, name.arch))
+        key = toolchain, f"{arch} {name.extra}".strip()
+        lines.setdefault(key, Line(*key)).tiles.setdefault(name.dtype, []).append(tile)
+    dtypes = sorted({dtype for line in lines.values() for dtype in line.tiles}, key=dtype_order)
+    return Grid(dtypes, [lines[key] for key in sorted(lines, key=lambda key: natural_order(" ".join(key)))])

@@ -1,0 +1,103 @@
+"""The summary as Markdown, for a pull request or a CI job's page.
+
+Users' text always stands in a code span or a fence: a backslash would stop markup, but not a mention.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from gfxmatrix.reporting.diagnosis import Cause
+from gfxmatrix.reporting.excerpt import excerpt
+from gfxmatrix.reporting.grid import where_it_ran
+from gfxmatrix.reporting.summary import Summary, tally
+from gfxmatrix.reporting.text import first_line, inert, one_line, plural
+
+MAX_CHARACTERS = 60_000  # GitHub refuses a comment past 65,536.
+_SKIP_REASONS = 20
+_CUT = "\n\nThe rest does not fit here."
+
+
+def markdown(summary: Summary) -> str:
+    return fitted(_blocks(summary))
+
+
+def fitted(blocks: Iterable[str]) -> str:
+    """As many whole blocks as fit, so that no fence is left open."""
+    text = ""
+    for block in blocks:
+        if len(text) + len(block) + len(_CUT) >= MAX_CHARACTERS:
+            return text.rstrip() + _CUT + "\n"
+        text += block + "\n"
+    return text.rstrip() + "\n"
+
+
+def code(text: str, limit: int = 300) -> str:
+    text = one_line(text, limit).strip()
+    ticks = "`" * (_longest_run_of_ticks(text) + 1)
+    return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`" if text else ""
+
+
+def _longest_run_of_ticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)
+
+
+def _fenced(lines: Sequence[str]) -> str:
+    fence = "`" * max(3, _longest_run_of_ticks("\n".join(lines)) + 1)
+    return "\n".join((fence + "text", *lines, fence))
+
+
+def _blocks(summary: Summary) -> Iterator[str]:
+    yield f"## gfxmatrix: {summary.verdict}\n\n{summary.totals}\n"
+    yield from (f"> **Incomplete:** {code(gap, 2000)}\n" for gap in summary.gaps[:_SKIP_REASONS])
+    for chapter in summary.chapters():
+        yield f"### {chapter.heading}\n"
+        yield from (_cause(cause, in_full) for cause, in_full in chapter.causes)
+        if chapter.left_out:
+            yield f"And {chapter.left_out:,} more; `gfxmatrix report --html FILE` shows them.\n"
+    yield "### Cells\n"
+    yield from _cells(summary)
+    if summary.skips:
+        yield "\n### Skipped or expected to fail\n"
+        yield from (f"- {count}: {code(why)}" for count, why in summary.skips[:_SKIP_REASONS])
+        if len(summary.skips) > _SKIP_REASONS:
+            yield f"- and {plural(len(summary.skips) - _SKIP_REASONS, 'other reason')}"
+
+
+def _cause(cause: Cause, in_full: bool) -> str:
+    line = f"**{cause.badge}** {code(cause.title, 600)}"
+    line += f": **{code(cause.scope.text)}**" if cause.scope.text else ""
+    line += f" ({cause.history})" if cause.history else ""
+    line += f"  \n{code(cause.extent, 600)}"
+    if not in_full:
+        return f"{line}  \n{code(first_line(cause.message))}\n"
+    lines = [one_line(each) for each in excerpt(cause)]
+    lines += ["$ " + inert(cause.command).replace("\n", r"\n")] if cause.command else []
+    return f"{line}\n\n{_fenced(lines)}\n"
+
+
+def _cells(summary: Summary) -> Iterator[str]:
+    if summary.needs_grid:
+        grid = summary.grid
+        yield _header("Toolchain", "Arch", *map(code, grid.dtypes), "Ran")
+        for line in grid.lines:
+            marks = (_stressed(line.marks(dtype)) for dtype in grid.dtypes)
+            yield _row(code(line.toolchain), code(line.arch), *marks, code(line.note))
+        return
+    yield _header("Cell", "Status", "Tests", "Ran")
+    for row in summary.rows:
+        status = "**failed**" if row.result.status == "failed" else row.result.status
+        yield _row(code(row.result.folder_name), status, tally(row.counts), code(where_it_ran(row)))
+    yield from (_row(code(name), "**missing**", "", "") for name in summary.missing)
+
+
+def _stressed(mark: str) -> str:
+    return f"**{mark}**" if mark != mark.lower() else mark
+
+
+def _header(*titles: str) -> str:
+    return f"{_row(*titles)}\n{'|---' * len(titles)}|"
+
+
+def _row(*values: str) -> str:
+    # Markdown splits a row at its bars before it looks for code spans.
+    return "| " + " | ".join(value.replace("|", "\N{BROKEN BAR}") for value in values) + " |"

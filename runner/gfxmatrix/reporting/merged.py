@@ -1,0 +1,85 @@
+"""Every report of a merge, from one pass in which a single cell's tests are in memory at a time."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import astuple, dataclass
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
+
+import click
+
+from gfxmatrix.errors import UsageError
+from gfxmatrix.reporting import junit
+from gfxmatrix.reporting.as_json import summary_json
+from gfxmatrix.reporting.digest import Digest
+from gfxmatrix.reporting.markdown import markdown
+from gfxmatrix.reporting.page.packing import Packer
+from gfxmatrix.reporting.page.render import write_page
+from gfxmatrix.reporting.summary import Summary, summary_of
+from gfxmatrix.results.completeness import check_complete, missing_cells
+from gfxmatrix.results.history_judge import Judge
+from gfxmatrix.results.merge import Merge
+from gfxmatrix.results.store import JOURNAL_FILE, RESULT_FILE
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outputs:
+    html: str | None = None
+    markdown: str | None = None
+    junit: str | None = None
+    json: str | None = None
+
+    def __post_init__(self) -> None:
+        for file in self.files:
+            if self.files.count(file) > 1:
+                raise UsageError(f"two reports would be written to {file}. Give each its own file.")
+            if Path(file).name in (RESULT_FILE, JOURNAL_FILE) or file.endswith(".zip"):
+                raise UsageError(f"{file} is named like a result, which a report must not replace.")
+
+    @property
+    def files(self) -> list[str]:
+        return list(filter(None, astuple(self)))
+
+
+def write_reports(merge: Merge, outputs: Outputs, expected: Path | None, judge: Judge | None) -> Summary:
+    gaps = check_complete(merge.with_tests_of_shards(), expected)
+    missing = missing_cells(merge.headings, expected)
+    with ExitStack() as stack:
+        page, text, xml, data = (file and stack.enter_context(_replacing(file)) for file in astuple(outputs))
+        blocks = stack.enter_context(TemporaryFile())
+        digest, packer = Digest(), Packer(blocks, len(merge.headings), judge)
+        if xml:
+            xml.write(junit.HEAD)
+        for result, folder in merge:
+            verdicts = judge.verdicts(result) if judge else {}
+            digest.add(result, folder, verdicts)
+            if page:
+                packer.add(result, folder, verdicts)
+            if xml:
+                xml.write(junit.suites_xml(result))
+        summary = summary_of(digest, gaps, missing)
+        if xml:
+            xml.write(junit.gaps_xml(gaps) + junit.TAIL)
+        if page:
+            write_page(page, summary, packer, blocks)
+        if text:
+            text.write(markdown(summary).encode())
+        if data:
+            data.write(summary_json(summary))
+    return summary
+
+
+@contextmanager
+def _replacing(file: str) -> Iterator[IO[bytes]]:
+    """The file is opened only once its content is whole, so a failed merge leaves an earlier report alone."""
+    with TemporaryFile() as content:
+        yield content
+        content.seek(0)
+        try:
+            Path(file).parent.mkdir(parents=True, exist_ok=True)
+            with click.open_file(file, "wb") as output:
+                shutil.copyfileobj(content, output)
+        except OSError as error:
+            raise UsageError(f"cannot write {file}: {error.strerror}.") from None

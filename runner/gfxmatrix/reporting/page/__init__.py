@@ -1,0 +1,1 @@
+"""The HTML report: one file, with no request to anywhere."""
