@@ -14,6 +14,10 @@ archs = ["gfx90a", "gfx1100"]
 dtypes = ["fp32", "int8"]
 [run]
 without_gpu = "emulate"
+tier = "quick"
+[tiers.quick]
+[tiers.nightly]
+includes = ["quick"]
 [suites.cases]
 pytest = ["test_cases.py"]
 """
