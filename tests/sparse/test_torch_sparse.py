@@ -96,6 +96,23 @@ def test_addmm_column_major(make, layout):
 
 
 @layouts
+def test_addmm_into_a_strided_view(make, layout):
+    a, b, c = make.holey(17, 9), make.dense(9, 5), make.dense(17, 5)
+    buffer = make.put(torch.ones(17, 10))
+    torch.addmm(make.put(c), make.put(a, layout), make.put(b), beta=make.beta, out=buffer[:, ::2])
+    make.check(buffer[:, ::2], a, b, c, beta=make.beta)
+    assert (buffer[:, 1::2] == 1).all(), "the elements between the view's were overwritten"
+
+
+@pytest.mark.parametrize("layout", ["csr"])
+def test_mm_32_bit_indices(make, layout):
+    a, b = make.holey(17, 9), make.dense(9, 5)
+    wide = make.put(a, layout)
+    arrays = wide.crow_indices().int(), wide.col_indices().int(), wide.values()
+    make.check(torch.mm(torch.sparse_csr_tensor(*arrays, a.shape, check_invariants=True), make.put(b)), a, b)
+
+
+@layouts
 def test_addmm_beta_zero_hides_nan(make, layout):
     a, b = make.holey(17, 9), make.dense(9, 5)
     c = torch.full((17, 5), 7.0 if make.dtype.is_integer else torch.nan)
@@ -136,6 +153,21 @@ def test_bmm(make, layout, batch):
 def test_baddbmm(make, layout, batch):
     a, b, c = make.holey(batch, 17, 9), make.dense(batch, 9, 5), make.dense(batch, 17, 5)
     make.check_addmm(torch.baddbmm, a, b, c, (layout, None, None))
+
+
+@pytest.mark.parametrize("batch", [1, 3])
+@pytest.mark.parametrize("function", ["bmm", "baddbmm"])
+def test_one_csr_matrix_for_a_batch(make, function, batch):
+    """Only the shape has a batch dimension. This is the form that torch hands to cuSPARSE and hipSPARSE."""
+    a, b, c = make.holey(17, 9), make.dense(batch, 9, 5), make.dense(batch, 17, 5)
+    single = make.put(a, "csr")
+    arrays = single.crow_indices(), single.col_indices(), single.values()
+    shared = torch.sparse_csr_tensor(*arrays, (batch, *a.shape), check_invariants=False)
+    if function == "bmm":
+        make.check(torch.bmm(shared, make.put(b)), a, b)
+    else:
+        scalars = {"alpha": make.alpha, "beta": make.beta}
+        make.check(torch.baddbmm(make.put(c), shared, make.put(b), **scalars), a, b, c, **scalars)
 
 
 @shapes(SHAPES[1:])
