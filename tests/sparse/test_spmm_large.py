@@ -86,10 +86,18 @@ def test_row_offsets_are_far(product, kernels, rng, far, operation_a):
     case.assert_result(case.c.read())
 
 
-@pytest.mark.gfx_tier("nightly")
+@pytest.mark.gfx_tier("pre_checkin")
 @pytest.mark.gfx_dtypes("fp32")
 @both_paths
-@pytest.mark.parametrize(("n", "count_b"), [(4 * 2**16 + 1, 1), (1, 2**16 + 1)], ids=["tiles", "batches"])
-def test_more_than_one_grid(product, rng, n, count_b, operation_a):
+@pytest.mark.parametrize("axis", ["tiles", "batches"])
+def test_more_than_one_grid(product, kernels, rng, axis, operation_a):
+    """A grid is at most 65,535 high and deep, and a tile is here at most 4 columns."""
+    n = 2**16 * (4 if axis == "tiles" else 1) + 1
     layouts = {"layout_b": Layout(Order.column), "layout_c": Layout(Order.column)}
-    product([random_pattern(rng, 2, 2, 3)], n=n, count_b=count_b, operation_a=operation_a, **layouts).check()
+    case = product([random_pattern(rng, 2, 2, 3)], n=n, operation_a=operation_a, **layouts)
+    problem = case.upload()
+    if axis == "batches":
+        for operand in problem.b, problem.c:
+            operand.columns, operand.count, operand.stride = 1, n, operand.leading_dimension
+    spmm(kernels, problem)
+    case.assert_result(case.c.read())
