@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -62,7 +62,10 @@ class LaunchSpec:
         variables = dict(self.variables)
         if self.prefix or str(self.python) != sys.executable:
             # The plugin alone, without the packages that are installed beside it.
-            paths = (variables.get("PYTHONPATH", os.environ.get("PYTHONPATH")), scratch_path("").parent / "import")
+            paths = (
+                variables.get("PYTHONPATH", os.environ.get("PYTHONPATH")),
+                scratch_path("").parent / "import",
+            )
             variables["PYTHONPATH"] = os.pathsep.join(str(path) for path in paths if path)
         return variables
 
@@ -71,6 +74,24 @@ class LaunchSpec:
         assignments = [f"{name}={value}" for name, value in self.all_variables().items()]
         return [*self.prefix, *(["env", *assignments] if self.prefix else []), str(self.python)]
 
+    def spawn_in_terminal(
+        self,
+        argv: Sequence[str],
+        *,
+        cwd: Path,
+        env: Mapping[str, str | None],
+        files: Sequence[int],
+        whole_env: bool,
+    ) -> Child:
+        """For a debugger: a fresh interpreter on this process's own terminal."""
+        given = {name: value for name, value in env.items() if value is not None}
+        spec = replace(self, variables=(*self.variables, *given.items()))
+        inherited = {name: value for name, value in os.environ.items() if name not in env}
+        whole = inherited | ({} if spec.prefix else spec.all_variables())
+        return start_child(
+            [*spec.python_command(), *argv], cwd=cwd, env=whole, files=[0, 1, 2], foreground=True
+        )
+
 
 class Launcher:
     def __init__(self, spec: LaunchSpec) -> None:
@@ -78,6 +99,7 @@ class Launcher:
         self.hazard: str | None = None
         """What the preloaded modules did that makes forking unsafe; children are then fresh interpreters."""
         self.users = 0
+        self.warned = False
         self._lock = threading.Lock()
         self._parent: Child | None = None
         self._socket = ""
@@ -92,7 +114,13 @@ class Launcher:
                 self._start(timeout, cancel)
 
     def spawn(
-        self, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str | None], files: Sequence[int], whole_env: bool
+        self,
+        argv: Sequence[str],
+        *,
+        cwd: Path,
+        env: Mapping[str, str | None],
+        files: Sequence[int],
+        whole_env: bool,
     ) -> Child:
         """`argv` follows the interpreter. `env` changes the parent's variables, or with `whole_env` replaces them."""
         channel = Channel.connect(self._socket)
@@ -136,7 +164,7 @@ class Launcher:
             channel = Channel.connect(self._socket)
             greeting = channel.receive()
             channel.close()
-            self.hazard = greeting and greeting["hazard"] or None
+            self.hazard = (greeting and greeting["hazard"]) or None
             return greeting is not None
         return False
 

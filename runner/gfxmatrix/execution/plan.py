@@ -117,7 +117,9 @@ class Planner:
             detail = f"no {cell.arch.name} GPU"
         return self._complete(cell, tools, "emulator", f"emulated, wave{cell.arch.wavefront}; {detail}")
 
-    def _complete(self, cell: Cell, tools: _Tools, ran_on: RanOn, note: str, gpus: tuple[Gpu, ...] = ()) -> CellPlan:
+    def _complete(
+        self, cell: Cell, tools: _Tools, ran_on: RanOn, note: str, gpus: tuple[Gpu, ...] = ()
+    ) -> CellPlan:
         facts = {**cell.facts, "ran_on": ran_on, "torch_device": "cpu"}
         if self._tier:
             facts["tier"] = self._tier.name
@@ -156,7 +158,9 @@ class Planner:
     def _no_gpu(self, cell: Cell) -> str:
         inventory = self._inventory(cell.toolchain.kind)
         others = ", ".join(dict.fromkeys(gpu.arch.name for gpu in inventory.gpus))
-        return "; ".join((f"no {cell.arch.name} GPU" + (f" (this host has {others})" if others else ""), *inventory.notes))
+        return "; ".join(
+            (f"no {cell.arch.name} GPU" + (f" (this host has {others})" if others else ""), *inventory.notes)
+        )
 
     def _tools_of(self, toolchain: Toolchain) -> _Tools:
         if toolchain not in self._tools:
@@ -180,7 +184,9 @@ class Planner:
         if mismatch := interpreter and torch_mismatch(interpreter, toolchain):
             if settings.python or settings.requirements or settings.index_url:
                 raise UnavailableError(mismatch)
-            return _Tools(interpreter, installed, found, mismatch if installed else f"{toolchain.title} not installed")
+            return _Tools(
+                interpreter, installed, found, mismatch if installed else f"{toolchain.title} not installed"
+            )
         if installed and installed.runs_on_device:
             return _Tools(interpreter, installed, found, None)
         if interpreter and (torch := interpreter.torch) and torch.kind == toolchain.kind and not builds:
@@ -188,7 +194,9 @@ class Planner:
             bundled = FoundToolchain(vendor="torch", origin=f"bundled with torch {torch.version}")
             setattr(bundled, torch.kind, torch.toolkit_version)
             return _Tools(interpreter, None, bundled, None)
-        obstacle = f"{installed.title} here can only compile" if installed else f"{toolchain.title} not installed"
+        obstacle = (
+            f"{installed.title} here can only compile" if installed else f"{toolchain.title} not installed"
+        )
         return _Tools(interpreter, installed, found, obstacle)
 
 

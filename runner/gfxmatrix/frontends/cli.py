@@ -2,6 +2,7 @@
 
 import pkgutil
 import sys
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
@@ -32,17 +33,19 @@ def cli(config: Path | None) -> None:
     """Test a GPU library across toolchains, archs and dtypes."""
 
 
-def main() -> None:
+def run_command_line(arguments: Sequence[str]) -> int:
+    """Returns the exit code, having shown any error as one message."""
     try:
-        sys.exit(cli(prog_name="gfxmatrix", standalone_mode=False))
+        return int(cli(list(arguments), prog_name="gfxmatrix", standalone_mode=False) or 0)
     except click.ClickException as error:
         error.show()
-        sys.exit(ExitCode.USAGE)
+        return ExitCode.USAGE
     except click.Abort:
-        sys.exit(ExitCode.INTERRUPTED)
-    except GfxmatrixError as error:
+        return ExitCode.INTERRUPTED
+    except (GfxmatrixError, OSError) as error:
         click.echo(f"error: {error}", err=True)
-        sys.exit(error.exit_code)
-    except OSError as error:
-        click.echo(f"error: {error}", err=True)
-        sys.exit(ExitCode.FAILED)
+        return error.exit_code if isinstance(error, GfxmatrixError) else ExitCode.FAILED
+
+
+def main() -> None:
+    sys.exit(run_command_line(sys.argv[1:]))

@@ -10,8 +10,7 @@ from typing import Any
 
 from gfxmatrix.matrix.dtypes import DTYPES, DType
 from gfxmatrix.matrix.rules import Rule
-
-CELL_VARIABLE = "GFXMATRIX_CELL_FILE"
+from gfxmatrix.processes.protocol import CELL_VARIABLE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,10 +41,11 @@ class Selection:
     tiers: Sequence[str] | None
     """The tiers whose marked tests run; None when no tier is chosen, and all do."""
     tier_tests: Sequence[str]
-    tier_markers: str
     paths: Sequence[str]
     split_dtypes: Sequence[str] | None
     """With split_by_dtype: the dtypes that share the suite. The first also takes tests with no dtype."""
+    arch_dtypes: Sequence[str]
+    """With split_by_dtype: those that have a cell on this toolchain and arch."""
     matrix_dtypes: Sequence[str]
     ignore_rules: bool
 
@@ -67,4 +67,6 @@ def current_cell() -> RunningCell | None:
 
 def current_selection() -> Selection:
     values = description()["selection"]
-    return Selection(**values | {"rules": [Rule.from_json(rule, values["choices"]) for rule in values["rules"]]})
+    return Selection(
+        **values | {"rules": [Rule.from_json(rule, values["choices"]) for rule in values["rules"]]}
+    )

@@ -54,7 +54,9 @@ class CellCollection:
         if "suite" in self.cell.facts:
             return None
         suites: dict[str, list[str]] = description()["suite_paths"]
-        owners = (name for name in suites if any(item.path.is_relative_to(self.cell.root / p) for p in suites[name]))
+        owners = (
+            name for name in suites if any(item.path.is_relative_to(self.cell.root / p) for p in suites[name])
+        )
         return next(owners, None)
 
 
@@ -77,7 +79,8 @@ class SupervisedCollection(CellCollection):
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> pytest.CollectReport | None:
         """A file that hung or crashed an earlier process has its outcome already."""
-        if _collector_id(collector) in self._ignored:
+        unwanted = isinstance(collector, pytest.Module) and self.selector.leaves_out(collector.path)
+        if unwanted or _collector_id(collector) in self._ignored:
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
         return None
 

@@ -14,19 +14,26 @@ _SETTINGS = pytest.StashKey[Any]()
 class Deadlines:
     """A limit of 0 is none."""
 
-    def __init__(self, config: pytest.Config, matrix_limit: float | None, default: float) -> None:
+    def __init__(
+        self, config: pytest.Config, matrix_limit: float | None, default: float, *, off: bool
+    ) -> None:
         """To be made before pytest-timeout reads its option."""
         self._has_plugin = hasattr(config.option, "timeout")
         self._default = matrix_limit or default
+        self._off = off
         if self._has_plugin and config.option.timeout is None and not os.environ.get("PYTEST_TIMEOUT"):
             ini = config.getini("timeout")
             if not ini or matrix_limit:
                 config.option.timeout = min(self._default, float(ini or 0) or self._default)
 
     def whole_test(self, item: pytest.Item) -> float:
+        if self._off:
+            return 0
         if not self._has_plugin:
             mark = item.get_closest_marker("timeout")
-            return float(mark.args[0] if mark.args else mark.kwargs.get("timeout", 0)) if mark else self._default
+            return (
+                float(mark.args[0] if mark.args else mark.kwargs.get("timeout", 0)) if mark else self._default
+            )
         if settings := item.stash.get(_SETTINGS, None):
             return float(settings.timeout)
         # The limit is off, or func_only defers it. Fixtures stay under the matrix's limit in the second case.
@@ -36,7 +43,7 @@ class Deadlines:
 
     def call_only(self, item: pytest.Item) -> float | None:
         settings = item.stash.get(_SETTINGS, None)
-        return float(settings.timeout) if settings and settings.func_only else None
+        return float(settings.timeout) if settings and settings.func_only and not self._off else None
 
     def teardown_only(self, item: pytest.Item) -> float | None:
         return self._default if self.call_only(item) else None

@@ -17,6 +17,7 @@ from gfxmatrix.plugin.lifecycle import Lifecycle, set_options
 from gfxmatrix.plugin.markers import MARKERS
 from gfxmatrix.plugin.running import TestReporter
 from gfxmatrix.plugin.seeds import seed_everything
+from gfxmatrix.processes.protocol import PROCESS_VARIABLE, SOCKET_VARIABLE
 
 _LINK = pytest.StashKey[link.Link]()
 
@@ -31,8 +32,8 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     if cell := current_cell():
         seed_everything(cell.seed % 2**32)
     # Removed, so that a pytest that a test starts is not taken for a worker.
-    if path := os.environ.pop(link.SOCKET_VARIABLE, None):
-        link.active = early_config.stash[_LINK] = link.Link(path, os.environ.pop(link.PROCESS_VARIABLE))
+    if path := os.environ.pop(SOCKET_VARIABLE, None):
+        link.active = early_config.stash[_LINK] = link.Link(path, os.environ.pop(PROCESS_VARIABLE))
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -58,8 +59,12 @@ def pytest_configure(config: pytest.Config) -> None:
     if getattr(config.option, "numprocesses", 0) and not hasattr(config, "workerinput"):
         return
     orders = supervisor.orders
-    deadlines = Deadlines(config, orders["timeout"], orders["default_timeout"])
-    for plugin in (SupervisedCollection(cell, supervisor), deadlines, TestReporter(cell, supervisor, deadlines)):
+    deadlines = Deadlines(config, orders["timeout"], orders["default_timeout"], off=orders["debugging"])
+    for plugin in (
+        SupervisedCollection(cell, supervisor),
+        deadlines,
+        TestReporter(cell, supervisor, deadlines),
+    ):
         register(plugin)
 
 

@@ -30,7 +30,9 @@ class ThreadLeaks:
         time.sleep(_GRACE)
         for thread in (survivors := _blocking_threads()):
             message = f"left the thread {thread.name!r} running, which kept the worker from exiting"
-            self._link.send("problem", kind="leak", where=self._owners.get(thread), message=safe_text(message))
+            self._link.send(
+                "problem", kind="leak", where=self._owners.get(thread), message=safe_text(message)
+            )
         if survivors:
             os._exit(0)
 

@@ -38,18 +38,24 @@ class Lifecycle:
         self._link.dump_stacks_to_supervisor()  # pytest's faulthandler plugin has taken the signals
 
     @pytest.hookimpl(optionalhook=True)
-    def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:
+    def pytest_xdist_setupnodes(self, config: pytest.Config, specs: Sequence[Any]) -> None:
         """Workers start through the supervisor, which pins each to a device and forks it from the warm parent."""
         home = str(Path(__file__).parents[2])
-        self._link.send("controller")
+        self._link.send("controller", dist=config.option.dist)
         for spec in specs:
-            spec.python = shlex.join([sys.executable, "-IS", "-c", _START_STUB, home, self._link.orders["socket"]])
+            spec.python = shlex.join(
+                [sys.executable, "-IS", "-c", _START_STUB, home, self._link.orders["socket"]]
+            )
 
     @pytest.hookimpl(wrapper=True)
     def pytest_report_to_serializable(self, report: pytest.TestReport) -> Generator[None, Any, Any]:
         """execnet fails on a lone surrogate, and takes the run with it."""
         data = yield
-        return _encodable(data) if report.longrepr or report.sections or getattr(report, "user_properties", ()) else data
+        return (
+            _encodable(data)
+            if report.longrepr or report.sections or getattr(report, "user_properties", ())
+            else data
+        )
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self) -> Generator[None, None, None]:

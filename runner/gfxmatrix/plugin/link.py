@@ -1,17 +1,13 @@
-"""This process's connection to the supervisor. `execution/events.py` reads what is sent here."""
+"""This process's connection to the supervisor. `execution.supervision.events` reads what is sent here."""
 
 import faulthandler
 import os
-import signal
 import time
 from typing import Any
 
 from gfxmatrix.processes.channel import Channel, Message
 from gfxmatrix.processes.output import KEPT_AT_EACH_END, head_and_tail
-
-SOCKET_VARIABLE = "GFXMATRIX_SUPERVISOR"
-PROCESS_VARIABLE = "GFXMATRIX_PROCESS"
-STACKS_SIGNAL = signal.SIGRTMIN + 7
+from gfxmatrix.processes.protocol import STACKS_SIGNAL
 
 _TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 

@@ -40,9 +40,18 @@ def summarize(reports: Sequence[pytest.TestReport], root: Path) -> dict[str, Any
             outcome = "xfailed" if report.skipped else "xpassed"
             return {"outcome": outcome, "phase": report.when, "message": safe_text(report.wasxfail)}
         if report.skipped:
-            return {"outcome": "skipped", "phase": report.when, "message": skip_reason(report), "ran_on": "none"}
+            return {
+                "outcome": "skipped",
+                "phase": report.when,
+                "message": skip_reason(report),
+                "ran_on": "none",
+            }
     if any(str(report.outcome) == "rerun" for report in reports):
-        return {"outcome": "flaky", "phase": "call", "message": "passed when pytest-rerunfailures ran it again"}
+        return {
+            "outcome": "flaky",
+            "phase": "call",
+            "message": "passed when pytest-rerunfailures ran it again",
+        }
     if not any(report.when == "call" for report in reports):
         return {"outcome": "not_run", "phase": None, "message": "pytest never called it", "ran_on": "none"}
     return {"outcome": "passed", "phase": "call", "message": ""}
@@ -54,7 +63,12 @@ def describe_failure(report: pytest.TestReport | pytest.CollectReport, root: Pat
     marked = [line[1:].strip() for line in details.splitlines() if line.startswith("E ")]
     message = crash.message if crash else marked[-1] if marked else details
     file, line = _place(report, root)
-    return {"message": safe_text(message), "details": safe_text(details), "file": safe_text(file), "line": line}
+    return {
+        "message": safe_text(message),
+        "details": safe_text(details),
+        "file": safe_text(file),
+        "line": line,
+    }
 
 
 def skip_reason(report: pytest.TestReport | pytest.CollectReport) -> str:

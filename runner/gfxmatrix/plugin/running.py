@@ -32,6 +32,7 @@ class TestReporter:
         self._threads = ThreadLeaks(link)
         self._reports: list[pytest.TestReport] = []
         self._override: dict[str, str] = {}
+        self._ran_on = "none"
         self._due = float("inf")
         self._late_in: str | None = None
 
@@ -44,9 +45,10 @@ class TestReporter:
                 item.add_marker(pytest.mark.skip(reason=refusal))
         self._reports, self._override, self._late_in = [], {}, None
         place = self._place(item)
+        self._ran_on = place or "device"
         started = time.monotonic()
         limit = self._set_due(self._deadlines.whole_test(item))
-        self._link.send("start", id=test_id, limit=limit, ran_on=place or "device", born=self._link.birth_mark())
+        self._link.send("start", id=test_id, limit=limit, ran_on=self._ran_on, born=self._link.birth_mark())
 
         handled = yield
 
@@ -55,6 +57,7 @@ class TestReporter:
         result |= summarize(self._reports, self._cell.root)
         if result["outcome"] in ("failed", "error"):
             result |= self._override
+        self._reports = []
         self._threads.note(test_id)
         self._finish(item, result | {"duration": time.monotonic() - started}, state.error)
         return handled
@@ -103,6 +106,9 @@ class TestReporter:
             self._link.send("shared_fixture", born=[before, self._link.birth_mark()])
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        if self._link.orders["debugging"] and any(report.failed for report in self._reports):
+            result = {"ran_on": self._ran_on, "duration": 0} | summarize(self._reports, self._cell.root)
+            self._link.send("result", result=result)
         self._link.send("abandoned", cause=safe_text(excinfo.exconly()))
 
     def pytest_unconfigure(self) -> None:
@@ -143,9 +149,7 @@ class TestReporter:
             # Neither an interrupted test nor a broken context leaves a process that the next test can trust.
             self._link.ask("retire", result=result, late_in=self._late_in)
             os._exit(0)
-        if result["outcome"] == "passed":
+        if result["outcome"] in ("passed", "skipped", "xfailed"):
             self._link.send("result", result=result)
         else:
-            self._link.ask("result", result=result)  # fail-fast must not let the next test start
-
-
+            self._link.ask("result", result=result, waits=True)  # fail-fast must not let the next test start

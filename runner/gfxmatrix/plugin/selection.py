@@ -40,6 +40,11 @@ class Selector:
         except ConfigError as error:
             return Decision("error", f"bad marker: {error}")
 
+    def leaves_out(self, file: Path) -> bool:
+        """Whether none of the paths given could name a test in it."""
+        paths = [self._cell.root / argument.partition("::")[0] for argument in self._selection.paths]
+        return bool(paths) and all(path.exists() and not file.is_relative_to(path) for path in paths)
+
     def decide_file(self, collector_id: str) -> Decision:
         """A file that the rules skip whole need not even import."""
         if self._selection.ignore_rules:
@@ -49,7 +54,11 @@ class Selector:
             [rule for rule in self._rules if not (rule.unless and "test" in rule.unless.checks)],
             {**facts, "test": collector_id},
         )
-        return Decision("skip", rule.explanation, rule.name) if rule and rule.action in ("skip", "exclude") else RUN
+        return (
+            Decision("skip", rule.explanation, rule.name)
+            if rule and rule.action in ("skip", "exclude")
+            else RUN
+        )
 
     def _placement(self, item: pytest.Item, marks: list[pytest.Mark]) -> Decision | None:
         """Why the test does not belong to this cell and tier at all."""
@@ -60,8 +69,12 @@ class Selector:
             return Decision("deselect", f"not among the tests of the tier {self._cell.tier}")
         for mark in marks:
             if mark.name == "gfx_tier" and selection.tiers and not set(mark.args) & set(selection.tiers):
-                return Decision("deselect", f"marked for the tier {', '.join(map(str, mark.args))}", mark.name)
-            if mark.name == "gfx_dtypes" and dtype not in marked_dtypes(mark):
+                return Decision(
+                    "deselect", f"marked for the tier {', '.join(map(str, mark.args))}", mark.name
+                )
+            if mark.name == "gfx_dtypes" and dtype not in (marked := marked_dtypes(mark)):
+                if marked.isdisjoint(selection.matrix_dtypes):
+                    return Decision("uncovered", " or ".join(sorted(marked)), mark.name)
                 return Decision("deselect", f"not marked for {dtype}", mark.name)
         if selection.split_dtypes is None or _follows_cell(item, marks):
             return None
@@ -69,7 +82,7 @@ class Selector:
         home = own or next(iter(selection.split_dtypes), dtype)
         if home == dtype:
             return None
-        if home in selection.matrix_dtypes:
+        if home in selection.arch_dtypes:
             return Decision("deselect", f"runs in the {home} cell", "split_by_dtype")
         return Decision("uncovered", home, "split_by_dtype")
 
@@ -93,12 +106,13 @@ class Selector:
 
 def _follows_cell(item: pytest.Item, marks: list[pytest.Mark]) -> bool:
     """Such a test takes its dtype from the cell, so it belongs to every one."""
-    return "gfx_dtype" in getattr(item, "fixturenames", ()) or any(mark.name == "gfx_dtypes" for mark in marks)
+    return "gfx_dtype" in getattr(item, "fixturenames", ()) or any(
+        mark.name == "gfx_dtypes" for mark in marks
+    )
 
 
 def _lies_in(item: pytest.Item, argument: str, root: Path) -> bool:
     path, _, names = argument.partition("::")
     inside = item.nodeid.partition("::")[2]
-    return item.path.is_relative_to(root / path) and (
-        not names or inside == names or inside.startswith((f"{names}[", f"{names}::"))
-    )
+    in_file = item.nodeid.partition("::")[0] == path or item.path.is_relative_to(root / path)
+    return in_file and (not names or inside == names or inside.startswith((f"{names}[", f"{names}::")))

@@ -30,7 +30,9 @@ def decode_result(data: bytes, where: str) -> CellResult:
     try:
         text = data.decode("utf-8-sig")
         if (found := msgspec.json.decode(text, type=_Versioned).format) > FORMAT:
-            raise UsageError(f"{where} has format {found}, and this release reads up to {FORMAT}. Upgrade gfxmatrix.")
+            raise UsageError(
+                f"{where} has format {found}, and this release reads up to {FORMAT}. Upgrade gfxmatrix."
+            )
         return msgspec.json.decode(text, type=CellResult)
     except ValueError as error:
         raise UsageError(f"{where} is not a gfxmatrix result: {error}") from None

@@ -1,0 +1,35 @@
+import sys
+
+import nox
+
+from gfxmatrix.frontends.nox import register_sessions
+
+register_sessions()
+
+
+def module_session(name: str, description: str, *commands: list[str]) -> None:
+    """A session of `python -m` commands in the current environment. Arguments after `--` go to the last."""
+
+    def run(session: nox.Session) -> None:
+        for command in commands:
+            session.run(sys.executable, "-m", *command, *(session.posargs if command is commands[-1] else ()))
+
+    run.__doc__ = description
+    nox.session(name=name, venv_backend="none", default=False)(run)
+
+
+module_session("tests", "The runner's own tests.", ["pytest", "-n", "auto", "--dist", "worksteal"])
+module_session(
+    "lint", "ruff, and the direction of imports.", ["ruff", "format", "--check"], ["ruff", "check"]
+)
+module_session("typecheck", "Strict mypy on the source.", ["mypy"])
+module_session("planted_bugs", "Plant bugs in the kernels; the suites must catch each.", ["tests.planted"])
+module_session("slurm", "Test `run --slurm` against a single-node Slurm on loopback.", ["tests.slurm"])
+for benchmark, subject in {
+    "runner": "The runner beside nox, tox and pytest.",
+    "case_expansion": "Expanding a folder of rocSPARSE's YAML.",
+    "large_report": "Merging a million results.",
+    "segmented_reduce": "Segmented sum beside CUB; needs an NVIDIA GPU.",
+    "spmm": "CSR SpMM beside cuSPARSE; needs an NVIDIA GPU.",
+}.items():
+    module_session(f"bench_{benchmark}", subject, [f"benchmarks.{benchmark}"])

@@ -1,0 +1,51 @@
+"""The builds of a run, each made once for all the cells that need it."""
+
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+
+from gfxmatrix.build.builder import BuildResult, build
+from gfxmatrix.build.handover import import_build
+from gfxmatrix.build.targets import BuildTarget
+from gfxmatrix.execution.plan import CellPlan
+from gfxmatrix.matrix.model import Matrix
+from gfxmatrix.results.model import BuildRecord, KernelUsage
+
+
+@dataclass(frozen=True)
+class BuiltCell:
+    plan: CellPlan
+    native: BuildResult | None = None
+    emulator: BuildResult | None = None
+
+    @property
+    def library(self) -> Path | None:
+        used = self.native if self.plan.ran_on == "device" else self.emulator
+        return used and used.library
+
+    @property
+    def build_dir(self) -> Path | None:
+        used = self.native or self.emulator
+        return used and used.directory
+
+
+def make(
+    matrix: Matrix, target: BuildTarget, *, prebuilt: Path | None, jobs: int, cancel: threading.Event
+) -> BuildResult:
+    if prebuilt and target.kind != "emulator":
+        return import_build(matrix, target, prebuilt)
+    return build(matrix, target, jobs=jobs, cancel=cancel)
+
+
+def record_of(target: BuildTarget, result: BuildResult) -> BuildRecord:
+    kernels = tuple(
+        KernelUsage(name=each.name, vgprs=each.vgprs, sgprs=each.sgprs, lds=each.lds, scratch=each.scratch)
+        for each in result.kernels
+    )
+    return BuildRecord(
+        title=target.description,
+        ok=result.ok,
+        duration=round(result.duration, 3),
+        flags=result.flags,
+        kernels=kernels,
+    )

@@ -1,0 +1,114 @@
+"""Run cells. The command line, nox, tox and CI jobs all come here."""
+
+import os
+import time
+from collections.abc import Sequence
+
+from gfxmatrix.devices.pool import DevicePool
+from gfxmatrix.errors import ExitCode
+from gfxmatrix.execution.cell_folder import CellFolder
+from gfxmatrix.execution.cell_job import CellJob
+from gfxmatrix.execution.cell_runner import Shared
+from gfxmatrix.execution.control import Observer, RunControl
+from gfxmatrix.execution.earlier_run import Earlier, is_unfinished, last_failed, resumed
+from gfxmatrix.execution.options import FinishedRun, RunOptions
+from gfxmatrix.execution.plan import Planner
+from gfxmatrix.execution.pytest_arguments import PytestArguments
+from gfxmatrix.execution.run_folder import claim_cells, latest_folder, make_folder, new_run_id
+from gfxmatrix.execution.scheduler import Scheduler
+from gfxmatrix.execution.signals import abort_on_signals, stop_on_signals
+from gfxmatrix.execution.supervision.admission import HostMemory
+from gfxmatrix.matrix.model import Cell, Matrix
+from gfxmatrix.matrix.selection import select_cells
+from gfxmatrix.processes.output import safe_text
+from gfxmatrix.results.model import CellResult, ToolchainRecord
+
+
+def run_matrix(matrix: Matrix, options: RunOptions, observer: Observer | None = None) -> FinishedRun:
+    options, cells, earlier = _select(matrix, options)
+    if not cells:
+        return FinishedRun(reports=latest_folder(matrix.root), results=[], exit_code=ExitCode.OK)
+    observer = observer or Observer()
+    arguments = PytestArguments.parse(options.pytest_args, matrix.root)
+    todo = {cell for cell in cells if cell.name not in earlier or is_unfinished(earlier[cell.name])}
+    control = RunControl(options.max_failures)
+    with abort_on_signals():
+        plans = [plan for plan in Planner(matrix, options).plan_cells(cells) if plan.cell in todo]
+    pool = DevicePool(dict.fromkeys(gpu for plan in plans for gpu in plan.gpus))
+    shared = Shared(control=control, observer=observer, pool=pool, host_memory=HostMemory())
+
+    run_id = next((result.run_id for result in earlier.values()), None) or new_run_id()
+    reports = make_folder(matrix.root, options.reports, run_id)
+    headers = [_header(matrix, plan.cell, options, run_id) for plan in plans]
+    with (
+        stop_on_signals(control, debugging=arguments.debugging),
+        claim_cells(reports, (each.folder_name for each in headers)),
+    ):
+        jobs = [
+            CellJob(
+                matrix,
+                plan,
+                options,
+                arguments,
+                CellFolder(reports, header, earlier.get(header.cell)),
+                shared,
+            )
+            for plan, header in zip(plans, headers, strict=True)
+        ]
+        observer.planned(plans)
+        slots, workers = _parallelism(matrix, options, arguments)
+        Scheduler(matrix, options, shared, slots=slots, workers=workers).run(jobs)
+    if control.error and not control.interrupted:
+        raise control.error
+    results = {**earlier, **{job.plan.cell.name: job.result for job in jobs if job.result}}
+    ordered = [results[cell.name] for cell in cells]
+    return FinishedRun(reports=reports, results=ordered, exit_code=_exit_code(ordered, control))
+
+
+def _select(matrix: Matrix, options: RunOptions) -> tuple[RunOptions, list[Cell], Earlier]:
+    if options.resume:
+        return resumed(matrix, options)
+    if options.last_failed:
+        return *last_failed(matrix, options), {}
+    return options, select_cells(matrix, options.names, options.tier), {}
+
+
+def _parallelism(matrix: Matrix, options: RunOptions, arguments: PytestArguments) -> tuple[int, int | None]:
+    if arguments.debugging:
+        return 1, 1
+    configured = None if matrix.run.workers == "auto" else matrix.run.workers
+    return options.jobs or len(os.sched_getaffinity(0)), options.workers or arguments.workers or configured
+
+
+def _header(matrix: Matrix, cell: Cell, options: RunOptions, run_id: str) -> CellResult:
+    tier = matrix.tier(options.tier)
+    return CellResult(
+        cell=cell.name,
+        status="interrupted",
+        ran_on="none",
+        toolchain=ToolchainRecord(requested=cell.toolchain.name),
+        arch=cell.arch.name,
+        dtype=cell.dtype.name,
+        wavefront=cell.arch.wavefront,
+        axes=dict(cell.axes),
+        tier=tier and tier.name,
+        shard=options.shard,
+        seed=matrix.run.seed if options.seed is None else options.seed,
+        pytest_args=tuple(map(safe_text, options.pytest_args)),
+        run_id=run_id,
+        started=time.time(),
+    )
+
+
+def _exit_code(results: Sequence[CellResult], control: RunControl) -> ExitCode:
+    if control.interrupted:
+        return ExitCode.INTERRUPTED
+    bad = [result for result in results if result.status in ("failed", "interrupted")]
+    if any(not _only_unavailable(result) for result in bad):
+        return ExitCode.FAILED
+    return ExitCode.UNAVAILABLE if bad else ExitCode.OK
+
+
+def _only_unavailable(result: CellResult) -> bool:
+    kinds = {problem.kind for problem in result.problems if problem.fails_run}
+    return kinds == {"unavailable"} and not any(test.fails_run for test in result.tests)

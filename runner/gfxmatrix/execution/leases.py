@@ -1,0 +1,72 @@
+"""The GPUs that one cell holds, and their health."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+
+from gfxmatrix.devices.model import Gpu
+from gfxmatrix.devices.pool import DevicePool
+from gfxmatrix.execution.control import Observer, RunControl
+from gfxmatrix.matrix.model import Cell
+
+
+class Leases:
+    def __init__(
+        self,
+        cell: Cell,
+        pool: DevicePool,
+        check: Callable[[Gpu], str | None],
+        control: RunControl,
+        observer: Observer,
+    ) -> None:
+        self.healthy: list[Gpu] = []
+        self.used: list[Gpu] = []
+        self._cell = cell
+        self._pool = pool
+        self._check = check
+        self._control = control
+        self._observer = observer
+        self._checks: list[tuple[Gpu, Future[str | None]]] = []
+        self._threads = ThreadPoolExecutor(8)
+
+    @property
+    def checking(self) -> bool:
+        return bool(self._checks)
+
+    def acquire(self, most: int) -> bool:
+        """Wait until the cell holds a healthy GPU. False once the run stops, or all its arch's GPUs are lost."""
+        if not self.healthy:
+            self.healthy = self._pool.acquire(
+                self._cell.arch,
+                most,
+                cancel=self._control.stop,
+                on_wait=lambda: self._observer.notice(
+                    self._cell.name, f"waiting for a free {self._cell.arch.name}"
+                ),
+            )
+            self.used += self.healthy
+        return bool(self.healthy)
+
+    def least_busy(self, in_use: Iterable[Gpu | None]) -> Gpu:
+        return min(self.healthy, key=Counter(in_use).__getitem__)
+
+    def suspect(self, gpu: Gpu) -> None:
+        """A process that used it was killed or has crashed."""
+        if gpu in self.healthy:
+            self._checks.append((gpu, self._threads.submit(self._check, gpu)))
+
+    def newly_lost(self, *, block: bool = False) -> list[tuple[Gpu, str]]:
+        if block:
+            wait([check for _, check in self._checks])
+        lost = []
+        for gpu, check in [each for each in self._checks if each[1].done()]:
+            self._checks.remove((gpu, check))
+            if (reason := check.result()) and gpu in self.healthy:
+                self.healthy.remove(gpu)
+                self._pool.mark_lost(gpu)
+                lost.append((gpu, reason))
+        return lost
+
+    def release(self) -> None:
+        self._threads.shutdown()
+        self._pool.release(self.used)

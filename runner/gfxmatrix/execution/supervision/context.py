@@ -1,0 +1,58 @@
+"""What a round is given."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from gfxmatrix.execution.control import Observer, RunControl
+from gfxmatrix.execution.leases import Leases
+from gfxmatrix.execution.ledger import Ledger
+from gfxmatrix.execution.supervision.admission import HostMemory
+from gfxmatrix.processes.child import Child
+
+
+class Spawn(Protocol):
+    def __call__(
+        self,
+        argv: Sequence[str],
+        *,
+        cwd: Path,
+        env: Mapping[str, str | None],
+        files: Sequence[int],
+        whole_env: bool,
+    ) -> Child: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """Seconds; 0 is no limit."""
+
+    start: float
+    collect: float
+    exit: float
+    test: float | None
+    """As the matrix sets it. A test's own limit is worked out inside pytest."""
+    cell: float
+    cell_deadline: float
+    debugging: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuiteContext:
+    ledger: Ledger
+    control: RunControl
+    observer: Observer
+    limits: Limits
+    spawn: Spawn
+    argv: Sequence[str]
+    cwd: Path
+    env: Mapping[str, str]
+    dist: str | None
+    leases: Leases | None
+    """None where the cell uses no GPU."""
+    host_memory: HostMemory
+    worker_numbers: Iterator[int]
+    cell_started: float
+    show_output: bool
+    keep_log: Callable[[str], None]

@@ -1,0 +1,101 @@
+"""What is known of one pytest process: where it is, until when it may stay there, and its files."""
+
+import math
+import os
+import time
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from gfxmatrix.devices.model import Gpu
+from gfxmatrix.processes.channel import Channel
+from gfxmatrix.processes.child import Child
+from gfxmatrix.processes.output import drop_middle, read_text, safe_text
+from gfxmatrix.results.model import Evidence, Phase, RanOn, TestResult
+
+Stage = Literal["starting", "collecting", "idle", "queued", "testing", "exiting"]
+BirthMark = tuple[int, int]
+
+
+@dataclass(eq=False, kw_only=True, slots=True)
+class Worker:
+    child: Child
+    log: Path
+    log_file: int
+    kernel_file: Path
+    gpu: Gpu | None
+    stub: Channel | None
+    """Set for an xdist worker; xdist takes the stub's end for the worker's."""
+    oom_kills_at_start: int
+    link: Channel | None = None
+    stacks_file: int | None = None
+    captures: list[int] = field(default_factory=list)
+    shown: int = 0
+    """How much of the log the user has seen."""
+
+    stage: Stage = "starting"
+    subject: str = ""
+    """The test or file that it is at."""
+    phase: Phase | None = None
+    since: float = field(default_factory=time.monotonic)
+    limit: float = 0
+    deadline: float = math.inf
+    remind_at: float = math.inf
+    ran_on: RanOn = "none"
+    number: int | None = None
+    neighbours: set[str] = field(default_factory=set)
+    files: dict[str, TestResult] = field(default_factory=dict)
+    """Those that failed or skipped as a whole in its collection."""
+    abandoned: str = ""
+    finished: bool = False
+
+    births: list[tuple[BirthMark, str]] = field(default_factory=list)
+    shared_births: list[tuple[BirthMark, BirthMark]] = field(default_factory=list)
+
+    doomed: bool = False
+    """It is being ended, and nothing that it does from now on counts."""
+    killed: bool = False
+    blamed: str = ""
+    evidence: Future[Evidence] | None = None
+    last_output: str = ""
+
+    def enter(self, stage: Stage, subject: str, at: float, limit: float) -> None:
+        self.stage, self.subject, self.since, self.remind_at = stage, subject, at, math.inf
+        self.set_limit(at, limit)
+
+    def set_limit(self, at: float, limit: float) -> None:
+        self.limit, self.deadline = limit, at + limit if limit else math.inf
+
+    def output(self) -> str:
+        """What the running test has printed, or else the process."""
+        captured = "".join(map(read_text, self.captures)) if self.stage in ("testing", "collecting") else ""
+        return safe_text(
+            captured if self.captures and self.stage == "testing" else captured + read_text(self.log_file)
+        )
+
+    def dumped_stacks(self) -> str:
+        return "" if self.stacks_file is None else read_text(self.stacks_file)
+
+    def last_kernel(self) -> str:
+        try:
+            with self.kernel_file.open(errors="replace") as file:
+                launched_ago = time.time() - os.fstat(file.fileno()).st_mtime
+                kernel = file.readline().strip()
+        except FileNotFoundError:
+            return ""
+        earlier = launched_ago > time.monotonic() - self.since + 0.02  # file times lag by a clock tick
+        return f"{kernel} (launched before this test)" if earlier and self.stage == "testing" else kernel
+
+    def spare_the_disk(self) -> None:
+        for file in (self.log_file, *self.captures):
+            drop_middle(file)
+
+    def close(self) -> None:
+        for channel in filter(None, (self.link, self.stub)):
+            channel.close()
+        for file in (self.log_file, self.stacks_file, *self.captures):
+            if file is not None:
+                os.close(file)
+        self.log.unlink()
+        self.kernel_file.unlink(missing_ok=True)

@@ -1,0 +1,109 @@
+"""`gfxmatrix run`"""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gfxmatrix.errors import UsageError
+from gfxmatrix.execution.options import RunOptions
+from gfxmatrix.execution.sharding import parse_shard, read_durations, shard_chooser
+from gfxmatrix.frontends.options import pass_matrix, tier_option
+from gfxmatrix.frontends.running import run_and_report
+from gfxmatrix.matrix.model import Matrix
+
+_COUNT = click.IntRange(1, 1024)
+
+
+class _RunCommand(click.Command):
+    """click would take what follows `--` for more names."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        ctx.meta["pytest_args"] = args[end + 1 :]
+        return super().parse_args(ctx, args[:end])
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- PYTEST_ARGUMENTS]"]
+
+
+@click.command("run", cls=_RunCommand)
+@click.argument("names", nargs=-1)
+@tier_option
+@click.option(
+    "--reports",
+    envvar="GFXMATRIX_REPORTS",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Write results here.  [default: a new folder, linked as reports/latest]",
+)
+@click.option(
+    "--require",
+    envvar="GFXMATRIX_REQUIRE",
+    multiple=True,
+    type=click.Choice(["device", "toolchain"], case_sensitive=False),
+    help="Exit 3 rather than go on without it.",
+)
+@click.option("--workers", "-n", type=_COUNT, metavar="N", help="pytest processes in each cell.")
+@click.option("--jobs", "-j", type=_COUNT, metavar="N", help="CPUs to keep busy.  [default: all]")
+@click.option(
+    "--seed", type=click.IntRange(0, 2**63 - 2), metavar="N", help="The seed of every test's inputs."
+)
+@click.option(
+    "--retries", type=click.IntRange(0, 100), metavar="N", help="Try a failed test again, in a new process."
+)
+@click.option(
+    "--repeat", type=click.IntRange(1, 10**6), default=1, metavar="N", help="Run each test N times."
+)
+@click.option("--fail-fast", "-x", is_flag=True, help="Stop all cells at the first failure.")
+@click.option("--max-failures", type=click.IntRange(1), metavar="N", help="Stop all cells after N failures.")
+@click.option("--strict", is_flag=True, help="Fail on flaky tests and leaks.")
+@click.option("--last-failed", "--lf", is_flag=True, help="Run what failed in the latest run.")
+@click.option("--resume", is_flag=True, help="Run what an interrupted run has left.")
+@click.option("--pdb", is_flag=True, help="Debug failures: one process, no deadline.")
+@click.option("--build-only", is_flag=True, help="Compile, and run nothing.")
+@click.option(
+    "--prebuilt",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Use the builds from `gfxmatrix build --export DIR`.",
+)
+@click.option("--shard", metavar="I/N", help="Run this share of each cell's tests.")
+@click.option(
+    "--durations",
+    type=click.Path(exists=True, path_type=Path),
+    metavar="PATH",
+    help="Recorded durations that balance the shards.",
+)
+@click.option("--slurm", is_flag=True, help="Submit the cells as a Slurm job array.")
+@pass_matrix
+def command(
+    matrix: Matrix,
+    fail_fast: bool,
+    pdb: bool,
+    shard: str | None,
+    durations: Path | None,
+    slurm: bool,
+    **given: Any,
+) -> None:
+    """Build and test the cells that match NAMES: cells, groups such as rocm65-fp16, or globs."""
+    context = click.get_current_context()
+    if given["resume"] and given["last_failed"]:
+        raise UsageError("--resume and --last-failed choose different tests. Use one of them.")
+    if shard and given["last_failed"]:
+        raise UsageError("--last-failed cannot be sharded. Leave --shard out.")
+    given["require"] = frozenset(given["require"])
+    given["max_failures"] = 1 if fail_fast else given["max_failures"]
+    options = RunOptions(pytest_args=[*context.meta["pytest_args"], *(["--pdb"] if pdb else [])], **given)
+    if durations:
+        options = replace(options, durations=read_durations(durations).cells)
+    if shard:
+        options = replace(
+            options, shard=parse_shard(shard), choose=shard_chooser(parse_shard(shard), durations)
+        )
+    if slurm:
+        from gfxmatrix.frontends.slurm import run_on_slurm
+
+        context.exit(run_on_slurm(matrix, options))
+    context.exit(run_and_report(matrix, options))

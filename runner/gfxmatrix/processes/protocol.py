@@ -1,0 +1,10 @@
+"""The names that the supervisor and the pytest plugin must agree on."""
+
+import signal
+
+CELL_VARIABLE = "GFXMATRIX_CELL_FILE"
+SOCKET_VARIABLE = "GFXMATRIX_SUPERVISOR"
+PROCESS_VARIABLE = "GFXMATRIX_PROCESS"
+KERNEL_VARIABLE = "GFXMATRIX_LAST_KERNEL"
+PLUGIN = "gfxmatrix.plugin.entry"
+STACKS_SIGNAL = signal.SIGRTMIN + 7
