@@ -6,11 +6,6 @@
 #include "iterators.h"
 #include "warp.h"
 
-// The type that the loop counts in. examples/offset32 narrows it, to show what then happens.
-#ifndef GFX_RANGE_OFFSET
-#define GFX_RANGE_OFFSET int64_t
-#endif
-
 namespace gfx {
 
 constexpr int kPackBytes = 16;  // the widest load
@@ -63,11 +58,10 @@ template <> struct Packing<CountingIterator<uint64_t>> {
 // Reduces input[begin:end] into the warp's rank 0. Lanes take turns, so the operator must be commutative.
 template <class Input, class Value, class Op>
 __device__ inline Value range_reduce(Warp warp, Input input, int64_t begin, int64_t end, Op op, Value identity) {
-    using Offset = GFX_RANGE_OFFSET;
     using Pack = Packing<Input>;
     const int head = min(end - begin, int64_t{Pack::items_before_pack(input, begin)});
     const int tail = (end - begin - head) & (Pack::kItems - 1);
-    const Offset packs_end = end - tail;
+    const int64_t packs_end = end - tail;
     const int stride = warp.width * Pack::kItems;
 
     // Items outside whole packs. The first is fetched now, so that its latency overlaps the packs'.
@@ -79,8 +73,8 @@ __device__ inline Value range_reduce(Warp warp, Input input, int64_t begin, int6
     // All of a round's loads are issued before the first is used.
     decltype(Pack::load(input, 0)) packs[kPacksInFlight];
 #pragma unroll 1
-    for (Offset at = begin + head + warp.rank() * Pack::kItems; at < packs_end; at += kPacksInFlight * stride) {
-        const int left = min(int64_t(packs_end - at), int64_t{INT32_MAX});
+    for (int64_t at = begin + head + warp.rank() * Pack::kItems; at < packs_end; at += kPacksInFlight * stride) {
+        const int left = min(packs_end - at, int64_t{INT32_MAX});
 #pragma unroll
         for (int i = 0; i < kPacksInFlight; ++i)
             if (i * stride < left) packs[i] = Pack::load(input, at + i * stride);

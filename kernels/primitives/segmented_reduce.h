@@ -28,7 +28,7 @@ template <class Value> struct StoreResult {
 
 namespace segmented {
 
-constexpr int kBlockThreads = 256;
+constexpr int kBlockThreads = 128;
 constexpr int kBlockWaves = kBlockThreads / kWavefront;
 constexpr int kGroupLanes = 8;
 constexpr int kBytesPerLane = 128;       // a segment gets more lanes when each would read more than this
@@ -36,7 +36,7 @@ constexpr int kBatchBytes = 32 << 10;    // what a wave's batch of segments shou
 constexpr int kMinPieceBytes = 32 << 10;
 constexpr int kPiecesPerUnit = 1024;     // pieces grow to keep their number near this, per compute unit
 constexpr int kPiecesPerSegment = 8192;  // enough to fill a GPU; one wave queues them all, and combines them
-constexpr int kBlocksPerUnit = 32;
+constexpr int kBlocksPerUnit = 64;
 constexpr int kMaxValueBytes = 16;
 
 struct Piece {
@@ -196,7 +196,7 @@ hipError_t segmented_reduce(Input input, int item_bytes, Segments segments, Op o
                                                           kBytesPerLane / item_bytes);
     if (may_queue) {
         reduce_pieces<<<units * kBlocksPerUnit, kBlockThreads, 0, stream>>>(input, op, identity, queue);
-        combine_pieces<<<units * 4, kBlockThreads, 0, stream>>>(segments, op, identity, output, queue);
+        combine_pieces<<<units * 8, kBlockThreads, 0, stream>>>(segments, op, identity, output, queue);
     }
     return hipGetLastError();
 }
