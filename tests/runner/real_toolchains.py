@@ -1,9 +1,13 @@
 """Real compilers for the tests that need one, and small projects for them to build."""
 
+import json
+import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -71,3 +75,25 @@ def gfxmatrix(folder, *arguments, env=None):
     return subprocess.run(
         argv, cwd=folder, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     )
+
+
+def run_cells(folder, *arguments, env=None):
+    """`gfxmatrix run`: the finished process, and each cell's result.json by its name."""
+    reports = Path(tempfile.mkdtemp(dir=folder, prefix=".reports"))
+    done = gfxmatrix(folder, "run", "--reports", reports, *arguments, env=env and {**os.environ, **env})
+    results = {
+        file.parent.name: json.loads(file.read_text()) for file in sorted(reports.glob("*/result.json"))
+    }
+    assert results, done.stdout
+    return done, results
+
+
+def outcomes(result):
+    found = {test["id"]: test["outcome"] for test in result["tests"]}
+    assert len(found) == len(result["tests"])
+    return found
+
+
+def message_of(result, ending):
+    (test,) = (test for test in result["tests"] if test["id"].endswith(ending))
+    return test["message"]

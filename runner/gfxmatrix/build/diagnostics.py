@@ -5,7 +5,7 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import dropwhile, islice, takewhile
 
 _BEFORE, _AFTER = 40, 80  # How many lines around an error may belong to it.
 _LONGEST_LINE = 2000
@@ -53,6 +53,8 @@ _STEPS_AFTER = (
 _NEXT_DIAGNOSTIC = re.compile(r".*\b(?:error|warning)(?: #\S+)?: |\[\d+/\d+\] |FAILED: |\d+ errors? ")
 _COMPILING = re.compile(r"\[\d+/\d+\] compile (.+)")  # As library.py describes a step.
 _CRASHED_IN = re.compile(r"\d+\.\s+Running pass (?P<name>.+) on function .@?(?P<function>\w+).")
+_CALL_STACK = "Call Stack (most recent call first):"
+_CALLED = re.compile(_PLACE + r" \(\w+\)$")
 _GUTTER = re.compile(r"\d+ \|(.*)")
 
 
@@ -96,7 +98,12 @@ def _describe(found: re.Match[str], before: list[str], after: list[str]) -> Diag
     parts = {name: value for name, value in found.groupdict().items() if value}
     file, line = parts.get("file", ""), parts.get("line", "")
     if found.string.startswith("CMake Error"):
-        return Diagnostic(message=parts.get("message") or _paragraph(after), file=file, line=line)
+        if "It fails with the following output:" in after and (inner := first_error(after)):
+            return inner  # A trial compilation's own error.
+        called = (f"called from {step['file']}:{step['line']}" for step in _cmake_stack(after))
+        return Diagnostic(
+            message=parts.get("message") or _cmake_message(after), file=file, line=line, chain=(*called,)
+        )
     end = next(
         (at for at, text in enumerate(after) if _NEXT_DIAGNOSTIC.match(text) and " | " not in text), None
     )
@@ -119,8 +126,16 @@ def _file_of_step(before: Sequence[str]) -> str:
     return compiling[1] if (compiling := _COMPILING.match(step)) else ""
 
 
-def _paragraph(lines: list[str]) -> str:
-    return " ".join(" ".join(lines[: lines.index("") if "" in lines else None]).split())
+def _cmake_message(lines: list[str]) -> str:
+    """It may have several paragraphs, and ends at its call stack or at two empty lines."""
+    message = "\n".join(lines).partition("\n\n\n")[0].partition(_CALL_STACK)[0]
+    return " ".join(message.partition("\n-- ")[0].split())
+
+
+def _cmake_stack(lines: list[str]) -> Iterator[re.Match[str]]:
+    own = takewhile(lambda text: not text.startswith(("CMake Error", "CMake Warning")), lines)
+    stack = takewhile(bool, dropwhile(lambda text: not text.startswith(_CALL_STACK), own))
+    return filter(None, map(_CALLED.match, stack))
 
 
 def _source(after: list[str], *, nvcc: bool) -> str:

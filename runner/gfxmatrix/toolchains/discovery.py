@@ -33,7 +33,7 @@ class Installed:
     identity: str  # The same for one toolchain on two machines, wherever it lies.
     stamp: str  # Changes when the compiler's file is replaced, as by a local build with the same banner.
     runs_on_device: bool
-    env: dict[str, str] = field(hash=False)  # What a process needs to load the runtime.
+    env: dict[str, str] = field(hash=False)  # What a process needs to build with it and load its runtime.
 
     @property
     def title(self) -> str:
@@ -123,7 +123,7 @@ def _installed(kind: str, facts: _Facts) -> Installed:
         identity=hashlib.sha256("\n".join([kind, *stated]).encode()).hexdigest()[:16],
         stamp="" if receipt else facts["stamp"],  # A fresh cache must still hit in ccache.
         runs_on_device=kind != "host" and not receipt,
-        env={} if kind == "host" or receipt else _runtime_variables(kind, root),
+        env={} if kind == "host" else _variables(kind, root, runs=not receipt),
     )
 
 
@@ -134,10 +134,13 @@ def _vendor(kind: str, banner: str) -> str:
     return (name.strip() or "LLVM") if clang else "GNU"
 
 
-def _runtime_variables(kind: str, root: Path) -> dict[str, str]:
+def _variables(kind: str, root: Path, *, runs: bool) -> dict[str, str]:
     if kind == "cuda":
         return {"CUDA_HOME": str(root)}  # The runtime is linked statically.
-    if root == Path("/usr"):
-        return {"ROCM_PATH": str(root)}
-    folders = filter(None, (str(root / "lib"), os.environ.get("LD_LIBRARY_PATH")))
-    return {"ROCM_PATH": str(root), "LD_LIBRARY_PATH": os.pathsep.join(folders)}
+    variables = {"HIP_PLATFORM": "amd"}  # hipconfig's guess may be nvidia, wherever nvcc is on the PATH.
+    if runs:
+        variables["ROCM_PATH"] = str(root)
+    if runs and root != Path("/usr"):
+        folders = filter(None, (str(root / "lib"), os.environ.get("LD_LIBRARY_PATH")))
+        variables["LD_LIBRARY_PATH"] = os.pathsep.join(folders)
+    return variables

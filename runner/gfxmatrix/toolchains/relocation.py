@@ -90,3 +90,9 @@ def _repoint_cmake_packages(root: Path) -> None:
         for file in root.glob(pattern):
             if _CMAKE_PACKAGES.match(file.parent.name) and not file.is_symlink():
                 file.write_text(file.read_text().replace('"/usr', f'"{root}/usr'))
+    # An older CMake's HIP language does not look in Debian's folder for each architecture. And it would
+    # pass the root's usr/include with -isystem, which breaks the C++ library's #include_next.
+    implicit = f"list(APPEND CMAKE_HIP_IMPLICIT_INCLUDE_DIRECTORIES [[{root}/usr/include]])"
+    for config in root.glob("usr/lib/*-linux-gnu/cmake/hip-lang/hip-lang-config.cmake"):
+        (folder := root / "usr/lib/cmake/hip-lang").mkdir(parents=True, exist_ok=True)
+        (folder / config.name).write_text(f"{implicit}\ninclude([[{config}]])\n")

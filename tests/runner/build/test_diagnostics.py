@@ -78,10 +78,20 @@ def test_lld_names_the_caller_of_a_missing_symbol(tmp_path):
 
 @needs("cmake")
 def test_cmake(tmp_path):
-    lists = "cmake_minimum_required(VERSION 3.20)\nproject(x NONE)\nfind_package(nope REQUIRED)\n"
-    found = error_of(tmp_path, {"CMakeLists.txt": lists}, "cmake", "-B", "out")
-    assert found.where == "CMakeLists.txt:3"
-    assert '"nope"' in found.message
+    files = {
+        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.20)\nproject(x NONE)\ninclude(hip.cmake)\n",
+        "hip.cmake": f'message(FATAL_ERROR "Unexpected platform:\n{" very" * 20} odd")',
+    }
+    found = error_of(tmp_path, files, "cmake", "-B", "out")
+    assert (found.where, found.chain) == ("hip.cmake:1", ("called from CMakeLists.txt:3",))
+    assert found.message == f"Unexpected platform:{' very' * 20} odd"
+
+
+@needs("cmake")
+def test_cmakes_trial_compilation(tmp_path):
+    files = {"CMakeLists.txt": "cmake_minimum_required(VERSION 3.20)\nproject(x C)\n"}
+    found = error_of(tmp_path, files, "cmake", "-B", "out", "-DCMAKE_C_FLAGS=-lnowhere")
+    assert found.message.startswith("cannot find -lnowhere")
 
 
 @needs("make")

@@ -135,11 +135,15 @@ def _build_all(
 
 
 def _show_resources(kernels: Sequence[KernelResources]) -> None:
-    if kernels:
+    # rocPRIM instantiates each kernel for every arch that it knows, and leaves all but one empty.
+    working = [each for each in kernels if each.vgprs]
+    if working:
         click.echo("  VGPRs  SGPRs     LDS  scratch  kernel")
-    for each in kernels:
+    for each in working:
         sgprs = "-" if each.sgprs is None else each.sgprs
         click.echo(f"  {each.vgprs:5}  {sgprs:>5}  {each.lds:6}  {each.scratch:7}  {each.name}")
+    if empty := len(kernels) - len(working):
+        click.echo(f"  and {empty} with an empty body")
 
 
 def _summary(hit: Sequence[Cell], selected: Sequence[Cell]) -> str:

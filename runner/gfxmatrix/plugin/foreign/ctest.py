@@ -28,6 +28,7 @@ _LEFT_TO_CTEST = re.compile(
     r"|ENVIRONMENT_MODIFICATION|TIMEOUT_AFTER_MATCH|DISABLED"
 )
 _GTEST_SKIP = [r"\[  SKIPPED \]"]  # gtest_discover_tests sets this on every case.
+_CTEST_GRACE = 10
 _OF_ONE_CASE = ("--gtest_filter=", "--gtest_output=")
 _ONE_CASE = re.compile(r"--gtest_filter=([^*?:-]+)")
 
@@ -49,9 +50,10 @@ class _Test:
         cwd = Path(self.properties.get("WORKING_DIRECTORY", folder))
         return Invocation(self.command, cwd, {name: value for name, _, value in pairs})
 
-    def markers(self) -> Iterator[pytest.MarkDecorator]:
-        if seconds := self.properties.get("TIMEOUT"):
-            yield pytest.mark.timeout(seconds)
+    def markers(self, *, run_by_ctest: bool) -> Iterator[pytest.MarkDecorator]:
+        # ctest keeps the time itself, and the time of a test's fixtures is not the test's.
+        if (seconds := self.properties.get("TIMEOUT")) and "FIXTURES_REQUIRED" not in self.properties:
+            yield pytest.mark.timeout(seconds + _CTEST_GRACE * run_by_ctest)
         if self.properties.get("DISABLED"):
             yield pytest.mark.skip(reason="disabled in CTest (DISABLED)")
 
@@ -83,7 +85,7 @@ class CTestFolder(pytest.Collector):
             else:
                 node = CTestItem.from_parent(self, name=test.name, ctest=self.ctest)
             node.extra_keyword_matches.update(test.properties.get("LABELS", ()))
-            for marker in test.markers():
+            for marker in test.markers(run_by_ctest=isinstance(node, CTestItem)):
                 node.add_marker(marker)
             yield node
 

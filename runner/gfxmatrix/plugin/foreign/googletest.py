@@ -17,6 +17,7 @@ from gfxmatrix.plugin.foreign.type_params import dtype_of
 from gfxmatrix.plugin.outcomes import Crashed, report_problem
 
 _LARGEST_BATCH = 1000  # Older GoogleTest tries every name of a filter on every case.
+_TIME_TO_KILL = 10
 _POSITIONS = pytest.StashKey[dict[pytest.Item, int]]()
 
 
@@ -100,9 +101,13 @@ class Binary:
             return retried
         return verdict
 
+    @property
+    def is_due_to_exit(self) -> bool:
+        return bool(self._batch and not self._batch.waiting)
+
     def after(self, item: "GoogleTestItem") -> None:
         """Once a batch has no case left, its process must end, and end well."""
-        if not self._batch or self._batch.waiting:
+        if not (self._batch and self.is_due_to_exit):
             return
         seconds = cell_of_suite().exit_timeout
         try:
@@ -153,6 +158,11 @@ class GoogleTestItem(ForeignItem):
             pytest.fail(verdict.message, pytrace=False)
         if verdict.outcome != "passed":
             raise Crashed(f"{self.binary.label} {verdict.message}")
+
+    @property
+    def teardown_limit(self) -> float | None:
+        """The wait for the binary's exit is not the case's own time."""
+        return cell_of_suite().exit_timeout + _TIME_TO_KILL if self.binary.is_due_to_exit else None
 
     def teardown(self) -> None:
         self.binary.after(self)

@@ -1,0 +1,77 @@
+from types import SimpleNamespace
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+from gfxmatrix.plugin import dtype_split
+from gfxmatrix.plugin.foreign import type_params
+
+
+@pytest.mark.parametrize(
+    ("type_param", "dtype"),
+    [
+        ("float", "fp32"),
+        ("__half", "fp16"),
+        ("_Float16", "fp16"),
+        ("rocprim::bfloat16", "bf16"),
+        ("hip_bfloat16", "bf16"),
+        ("__nv_bfloat16", "bf16"),
+        ("std::complex<double>", "complex128"),
+        ("rocsparse_complex_num<float>", "complex64"),
+        ("Params<int, __half, 256u>", "fp16"),
+        ("std::tuple<long, double const>", "fp64"),
+        ("Params<signed char, int>", "int8"),
+        ("long long", "int64"),
+        ("unsigned int", "uint32"),
+        ("unsigned long long", "uint64"),
+        ("long double", "longdouble"),
+        ("std::integral_constant<int, 64>", None),
+        ("float_traits<OnTheFlyPrimeTable>", None),
+        (None, None),
+    ],
+)
+def test_googletests_type_parameter(type_param, dtype):
+    assert type_params.dtype_of(type_param) == dtype
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [
+        ("test_mm_cuda_float64", "fp64"),
+        ("test_mm_cpu_bfloat16", "bf16"),
+        ("test_mm_cpu_float16", "fp16"),
+        ("test_csr_nnz_cpu", None),
+        ("test_add_cpu_float64_int32", "fp64"),
+        ("test_select_SparseBSC_int32_cpu_complex64", "complex64"),
+        ("test_copy_cpu_float32_cuda", None),
+        ("test_float16", None),
+        ("test_cpu_fallback", None),
+        ("test_mm_cuda_float8_e4m3fnuz", "float8_e4m3fnuz"),
+        ("test_any_cpu_bool", "bool"),
+    ],
+)
+def test_pytorchs_name_suffix(name, dtype):
+    assert dtype_split.dtype_of(SimpleNamespace(name=name)) == dtype
+
+
+@pytest.mark.parametrize(
+    ("parameters", "dtype"),
+    [
+        ({"dtype": np.float16}, "fp16"),
+        ({"dtype": np.dtype(">f4")}, "fp32"),
+        ({"x": ml_dtypes.bfloat16}, "bf16"),
+        ({"x": np.dtype(ml_dtypes.bfloat16)}, "bf16"),
+        ({"x": "torch.BFloat16"}, "bf16"),
+        ({"dtype": "half"}, "fp16"),
+        ({"dtype": float}, "fp64"),
+        ({"dtype": np.uint8}, "uint8"),
+        ({"case": (3, np.complex64)}, "complex64"),
+        ({"index_dtype": np.int32, "value_dtype": np.float32}, "fp32"),
+        ({"out": np.float64, "dtype": np.float16}, "fp16"),
+        ({"mode": "single", "cast": float, "value": np.float32(1), "data": np.zeros(2)}, None),
+    ],
+)
+def test_pytests_parameters(parameters, dtype):
+    item = SimpleNamespace(name="test_x[0]", callspec=SimpleNamespace(params=parameters))
+    assert dtype_split.dtype_of(item) == dtype
