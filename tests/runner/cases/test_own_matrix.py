@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from gfxmatrix.cases.expand import CaseFile
+from gfxmatrix.cases.matrices import MatrixFolder
 from gfxmatrix.matrix.load import load_matrix
 from gfxmatrix.matrix.rules import deciding_rule
 
@@ -73,3 +74,10 @@ def test_the_case_file_has_the_documented_counts_and_no_warning():
     counts = Counter(case.category for case in cases)
     assert "\n".join(f"{name:<12}{count:>9}" for name, count in counts.items()) in manual
     assert cases.warnings == []
+
+
+def test_every_matrix_of_the_case_file_can_be_had():
+    folder = MatrixFolder(ROOT / "tests/sparse/cases/matrices")
+    cases = CaseFile(ROOT / "tests/sparse/cases/spmm.yaml", matrices=folder.path)
+    names = {case["filename"] for case in cases} - {"*"}
+    assert {name for name in names if folder.find(name) or folder.stand_in(name)} == names != set()

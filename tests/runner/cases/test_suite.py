@@ -32,7 +32,7 @@ def spmv(case, request):
     assert case["M"] != 2
     if matrix := cases.matrix(case):
         assert matrix.load().shape == (3, 4)
-    if case["M"] == 1:
+    if case["N"] == 0:
         assert request.node.get_closest_marker("gfx_resources").kwargs == {"device_memory": "2048MiB"}
 
 test_case = cases.tests()

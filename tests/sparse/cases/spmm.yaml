@@ -25,7 +25,7 @@ Tests:
   - category: quick
     precision: *every_precision
     batches: *all_differ
-    shape: { matrix: file, filename: "arrow*", N: 8 }
+    shape: { matrix: file, filename: ["arrow*"], N: 8 }
     baseA: from_one
     graph_test: true
 
