@@ -84,9 +84,10 @@ class Cause:
 
     @property
     def extent(self) -> str:
-        cells = listed(self.cells, 3)
         is_many = isinstance(self.example, TestResult) and self.count > len(self.cells)
-        return "; ".join((f"{plural(self.count, 'test')} in {cells}" if is_many else cells, *self.remarks))
+        cells = listed(self.cells, 3)
+        parts = (plural(self.count, "test") if is_many else "", "" if cells in self.scope.text else cells)
+        return "; ".join(filter(None, (" in ".join(filter(None, parts)), *self.remarks)))
 
 
 def diagnose(digest: Digest) -> list[Cause]:

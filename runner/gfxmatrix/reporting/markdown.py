@@ -67,7 +67,7 @@ def _cause(cause: Cause, in_full: bool) -> str:
     line = f"**{cause.badge}** {code(cause.title, 600)}"
     line += f": **{code(cause.scope.text)}**" if cause.scope.text else ""
     line += f" ({cause.history})" if cause.history else ""
-    line += f"  \n{code(cause.extent, 600)}"
+    line += f"  \n{code(cause.extent, 600)}" if cause.extent else ""
     if not in_full:
         return f"{line}  \n{code(first_line(cause.message))}\n"
     lines = [one_line(each) for each in excerpt(cause)]

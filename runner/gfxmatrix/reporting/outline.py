@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gfxmatrix.reporting.markdown import code, fitted
 from gfxmatrix.reporting.text import first_line, one_line
 
-_ITEMS = 40
+_ITEMS = 25
 
 
 class Item(NamedTuple):

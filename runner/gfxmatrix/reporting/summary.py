@@ -54,6 +54,10 @@ class Summary:
 
     @property
     def totals(self) -> str:
+        return f"{tally(self.counts)}; {self.extent}"
+
+    @property
+    def extent(self) -> str:
         # A cell's shards count once.
         cells = {(row.result.cell, place_of(row.result)) for row in self.rows}
         places = Counter(place for _, place in cells)
@@ -62,7 +66,7 @@ class Summary:
         total = len({row.result.cell for row in self.rows}) + len(self.missing)
         failed = len({row.result.cell for row in self.rows if row.result.status == "failed"})
         extent = f"{failed} of {total} cells failed" if failed and total > 1 else plural(total, "cell")
-        return f"{tally(self.counts)}; {extent} ({', '.join(where) or 'none'})"
+        return f"{extent} ({', '.join(where) or 'none'})"
 
     @property
     def grid(self) -> Grid:

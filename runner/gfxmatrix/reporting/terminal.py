@@ -62,7 +62,7 @@ def _cause(cause: Cause, in_full: bool, several_cells: bool) -> Iterator[Text]:
         (f": {one_line(cause.scope.text)}" if cause.scope.text else "", "bold cyan"),
         (f"  [{cause.history}]" if cause.history else "", "magenta"),
     )
-    if several_cells or cause.count > 1:
+    if cause.extent and (several_cells or cause.count > 1):
         yield Text(f"    {one_line(cause.extent, 600)}", "dim")
     if in_full and cause.example_id:
         yield Text(f"    for example {one_line(cause.example_id)}", "dim")

@@ -72,7 +72,6 @@ def compare(before: Merge, after: Merge) -> Comparison:
             _compare_problems(old, new, comparison)
             comparison.shifts += _kernel_shifts(old, new)
     comparison.shifts = sorted(dict.fromkeys(comparison.shifts), key=lambda each: each.before - each.after)
-    comparison.notes = list(dict.fromkeys(comparison.notes))
     comparison.siblings = _siblings(comparison.changes.get("enabled", []), still_skipped)
     return comparison
 
@@ -116,25 +115,35 @@ def _why_partial(result: CellResult, other: CellResult) -> str:
 def _compare_tests(old: CellResult, new: CellResult, into: Comparison, still_skipped: list[Changed]) -> None:
     platform = _platform(new)
     olds, news = _by_key(old, new), _by_key(new, old)
-    partial = {"added": _why_partial(old, new), "gone": _why_partial(new, old)}
-    for change, run in (("added", "first"), ("gone", "second")):
-        if partial[change]:
-            into.notes.append((new.cell, f"the {run} run {partial[change]}, so no test counts as {change}"))
+    # Without these, every test that one run merely did not reach would count as added or gone.
+    why_not_before, why_not_after = _why_partial(old, new), _why_partial(new, old)
+    notes: dict[str, None] = {}
     for key in dict.fromkeys([*news, *olds]):
         a, b = olds.get(key), news.get(key)
-        if a and b and a.ran_on != b.ran_on and _ran(a) and _ran(b):
-            into.notes.append(
-                (new.cell, f"tests that moved from the {a.ran_on} to the {b.ran_on} are left out")
-            )
+        if note := _why_incomparable(a, b, why_not_after):
+            notes[note] = None
             continue
         for change, why in _changes(a, b):
-            if not partial.get(change):
+            if change == "added" and why_not_before:
+                notes[f"the first run {why_not_before}, so no test counts as added"] = None
+            else:
                 into.changes[change].append(Changed(new.cell, platform, b.ran_on if b else "none", *key, why))
         if a and b and a.outcome == b.outcome == "skipped":
             still_skipped.append(Changed(new.cell, platform, "none", *key, b.message))
         if a and b and a.outcome == b.outcome == "passed":
             into.shifts += _shift("duration", new.cell, b.id, a.duration, b.duration)
             into.shifts += _shift("margin", new.cell, b.id, a.margin, b.margin)
+    into.notes += ((new.cell, note) for note in notes)
+
+
+def _why_incomparable(a: TestResult | None, b: TestResult | None, why_not_after: str) -> str:
+    if b is None:
+        return why_not_after and f"the second run {why_not_after}, so no test counts as gone"
+    if b.outcome == "not_run" or (a and a.outcome == "not_run"):
+        return "tests that one run did not reach are left out"
+    if a and a.ran_on != b.ran_on and "none" not in (a.ran_on, b.ran_on):
+        return f"tests that moved from the {a.ran_on} to the {b.ran_on} are left out"
+    return ""
 
 
 def _compare_problems(old: CellResult, new: CellResult, into: Comparison) -> None:
@@ -169,15 +178,9 @@ def _by_key(result: CellResult, other: CellResult) -> dict[tuple[str, str], Test
     return tests
 
 
-def _ran(test: TestResult) -> bool:
-    return test.outcome not in ("skipped", "not_run")
-
-
 def _changes(a: TestResult | None, b: TestResult | None) -> Iterator[tuple[Change, str]]:
     if b is None:
         yield "gone", ""
-        return
-    if b.outcome == "not_run" or (a and a.outcome == "not_run"):
         return
     if b.is_failure and not (a and a.is_failure):
         yield "broken", b.message

@@ -12,6 +12,7 @@ from markupsafe import Markup
 
 from gfxmatrix.reporting import text
 from gfxmatrix.reporting.diagnosis import HEADINGS, Cause
+from gfxmatrix.reporting.digest import kind_of
 from gfxmatrix.reporting.excerpt import excerpt
 from gfxmatrix.reporting.grid import PLACES, place_of, where_it_ran
 from gfxmatrix.reporting.page.packing import Packer
@@ -99,6 +100,11 @@ def _data(summary: Summary, causes: list[Cause]) -> dict[str, object]:
             "counts": row.counts,
             "failures": row.failures,
             "duration": row.result.duration,
+            "stalls": [
+                (problem.kind, text.one_line(problem.where))
+                for problem in row.result.problems
+                if kind_of(problem.kind) in ("hang", "crash")
+            ],
         }
         for row in summary.rows
     ]

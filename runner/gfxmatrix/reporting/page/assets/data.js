@@ -22,6 +22,13 @@ const loadTests = (row) =>
     return tests;
   });
 
+// A few at a time, so that the page answers while a million tests are unpacked.
+async function loadTestsOf(rows) {
+  const loaded = [];
+  for (let at = 0; at < rows.length; at += 16) loaded.push(...(await Promise.all(rows.slice(at, at + 16).map(loadTests))));
+  return loaded;
+}
+
 const allRows = run.rows.map((_, row) => row);
 const rowsOfCell = (cell) => allRows.filter((row) => run.rows[row].cell === cell);
 

@@ -67,16 +67,13 @@ function drawPast(past, outcome) {
 }
 
 async function drawElsewhere(name, own) {
-  const links = await Promise.all(
-    allRows.map(async (row) => {
-      const tests = await loadTests(row);
-      const at = tests.name.indexOf(name);
-      if (at < 0 || row === own) return null;
-      const outcome = tests.outcome[at];
-      const label = `${run.rows[row].cell}: ${outcome.replace("_", " ")}`;
-      return testLink(row, at, { class: `badge ${outcome}`, title: run.places[tests.ranOn[at]] }, label);
-    }),
-  );
+  const links = (await loadTestsOf(allRows)).map((tests, row) => {
+    const at = tests.name.indexOf(name);
+    if (at < 0 || row === own) return null;
+    const outcome = tests.outcome[at];
+    const label = `${run.rows[row].cell}: ${outcome.replace("_", " ")}`;
+    return testLink(row, at, { class: `badge ${outcome}`, title: run.places[tests.ranOn[at]] }, label);
+  });
   return links.some(Boolean) ? titled("In other cells", make("div", { class: "elsewhere" }, links)) : "";
 }
 
@@ -95,7 +92,7 @@ async function drawTest(key) {
     make("h2", { class: "title", id: "test-title" }, badge(outcome), names.id[name], close),
     factList([
       ["Cell", make("a", { href: `#${new URLSearchParams({ cell: run.rows[row].cell })}` }, run.rows[row].name)],
-      ["Ran", `${run.places[tests.ranOn[at]]} (the cell: ${run.rows[row].note})`],
+      ["Ran", tests.ranOn[at] === run.rows[row].place ? run.rows[row].note : run.places[tests.ranOn[at]]],
       ["Suite", names.suite[name]],
       ["Time", seconds(tests.duration[at])],
       ["Phase", test.phase],

@@ -37,7 +37,7 @@ function outcomeFilter(show) {
 async function findTests(filters, limit) {
   byId("tests").setAttribute("aria-busy", true);
   const rows = rowsToSearch(filters);
-  const [names, ...loaded] = await Promise.all([loadNames(), ...rows.map(loadTests)]);
+  const [names, loaded] = await Promise.all([loadNames(), loadTestsOf(rows)]);
   const ofCause = names.causes[filters.cause] && new Set(names.causes[filters.cause]);
   const [wordsOf, hasOutcome] = [wordFilter(filters.q, names), outcomeFilter(filters.show)];
   const rankOf = RANKS[filters.sort] ?? RANKS.outcome;

@@ -3,13 +3,13 @@
 const CELLS_ON_TIMELINE = 4;
 const SLICES = 300;
 
-const stalls = (row) => (run.rows[row].counts.timeout ?? 0) + (run.rows[row].counts.crashed ?? 0);
+const isStalled = ({ counts, stalls }) => Boolean(counts.timeout || counts.crashed || stalls.length);
 
 function rowsOnTimeline(cell) {
   if (cell) return rowsOfCell(cell);
-  const ran = allRows.filter((row) => Object.keys(run.rows[row].counts).length);
-  const order = (a, b) => Math.sign(stalls(b)) - Math.sign(stalls(a)) || run.rows[b].duration - run.rows[a].duration;
-  return ran.sort(order).slice(0, CELLS_ON_TIMELINE);
+  const ran = allRows.filter((row) => Object.keys(run.rows[row].counts).length || isStalled(run.rows[row]));
+  const order = (a, b) => isStalled(b) - isStalled(a) || b.duration - a.duration;
+  return ran.sort((a, b) => order(run.rows[a], run.rows[b])).slice(0, CELLS_ON_TIMELINE);
 }
 
 // A worker that replaces a killed one goes on in its lane.
@@ -52,29 +52,33 @@ function drawBar(row, bar, id, span) {
   return element;
 }
 
-function drawCell(row, tests, names) {
-  const lanes = lanesOf(tests);
-  if (!lanes.length) return null;
-  const span = Math.max(run.rows[row].duration, ...lanes.map((lane) => lane.end), 0.001);
-  const line = (label, content) => make("div", { class: "lane" }, make("span", { title: label }, label), content);
+const labelled = (label, content) => make("div", { class: "lane" }, make("span", { title: label }, label), content);
+
+function drawCell({ row, tests, lanes }, names, span) {
   const drawLane = (lane) => {
     const bars = barsOf(lane, tests, span / SLICES).map((bar) => drawBar(row, bar, names.id[tests.name[bar.at]], span));
-    return line(`worker ${lane.workers.join(", ")}`, make("div", { class: "track" }, bars));
+    return labelled(`worker ${lane.workers.join(", ")}`, make("div", { class: "track" }, bars));
   };
-  const ticks = [0, 1, 2, 3, 4].map((quarter) => make("span", {}, quarter ? seconds((span * quarter) / 4) : "0"));
-  const name = make("p", {}, run.rows[row].name, make("span", { class: "quiet" }, ` ${run.rows[row].note}`));
-  return make("div", {}, name, lanes.map(drawLane), line("", make("div", { class: "scale" }, ticks)));
+  const { name, note, stalls } = run.rows[row];
+  // A hang in collection or at exit belongs to no test's bar.
+  const outside = stalls.map(([kind, where]) => make("span", {}, " ", badge("timeout", kind), ` ${where}`));
+  return make("div", {}, make("p", {}, name, make("span", { class: "quiet" }, ` ${note}`), outside), lanes.map(drawLane));
 }
 
 const showTimeline = latestOnly(
   async (cell) => {
     const names = await loadNames();
-    const drawn = rowsOnTimeline(cell).map(async (row) => drawCell(row, await loadTests(row), names));
-    return (await Promise.all(drawn)).filter(Boolean);
+    const rows = rowsOnTimeline(cell);
+    const cells = (await loadTestsOf(rows)).map((tests, at) => ({ row: rows[at], tests, lanes: lanesOf(tests) }));
+    return { names, cells: cells.filter(({ row, lanes }) => lanes.length || run.rows[row].stalls.length) };
   },
-  (drawn, cell) => {
-    byId("lanes").replaceChildren(...(drawn.length ? drawn : [make("p", { class: "quiet" }, "No test was timed.")]));
-    const isChoice = !cell && run.rows.length > drawn.length;
+  ({ names, cells }, cell) => {
+    const ends = cells.flatMap(({ row, lanes }) => [run.rows[row].duration, ...lanes.map((lane) => lane.end)]);
+    const span = Math.max(...ends, 0.001);
+    const ticks = [0, 1, 2, 3, 4].map((quarter) => make("span", {}, quarter ? seconds((span * quarter) / 4) : "0"));
+    const foot = cells.length ? labelled("", make("div", { class: "scale" }, ticks)) : make("p", {}, "No test was timed.");
+    byId("lanes").replaceChildren(...cells.map((each) => drawCell(each, names, span)), foot);
+    const isChoice = !cell && run.rows.length > CELLS_ON_TIMELINE;
     byId("timeline-note").textContent = isChoice ? "Cells with a hang or crash, then the longest. Choose others in the grid" : "";
   },
 );
