@@ -1,4 +1,4 @@
-"""Describe a Python and the machine that it sees. Standard library only: any interpreter can run this file."""
+"""Describe a Python and its machine. Standard library only: any interpreter can run this file."""
 
 import json
 import os

@@ -39,7 +39,7 @@ def build_cell(matrix: Matrix, plan: CellPlan, options: RunOptions, observer: Ob
             raise GfxmatrixError(f"the build failed:\n{result.error.text}")
         return result
 
-    return BuiltCell(plan, plan.native and built(plan.native), plan.emulator and built(plan.emulator))
+    return BuiltCell.of(plan, built)
 
 
 @contextmanager

@@ -10,6 +10,12 @@ from msgspec.structs import asdict, replace
 from gfxmatrix.errors import ConfigError, suggest
 from gfxmatrix.matrix.conditions import CELL_KEYS, Condition
 
+GPU_ACCESS = {
+    "rocm": "--device /dev/kfd --device /dev/dri --group-add video --cap-add SYS_PTRACE",
+    "cuda": "--gpus all --cap-add SYS_PTRACE",
+}
+"""Docker's options for a container that sees the GPUs, and in which a hung test's stacks can be read."""
+
 _Words = tuple[str, ...]
 _Count = Annotated[int, Meta(ge=1, le=1024)]
 _Minutes = Annotated[int, Meta(ge=1, le=100_000)]

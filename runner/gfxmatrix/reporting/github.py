@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from gfxmatrix.reporting.diagnosis import Cause
+from gfxmatrix.reporting.excerpt import excerpt
 from gfxmatrix.reporting.markdown import markdown
-from gfxmatrix.reporting.summary import Summary, excerpt, summarize
+from gfxmatrix.reporting.summary import Summary, summarize
 from gfxmatrix.reporting.text import inert, one_line
 from gfxmatrix.results.model import CellResult, TestResult
 
 _SHOWN_PER_LEVEL = 10  # GitHub drops a step's further annotations.
 _SUMMARY_BYTES = 2**20  # GitHub drops the whole summary of a step that writes more.
-_EXCERPT_LINES = 12
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
@@ -39,7 +39,7 @@ def annotations(summary: Summary, root: Path, workspace: Path) -> Iterator[str]:
             title = one_line(f"{cause.label.replace('_', ' ')}: {cause.title}", 250)
             properties = {**_place(cause, root, workspace), "title": title}
             head = ",".join(f"{key}={value.translate(_IN_PROPERTY)}" for key, value in properties.items())
-            lines = [one_line(line) for line in (*excerpt(cause, _EXCERPT_LINES), f"in {cause.extent}")]
+            lines = [one_line(line) for line in (*excerpt(cause), f"in {cause.extent}")]
             message = "\n".join([*lines, inert(cause.command)]).rstrip()
             yield f"::{level} {head}::{message.translate(_IN_MESSAGE)}"
 

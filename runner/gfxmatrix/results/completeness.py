@@ -56,7 +56,7 @@ def missing_cells(results: Iterable[CellResult], expected: Path | None) -> list[
 
 
 def expected_cells(file: Path) -> list[str]:
-    """Reads the output of `gfxmatrix ci github --matrix`, `ci plan` or `list --json`, or an array of names."""
+    """Reads the output of `ci github --matrix`, `ci plan` or `list --json`, or an array of names."""
     try:
         plan = msgspec.json.decode(file.read_text("utf-8-sig"), type=_Plan | list[_ListedCell | str])
     except (OSError, ValueError) as error:

@@ -43,7 +43,7 @@ class Provenance(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Those that the run inherited and the allow-list names."""
     matrix_variables: dict[str, str] = {}
     job: dict[str, str] = {}
-    """The CI or Slurm job: `system`, and whichever of `url`, `repository`, `run`, `ref`, `artifact` it has."""
+    """The CI or Slurm job: `system`, and any of `url`, `repository`, `run`, `ref`, `artifact` it has."""
 
 
 def provenance_of(result: CellResult) -> Provenance:

@@ -1,0 +1,93 @@
+"""GitLab CI: a fixed pipeline whose first job writes the child pipeline that holds the others."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import yaml
+
+from gfxmatrix.frontends.ci.plan import Job, Request, plan_jobs
+from gfxmatrix.frontends.ci.scripts import BUILDS, REPORT, RESULTS, Scripts
+from gfxmatrix.matrix.model import Matrix
+
+_CHILD_FILE = "gfxmatrix-jobs.yml"
+_MAX_NEEDS = 50
+
+
+def parent_pipeline(matrix: Matrix, request: Request) -> str:
+    scripts, ci = Scripts.of(matrix, request), matrix.settings.ci
+    pipeline = {
+        "variables": {"GFXMATRIX_TIER": {"value": request.tier or "", "description": "The tier to run"}},
+        "gfxmatrix-plan": {
+            "stage": "build",
+            **_machine(ci.labels, ci.image),
+            "script": [scripts.after_setup(f"{scripts.ci('gitlab', '--child')} > {_CHILD_FILE}")],
+            "artifacts": {"paths": [_CHILD_FILE]},
+        },
+        "gfxmatrix": {
+            "stage": "test",
+            "needs": ["gfxmatrix-plan"],
+            # The default tier would override the one that the child was planned for.
+            "inherit": {"variables": False},
+            "trigger": {"include": [{"artifact": _CHILD_FILE, "job": "gfxmatrix-plan"}], "strategy": "depend"},
+        },
+    }
+    heading = "# Written by `gfxmatrix ci gitlab`. The jobs come from the matrix file when the pipeline runs."
+    return f"{heading}\n{_dump(pipeline)}"
+
+
+def child_pipeline(matrix: Matrix, request: Request) -> str:
+    scripts, ci = Scripts.of(matrix, request), matrix.settings.ci
+    plan = plan_jobs(matrix, request)
+    pipeline: dict[str, Any] = {
+        # Without this, a merge request's child pipeline would have no jobs.
+        "workflow": {"rules": [{"when": "always"}]},
+        "stages": ["build", "test", "merge"],
+        "variables": {"GFXMATRIX_TIER": request.tier or ""},
+        ".build": {
+            "stage": "build",
+            "timeout": f"{ci.timeout_minutes} minutes",
+            "script": [scripts.build],
+            "artifacts": {"paths": [BUILDS], "expire_in": "7 days"},
+        },
+        ".test": {
+            "stage": "test",
+            # A job that reaches its own timeout uploads nothing, so the script's ends first.
+            "timeout": f"{ci.timeout_minutes + 15} minutes",
+            "variables": {"RUNNER_SCRIPT_TIMEOUT": f"{ci.timeout_minutes}m"},
+            "script": [scripts.test],
+            "artifacts": {"when": "always", "paths": [RESULTS], "reports": {"junit": f"{RESULTS}/*/junit.xml"}},
+        },
+    }
+    pipeline |= {job.name: _job(job, ".build") for job in plan.builds}
+    for job in plan.include:
+        waits = "needs" if len(job.builds) <= _MAX_NEEDS else "dependencies"
+        pipeline[job.name] = _job(job, ".test") | {waits: list(job.builds)}
+    pipeline["merge"] = {
+        "stage": "merge",
+        "when": "always",
+        **_machine(ci.labels, ci.image),
+        "dependencies": [job.name for job in plan.include],
+        "script": [scripts.merge],
+        "artifacts": {"when": "always", "paths": [REPORT]},
+    }
+    return _dump(pipeline)
+
+
+def _job(job: Job, template: str) -> dict[str, Any]:
+    variables = {name: value.replace("$", "$$") for name, value in job.variables.items() if value}
+    return {"extends": template, **_machine(job.labels, job.image), "variables": variables}
+
+
+def _machine(labels: Sequence[str], image: str) -> dict[str, Any]:
+    return {key: value for key, value in (("tags", list(labels)), ("image", image)) if value}
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+
+
+def _dump(pipeline: dict[str, Any]) -> str:
+    return "\n".join(
+        yaml.dump({key: value}, Dumper=_Dumper, sort_keys=False, width=1000) for key, value in pipeline.items()
+    )

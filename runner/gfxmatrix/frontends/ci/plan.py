@@ -1,0 +1,190 @@
+"""From the matrix to CI jobs: which cells each runs, on what machine, and with whose build."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+from msgspec import Struct
+
+from gfxmatrix.errors import ConfigError, UsageError
+from gfxmatrix.execution.sharding import balance, estimates, read_durations
+from gfxmatrix.matrix.ci_settings import GPU_ACCESS, RunnerSettings, runner_placements
+from gfxmatrix.matrix.model import Cell, Matrix
+from gfxmatrix.matrix.selection import select_cells
+
+GITHUB_MAX_JOBS = 256
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    names: Sequence[str] = ()
+    tier: str | None = None
+    per_runner: bool = False
+    max_jobs: int | None = None
+    shards: int | None = None
+
+
+class Job(Struct, frozen=True, kw_only=True):
+    name: str
+    cells: list[str]
+    labels: tuple[str, ...]
+    image: str = ""
+    container_options: str = ""
+    require: str = ""
+    shard: str = ""
+    durations: str = ""
+    builds: tuple[str, ...] = ()
+    """The build jobs whose output it tests."""
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """What the jobs' shared script reads."""
+        return {
+            "JOB_CELLS": " ".join(self.cells),
+            "JOB_REQUIRE": self.require,
+            "JOB_SHARD": self.shard,
+            "JOB_DURATIONS": self.durations,
+            "JOB_BUILDS": " ".join(self.builds),
+            "GFXMATRIX_IMAGE": self.image,
+        }
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    builds: list[Job]
+    include: list[Job]
+
+
+class _Machine(NamedTuple):
+    labels: tuple[str, ...]
+    image: str = ""
+    container_options: str = ""
+    require: str = ""
+
+
+class _Share(NamedTuple):
+    """Cells with equal shares can be one `gfxmatrix run`."""
+
+    machine: _Machine
+    prebuilt: bool
+    number: int
+    count: int
+
+
+_Key = TypeVar("_Key")
+
+
+def plan_jobs(matrix: Matrix, request: Request, *, plain: tuple[str, ...] = (), own: tuple[str, ...] = ()) -> Plan:
+    """`plain` are the service's labels for a machine with no GPU, and `own` those it gives to yours."""
+    ci = matrix.settings.ci
+    plain = ci.labels or plain
+    placements = runner_placements(ci, matrix.settings.matrix.axes)
+    shares: dict[_Share, list[str]] = defaultdict(list)
+    builders: dict[str, tuple[Cell, _Machine]] = {}
+    for cell in select_cells(matrix, request.names, request.tier):
+        if matrix.skip_reason(cell, matrix.tier(request.tier)):
+            continue
+        settings = placements.settings(RunnerSettings(), cell.facts)
+        machine = _machine(matrix, cell, settings, plain, own)
+        if _is_built_elsewhere(matrix, settings, machine):
+            builders[cell.name] = (cell, _Machine(settings.build_labels or plain, machine.image))
+        count = request.shards or settings.shards or 1
+        for number in range(1, count + 1):
+            shares[_Share(machine, cell.name in builders, number, count)].append(cell.name)
+
+    builds = _build_jobs(builders)
+    built_by = {name: job.name for job in builds for name in job.cells}
+    seconds = read_durations(matrix.root / ci.durations).cells if ci.durations else {}
+    limit = min(len(shares), request.max_jobs or len(shares)) if request.per_runner else request.max_jobs
+    jobs = []
+    for share, names in _pack(shares, seconds, limit):
+        sharded = share.count > 1
+        job = Job(
+            name=_name(names) + (f".shard-{share.number}-of-{share.count}" if sharded else ""),
+            cells=names,
+            shard=f"{share.number}/{share.count}" if sharded else "",
+            durations=ci.durations if sharded else "",
+            builds=tuple(dict.fromkeys(built_by[name] for name in names if share.prebuilt)),
+            **share.machine._asdict(),
+        )
+        jobs.append(job)
+    return Plan(builds=builds, include=jobs)
+
+
+def _is_built_elsewhere(matrix: Matrix, settings: RunnerSettings, machine: _Machine) -> bool:
+    """A build is accepted only from the very same toolchain, which an image or a named machine can promise."""
+    if settings.emulate or not (matrix.build.commands or (matrix.build.sources and machine.require)):
+        return False
+    return settings.build_labels is not None or bool(machine.require and machine.image)
+
+
+def _machine(
+    matrix: Matrix, cell: Cell, settings: RunnerSettings, plain: tuple[str, ...], own: tuple[str, ...]
+) -> _Machine:
+    options = settings.container_options
+    if cell.arch.kind == "host" or settings.emulate:
+        if cell.arch.kind != "host" and matrix.run.without_gpu != "emulate":
+            raise ConfigError(
+                "ci.runners",
+                f'{cell.name} has `emulate = true`, which needs [run] without_gpu = "emulate". Set that too.',
+                matrix.path.name,
+            )
+        return _Machine(settings.labels or plain, settings.image or matrix.settings.ci.image, options or "")
+    options = GPU_ACCESS[cell.arch.kind] if options is None else options
+    labels = settings.labels or (*own, cell.arch.processor)
+    return _Machine(labels, settings.image or "", options if settings.image else "", "device")
+
+
+def _build_jobs(builders: Mapping[str, tuple[Cell, _Machine]]) -> list[Job]:
+    """One for each toolchain and arch on each kind of machine, unless those are too many."""
+    units: dict[tuple[_Machine, str], list[Cell]] = defaultdict(list)
+    for cell, machine in builders.values():
+        units[machine, f"{cell.toolchain.slug}-{cell.arch.slug}"].append(cell)
+    members: dict[str, list[str]] = {}
+    groups: dict[_Machine, list[str]] = defaultdict(list)
+    for (machine, name), cells in units.items():
+        name = cells[0].name if name in members else name
+        members[name] = [cell.name for cell in cells]
+        groups[machine].append(name)
+    return [
+        Job(
+            name=f"build-{_name(names)}",
+            cells=[cell for name in names for cell in members[name]],
+            labels=machine.labels,
+            image=machine.image,
+        )
+        for machine, names in _pack(groups, {}, max(GITHUB_MAX_JOBS, len(groups)))
+    ]
+
+
+def _pack(
+    groups: Mapping[_Key, list[str]], seconds: Mapping[str, float], limit: int | None
+) -> list[tuple[_Key, list[str]]]:
+    """At most `limit` parts, each within one group, the longest as short as may be."""
+    if limit is None or sum(map(len, groups.values())) <= limit:
+        return [(key, [name]) for key, names in groups.items() for name in names]
+    if len(groups) > limit:
+        raise UsageError(
+            f"{limit} jobs are too few: these cells need {len(groups)}, one for each combination of runner "
+            "labels, image and shard. Choose fewer cells or shards, or let [[ci.runners]] share labels."
+        )
+    weights = estimates((name for names in groups.values() for name in names), seconds)
+    members = list(groups.values())
+    totals = [sum(weights[name] for name in names) for names in members]
+    counts = [1] * len(members)
+    crowded = sorted((-total, index) for index, total in enumerate(totals) if len(members[index]) > 1)
+    for _ in range(limit - len(members)):
+        _, index = heapq.heappop(crowded)
+        counts[index] += 1
+        if counts[index] < len(members[index]):
+            heapq.heappush(crowded, (-totals[index] / counts[index], index))
+    return [
+        (key, sorted(part))
+        for (key, names), count in zip(groups.items(), counts, strict=True)
+        for part in balance(names, weights, count)
+    ]
+
+
+def _name(names: Sequence[str]) -> str:
+    return names[0] if len(names) == 1 else f"{names[0]}-and-{len(names) - 1}-more"

@@ -1,0 +1,135 @@
+"""The shell commands of each kind of job. They are the same on every service, and read `Job.variables`."""
+
+import json
+import os
+import shlex
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import jinja2
+
+from gfxmatrix.execution.checkout import repository_top
+from gfxmatrix.execution.secrets import bare_url
+from gfxmatrix.frontends.ci.plan import Request
+from gfxmatrix.matrix.load import DEFAULT_FILE
+from gfxmatrix.matrix.model import Matrix
+
+RESULTS, BUILDS, REPORT = "gfxmatrix-results", "gfxmatrix-builds", "gfxmatrix-report"
+_NOT_INSTALLED = "gfxmatrix is not installed. Put it on this runner or in its image, or install it in [ci] setup."
+
+
+@dataclass(frozen=True)
+class Scripts:
+    """Every job starts at the top of the repository."""
+
+    matrix: Matrix
+    request: Request
+    top: Path
+
+    @classmethod
+    def of(cls, matrix: Matrix, request: Request) -> "Scripts":
+        return cls(matrix, request, repository_top(matrix.root))
+
+    @property
+    def program(self) -> str:
+        config = os.path.relpath(self.matrix.path, self.top)
+        return shlex.join(["gfxmatrix", *(["--config", config] if config != DEFAULT_FILE else [])])
+
+    def ci(self, *words: str) -> str:
+        """A `gfxmatrix ci` command for the same jobs. The tier travels in GFXMATRIX_TIER."""
+        request = self.request
+        options = [
+            *(["--per-runner"] if request.per_runner else []),
+            *(["--max-jobs", str(request.max_jobs)] if request.max_jobs else []),
+            *(["--shards", str(request.shards)] if request.shards else []),
+        ]
+        return f"{self.program} {shlex.join(['ci', *words, *request.names, *options])}"
+
+    @property
+    def can_install(self) -> bool:
+        return self.matrix.settings.ci.setup is not None or own_requirement(self.top) is not None
+
+    def after_setup(self, *lines: str) -> str:
+        setup = self.matrix.settings.ci.setup
+        return "\n".join([*(self._install() if setup is None else setup), *lines])
+
+    @property
+    def build(self) -> str:
+        return self.after_setup(
+            "# shellcheck disable=SC2086",
+            f"exec {self.program} build $JOB_CELLS --require toolchain --export {BUILDS}",
+        )
+
+    @property
+    def test(self) -> str:
+        folder = os.path.relpath(self.matrix.root, self.top)
+        within = "" if folder == "." else f"{shlex.quote(folder)}/"
+        return self.after_setup(
+            "# With exec, a cancelled job's signal reaches the runner, which then finishes its report.",
+            "# shellcheck disable=SC2086",
+            f"exec {self.program} run $JOB_CELLS --reports {RESULTS} \\",
+            f"  ${{JOB_REQUIRE:+--require device}} ${{JOB_BUILDS:+--prebuilt {BUILDS}}} \\",
+            f'  ${{JOB_SHARD:+--shard "$JOB_SHARD"}} ${{JOB_DURATIONS:+--durations {within}"$JOB_DURATIONS"}}',
+        )
+
+    @property
+    def merge(self) -> str:
+        return self.after_setup(
+            f"mkdir -p {RESULTS} {REPORT}",
+            f"{self.ci('plan')} > {REPORT}/expected.json",
+            f"{self.program} report {RESULTS} --expect {REPORT}/expected.json --html {REPORT}/index.html \\",
+            f"  --markdown {REPORT}/summary.md --junit {REPORT}/junit.xml",
+        )
+
+    def render(self, template: str, **values: Any) -> str:
+        # The usual delimiters are GitHub's too.
+        environment = jinja2.Environment(
+            "<%",
+            "%>",
+            "<<",
+            ">>",
+            "<#",
+            "#>",
+            loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            keep_trailing_newline=True,
+        )
+        environment.filters |= {"json": lambda value: json.dumps(value, ensure_ascii=False), "groovy": _groovy}
+        known = {"ci": self.matrix.settings.ci, "tier": self.request.tier or "", "scripts": self}
+        folders = {"RESULTS": RESULTS, "BUILDS": BUILDS, "REPORT": REPORT}
+        return environment.get_template(template).render(**known, **folders, **values)
+
+    def _install(self) -> list[str]:
+        if requirement := own_requirement(self.top):
+            steps = [
+                "python3 -m venv --system-site-packages .gfxmatrix/ci",
+                f".gfxmatrix/ci/bin/pip install --quiet {shlex.quote(requirement)}",
+                'export PATH="$PWD/.gfxmatrix/ci/bin:$PATH"',
+            ]
+        else:
+            steps = [f"echo {shlex.quote(_NOT_INSTALLED)} >&2", "exit 3"]
+        return ["if ! command -v gfxmatrix > /dev/null; then", *(f"  {step}" for step in steps), "fi"]
+
+
+def own_requirement(top: Path) -> str | None:
+    """What installs the running gfxmatrix from where it came, if a job can reach that place."""
+    running = metadata.distribution("gfxmatrix")
+    origin = json.loads(running.read_text("direct_url.json") or "{}")
+    if not origin:
+        return f"gfxmatrix=={running.version}"
+    url = urlsplit(origin["url"])
+    if url.scheme == "file":
+        path = Path(unquote(url.path))
+        return f"./{path.relative_to(top)}".removesuffix("/.") if path.is_relative_to(top) else None
+    address = origin["url"] if origin["url"].startswith("ssh://git@") else bare_url(origin["url"])
+    vcs = origin.get("vcs_info")
+    return f"gfxmatrix @ {vcs['vcs']}+{address}@{vcs['commit_id']}" if vcs else f"gfxmatrix @ {address}"
+
+
+def _groovy(text: str) -> str:
+    quote = "'''" if "\n" in text else "'"
+    return quote + text.replace("\\", "\\\\").replace("'", "\\'") + quote

@@ -1,0 +1,154 @@
+<% macro checkout() %>
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - name: Let git read the checkout from inside the container
+        if: job.container.id
+        run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+<%- endmacro %>
+<% macro plain_machine() %>
+    runs-on: << labels | json >>
+<%- if ci.image %>
+
+    container: << ci.image | json >>
+<%- endif %>
+<%- endmacro %>
+# Written by `gfxmatrix ci github`. The jobs come from the matrix file when the workflow runs.
+name: gfxmatrix
+
+on:
+  push:
+    branches: << ci.branches | json >>
+  pull_request:
+  workflow_dispatch:
+    inputs:
+      tier:
+        description: The tier to run
+        type: string
+  workflow_call:
+    inputs:
+      tier:
+        type: string
+
+permissions:
+  contents: read
+
+concurrency:
+  group: gfxmatrix-${{ github.workflow }}-${{ github.ref }}-${{ inputs.tier }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
+
+env:
+  GFXMATRIX_TIER: ${{ inputs.tier || '<< tier >>' }}
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  plan:
+<< plain_machine() >>
+    timeout-minutes: 30
+    outputs:
+      builds: ${{ steps.plan.outputs.builds }}
+      tests: ${{ steps.plan.outputs.tests }}
+    steps:
+<< checkout() >>
+      - name: List the jobs
+        id: plan
+        run: |
+          << plan | indent(10) >>
+
+  build:
+    name: ${{ matrix.name }}
+    needs: plan
+    if: needs.plan.outputs.builds != '{"include":[]}'
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.plan.outputs.builds) }}
+    runs-on: ${{ matrix.labels }}
+    container:
+      image: ${{ matrix.image }}
+    timeout-minutes: << ci.timeout_minutes >>
+    steps:
+<< checkout() >>
+      - name: Compile
+        env:
+          JOB_CELLS: ${{ join(matrix.cells, ' ') }}
+        run: |
+          << scripts.build | indent(10) >>
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: ${{ matrix.name }}
+          path: << BUILDS >>
+          retention-days: 7
+          overwrite: true
+
+  test:
+    name: ${{ matrix.name }}
+    needs: [plan, build]
+    # One failed build must not hold back the cells of the others.
+    if: ${{ !cancelled() && needs.plan.result == 'success' && needs.plan.outputs.tests != '{"include":[]}' }}
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.plan.outputs.tests) }}
+    runs-on: ${{ matrix.labels }}
+    container:
+      image: ${{ matrix.image }}
+      options: ${{ matrix.container_options }}
+    timeout-minutes: << ci.timeout_minutes + 15 >>
+    steps:
+<< checkout() >>
+      - uses: actions/download-artifact@v5
+        if: matrix.artifacts
+        with:
+          pattern: ${{ matrix.artifacts }}
+          path: << BUILDS >>
+          merge-multiple: true
+      - name: Test
+        timeout-minutes: << ci.timeout_minutes >>
+        env:
+          JOB_CELLS: ${{ join(matrix.cells, ' ') }}
+          JOB_REQUIRE: ${{ matrix.require }}
+          JOB_SHARD: ${{ matrix.shard }}
+          JOB_DURATIONS: ${{ matrix.durations }}
+          JOB_BUILDS: ${{ matrix.artifacts }}
+          GFXMATRIX_IMAGE: ${{ matrix.image }}
+          GFXMATRIX_ARTIFACT: results-${{ matrix.name }}
+        run: |
+          << scripts.test | indent(10) >>
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: results-${{ matrix.name }}
+          path: << RESULTS >>
+          overwrite: true
+
+  merge:
+    needs: [plan, test]
+    # A skipped job would count as a passed check.
+    if: always()
+<< plain_machine() >>
+    timeout-minutes: 30
+    steps:
+<< checkout() >>
+      - uses: actions/download-artifact@v5
+        with:
+          pattern: results-*
+          path: << RESULTS >>
+          merge-multiple: true
+      - name: Merge
+        run: |
+          << scripts.merge | indent(10) >>
+      - name: Show the summary
+        if: always()
+        run: head -c 1000000 << REPORT >>/summary.md >> "$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: report
+          path: << REPORT >>
+          overwrite: true
+      - name: Fail if a job did
+        if: needs.test.result != 'success'
+        run: exit 1

@@ -1,0 +1,76 @@
+"""`gfxmatrix shell`"""
+
+import os
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import click
+
+from gfxmatrix.errors import UsageError, suggest
+from gfxmatrix.execution.options import RunOptions
+from gfxmatrix.execution.shell import CellEnvironment, cell_environment
+from gfxmatrix.frontends.options import pass_matrix, tier_option
+from gfxmatrix.frontends.progress import Progress
+from gfxmatrix.matrix.model import Matrix
+from gfxmatrix.matrix.selection import select_cells
+from gfxmatrix.reporting.text import listed
+
+
+@click.command("shell")
+@click.argument("cell")
+@click.argument("program", nargs=-1, metavar="[-- COMMAND...]")
+@tier_option
+@click.option("--suite", metavar="NAME", help="Also apply this suite's variables and split_by_dtype.")
+@click.option("--seed", type=click.IntRange(0, 2**63 - 2), metavar="N", help="The seed of every test's inputs.")
+@pass_matrix
+def command(
+    matrix: Matrix, cell: str, program: tuple[str, ...], tier: str | None, suite: str | None, seed: int | None
+) -> int:
+    """Build CELL and open a shell in its environment, where plain `pytest` and a debugger work.
+
+    With a COMMAND, run that instead, and exit as it does.
+    """
+    chosen, *others = cells = select_cells(matrix, [cell], tier)
+    if others:
+        raise UsageError(f"{cell} is {len(cells)} cells. Name one: {listed([each.name for each in cells], 8)}.")
+    if suite and suite not in matrix.suites:
+        raise UsageError(f"{matrix.path.name} has no suite {suite!r}. {suggest(suite, matrix.suites)}")
+    only, *more = matrix.suites
+    if not more and matrix.suites[only].pytest is not None:
+        suite = only
+    options = RunOptions(tier=tier, seed=seed)
+    with cell_environment(matrix, chosen, options, Progress(animate=False), suite) as environment:
+        if not program:
+            click.echo(f"{chosen.name}: {environment.plan.note}. Leave with `exit`.", err=True)
+        return _run(*_invocation(environment, program))
+
+
+def _invocation(environment: CellEnvironment, program: Sequence[str]) -> tuple[list[str], dict[str, str]]:
+    changes = environment.variables
+    kept = {name: value for name, value in changes.items() if value is not None}
+    if not environment.launcher:
+        inherited = {name: value for name, value in os.environ.items() if name not in changes}
+        return list(program or [os.environ.get("SHELL") or "sh"]), inherited | kept
+    # A container inherits no variables, and need not have the user's shell.
+    unset = [f"--unset={name}" for name in changes if name not in kept]
+    assignments = [f"{name}={value}" for name, value in kept.items()]
+    assert environment.plan.interpreter
+    python = environment.plan.interpreter.executable
+    on_path = ["sh", "-c", 'PATH="$0:$PATH" exec "$@"', str(python.parent)] if python.parent != Path() else []
+    return [*environment.launcher, "env", *unset, *assignments, *on_path, *(program or ["bash"])], dict(os.environ)
+
+
+def _run(argv: Sequence[str], env: Mapping[str, str]) -> int:
+    # The terminal sends Ctrl-C to the program too, and a debugger wants to outlive it.
+    for number in (signal.SIGINT, signal.SIGQUIT):
+        signal.signal(number, lambda *_: None)
+    try:
+        process = subprocess.Popen(argv, env=env)
+    except OSError as error:
+        raise UsageError(f"cannot run {argv[0]}: {error.strerror}.") from None
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda received, _: process.send_signal(received))
+    code = process.wait()
+    return code if code >= 0 else 128 - code

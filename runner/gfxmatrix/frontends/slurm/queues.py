@@ -1,0 +1,39 @@
+"""From [slurm] to what each cell asks of the cluster."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from gfxmatrix.matrix.ci_settings import QueueSettings, queue_placements
+from gfxmatrix.matrix.model import Cell, Matrix
+
+
+class Queue(NamedTuple):
+    options: tuple[str, ...]
+    """For sbatch."""
+    has_gpu: bool
+
+
+def group_by_queue(matrix: Matrix, cells: Iterable[Cell], *, needs_gpu: bool | None) -> dict[Queue, list[Cell]]:
+    """`needs_gpu` is None where the matrix decides."""
+    placements = queue_placements(matrix.settings.slurm, matrix.settings.matrix.axes)
+    queues = defaultdict(list)
+    for cell in cells:
+        settings = placements.settings(QueueSettings(), cell.facts)
+        gres = settings.gres
+        if cell.arch.kind == "host" or needs_gpu is False:
+            gres = ""
+        elif gres is None:
+            gres = "gpu:1" if needs_gpu or matrix.run.without_gpu != "emulate" else ""
+        named = {
+            "partition": settings.partition,
+            "gres": gres,
+            "constraint": settings.constraint,
+            "account": settings.account,
+            "cpus-per-task": settings.cpus,
+            "mem": settings.memory,
+            "time": settings.minutes,
+        }
+        options = (*(f"--{name}={value}" for name, value in named.items() if value), *(settings.options or ()))
+        queues[Queue(options, has_gpu=bool(gres))].append(cell)
+    return queues
