@@ -32,9 +32,14 @@ int cuLaunchKernel(void *kernel, int gx, int gy, int gz, int bx, int by, int bz,
                    unsigned **arguments) { return fill(*arguments[1]); }
 int hipMemcpy(void *host, void *device, size_t size) { memcpy(host, memory, size); return 0; }
 int cuMemcpyDtoH_v2(void *host, void *device, size_t size) { memcpy(host, memory, size); return 0; }
+static int sticky;
+void trap(void) { sticky = 719; }
+int cuCtxSynchronize(void) { return sticky; }
+int cuGetErrorName(int error, const char **name) { *name = "CUDA_ERROR_LAUNCH_FAILED"; return 0; }
 int cuDeviceGetCount(int *count) { *count = 1; return 0; }
 int cuDeviceGetUuid_v2(char *uuid) { memcpy(uuid, "\\x1a\\xaa\\xaa\\xaa", 4); return 0; }
 """
+_PARTS = ("MAJOR", "MINOR", "PATCH")
 _PATH = os.environ["PATH"]
 
 
@@ -83,6 +88,7 @@ def fake_runtimes(tmp_path_factory):
     """HIP's and CUDA's libraries, as far as the health check uses them. CUDA's one device is nvidia_uuid(1).
 
     Their calls return FAKE_GPU_STATUS, and with FAKE_GPU_WRITES_NOTHING their kernels do not run.
+    `trap()` leaves the calling process with a sticky error.
     """
     root = tmp_path_factory.getbasetemp() / "fake-runtimes"
     if not root.exists():
@@ -91,6 +97,24 @@ def fake_runtimes(tmp_path_factory):
         subprocess.run(compile_it, input=_RUNTIME, text=True, env={"PATH": _PATH}, check=True)
         shutil.copy(root / "lib/libcuda.so.1", root / "lib/libamdhip64.so.7")
     return {"ROCM_PATH": str(root), "LD_LIBRARY_PATH": str(root / "lib")}
+
+
+def fake_toolchains(folder, rocm="6.4.3"):
+    """A ROCm and a CUDA 13.0 that state their versions and compile nothing, and no torch to contradict them."""
+    for name, text in {
+        "rocm/.info/version": rocm,
+        "rocm/include/hip/hip_version.h": "".join(
+            f"#define HIP_VERSION_{part} {number}\n"
+            for part, number in zip(_PARTS, rocm.split("."), strict=True)
+        ),
+        "python/torch/__init__.py": "raise ImportError('no torch here')",
+    }.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    printing_tool(folder / "rocm", "hipcc", "AMD clang version 19.0.0\n")
+    printing_tool(folder / "cuda", "nvcc", "Cuda compilation tools, release 13.0, V13.0.88\n")
+    places = {"ROCM_PATH": "rocm", "CUDA_HOME": "cuda", "PYTHONPATH": "python", "XDG_CACHE_HOME": "cache"}
+    return {variable: str(folder / name) for variable, name in places.items()}
 
 
 def printing_tool(folder, name, output, *, status=0, first=""):

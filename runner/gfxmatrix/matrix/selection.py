@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from gfxmatrix.errors import UsageError
+from gfxmatrix.matrix.globs import is_glob
 from gfxmatrix.matrix.model import Cell, Matrix, by_name
 from gfxmatrix.matrix.names import matching_names, respelled, suggest_name
 
@@ -10,15 +11,16 @@ from gfxmatrix.matrix.names import matching_names, respelled, suggest_name
 def select_cells(matrix: Matrix, names: Sequence[str] = (), tier: str | None = None) -> list[Cell]:
     """The cells with these names, groups or globs, in the matrix's order.
 
-    A tier that is asked for narrows them. The default tier only chooses cells when no name does.
+    A tier that is asked for narrows globs and groups; what is named outside it still runs, with its tests.
+    The default tier only chooses cells when no name does.
     """
     chosen_tier = matrix.tier(tier) if tier or not names else None
-    wanted = {cell.name for name in names for cell in _matching(matrix, name)}
-    selected = [
-        cell
-        for cell in matrix.cells
-        if (not names or cell.name in wanted) and (not chosen_tier or chosen_tier.has_cell(cell))
-    ]
+    wanted: set[str] = set()
+    for name in names or ["*"]:
+        cells = _matching(matrix, name)
+        narrowed = [cell for cell in cells if not chosen_tier or chosen_tier.has_cell(cell)]
+        wanted.update(cell.name for cell in (narrowed if narrowed or is_glob(name) else cells))
+    selected = [cell for cell in matrix.cells if cell.name in wanted]
     if not selected:
         raise UsageError(
             f"the tier {tier} has no cell among {', '.join(names)}. See `gfxmatrix list --tier {tier}`."

@@ -16,7 +16,8 @@ from gfxmatrix.results.names import function_of
 
 Standing = Literal["unneeded", "expired", "unmatched", "unconfirmed", "too_wide", "needed", "unchecked"]
 _STALE: tuple[Standing, ...] = ("unneeded", "expired", "unmatched")
-_ABOUT_THE_REAL_THING = {"toolchain", "arch", "rocm", "cuda"}
+# A rule with one of these keys is about the stand-in itself, so a pass there does speak against it.
+_ABOUT_THE_STAND_IN = {"ran_on", "torch_device"}
 _OPEN_BEFORE_A_RUN = ("suite", "test", "tier", *MACHINE_KEYS)
 
 
@@ -78,15 +79,18 @@ def audit(matrix: Matrix, results: Iterable[CellResult], today: date) -> Audit:
             for name in (*(rule.name for rule in rules), *(f"{m} on {function_of(test.id)}" for m in marker)):
                 trials[name].add(result, test)
             skips = [rule.explanation for rule in rules if rule.action == "skip"]
-            skips += [f"the marker {name}" for name in marker if "xfail" not in name]
+            skips += [f"a {name} marker" for name in marker if "xfail" not in name]
             if test.outcome == "skipped" or skips:
                 reasons[test.suite, test.id].add(skips[0] if skips else test.message)
             else:
                 running.add((test.suite, test.id))
 
+    some_cells = _coverage(len(audited), len(matrix.cells))
     judgements = [each for rule in matrix.rules for each in _judge(matrix, rule, trials, audited, today)]
     judgements += [
-        _by_trial(name, "", trials[name], True, "") for name in trials if not name.startswith("rules[")
+        _by_trial(name, "", trials[name], True, some_cells)
+        for name in trials
+        if not name.startswith("rules[")
     ]
     never_run = defaultdict(list)
     for key, why in reasons.items():
@@ -121,7 +125,7 @@ def _judge(
     candidates = (*matrix.cells, *(matrix.excluded if rule.action == "exclude" else ()))
     reach = [cell.name for cell in candidates if rule.may_apply(cell.facts, _OPEN_BEFORE_A_RUN)]
     seen = [name for name in reach if name in audited]
-    coverage = "" if len(seen) == len(reach) else f"{len(seen)} of its {len(reach)} cells ran"
+    coverage = _coverage(len(seen), len(reach))
     trial = trials.get(rule.name, _Trial())
     if not reach:
         yield judged("unmatched", f"no cell has {rule.match}")
@@ -132,7 +136,13 @@ def _judge(
     elif rule.action == "unstable":
         yield judged("needed" if trial.failed else "unchecked", "one run cannot show that a test is stable")
     else:
-        yield _by_trial(rule.name, rule.explanation, trial, bool(rule.keys & _ABOUT_THE_REAL_THING), coverage)
+        yield _by_trial(
+            rule.name, rule.explanation, trial, rule.keys.isdisjoint(_ABOUT_THE_STAND_IN), coverage
+        )
+
+
+def _coverage(seen: int, reach: int) -> str:
+    return "" if seen == reach else f"{seen} of its {reach} cells ran"
 
 
 def _without_a_match(
@@ -142,7 +152,7 @@ def _without_a_match(
         return "unchecked", "none of its cells ran"
     if keys := sorted(rule.keys & {*MACHINE_KEYS, "tier"}):
         return "unchecked", f"it matched no test here, but it depends on {' and '.join(keys)}"
-    if any(each.pytest_args or any(p.fails_run for p in each.problems) for each in seen):
+    if any(map(_missed_tests, seen)):
         return "unchecked", "it matched no test, but not all tests were collected"
     tier = matrix.tier(seen[0].tier)
     limits = [coverage, f"the tier was {tier.name}" if tier and len(tier.covers) < len(matrix.tiers) else ""]
@@ -151,21 +161,26 @@ def _without_a_match(
     return "unmatched", f"no test has {rule.match}"
 
 
-def _by_trial(name: str, reason: str, trial: _Trial, names_hardware: bool, coverage: str) -> Judgement:
+def _missed_tests(result: CellResult) -> bool:
+    unread = any(test.phase == "collect" for test in result.tests)
+    return unread or any(problem.fails_run for problem in result.problems)
+
+
+def _by_trial(name: str, reason: str, trial: _Trial, needs_gpu: bool, coverage: str) -> Judgement:
     passed, failed = len(trial.passed), len(trial.failed)
     if not passed and not failed:
         return Judgement("unchecked", name, reason, "its tests skip themselves as well")
     if not failed:
         doubts = [
             coverage,
-            "not on the GPU and toolchain that it names" if trial.stood_in and names_hardware else "",
+            "not on their GPU" if trial.stood_in and needs_gpu else "",
         ]
         evidence = f"{passed:,} of {trial.matched:,} pass without it"
         if any(doubts):
             return Judgement(
                 "unconfirmed", name, reason, f"{evidence}, but {'; '.join(filter(None, doubts))}"
             )
-        return Judgement("unneeded", name, reason, evidence + (" (not on a GPU)" if trial.stood_in else ""))
+        return Judgement("unneeded", name, reason, evidence)
     evidence = (
         f"{failed:,} of {passed + failed:,} still fail, such as {trial.failed[0][1]} in {trial.failed[0][0]}"
     )

@@ -49,12 +49,17 @@ def test_the_default_tier_chooses_only_when_no_name_does(load):
     assert chosen(matrix, "rocm6*", tier="nightly") == ["rocm64-gfx90a-fp32", "rocm65-gfx90a-fp32"]
 
 
-def test_a_tier_that_is_asked_for_must_exist_and_hold_a_named_cell(load):
+def test_a_tier_that_is_asked_for_must_exist_and_hold_a_cell_of_a_glob(load):
     matrix = load(TIERS)
     with pytest.raises(UsageError, match="Did you mean 'nightly'"):
         chosen(matrix, tier="Nighly")
-    with pytest.raises(UsageError, match="has no cell among cuda130-bf16"):
-        chosen(matrix, "cuda130-bf16", tier="nightly")
+    with pytest.raises(UsageError, match="has no cell among cuda"):
+        chosen(matrix, "cuda*", tier="nightly")
+
+
+def test_a_tier_narrows_a_group_but_never_drops_a_name(load):
+    named = chosen(load(TIERS), "rocm64-fp32", "cuda130-bf16", "host-cpu-fp16", tier="nightly")
+    assert named == ["rocm64-gfx90a-fp32", "cuda130-sm90-bf16", "host-cpu-fp16"]
 
 
 def test_tiers_choose_suites_and_include_each_other(load):

@@ -1,0 +1,60 @@
+"""`gfxmatrix audit`"""
+
+import sys
+from contextlib import redirect_stdout
+from datetime import date
+from pathlib import Path
+
+import click
+
+from gfxmatrix.errors import ExitCode
+from gfxmatrix.execution.engine import run_matrix
+from gfxmatrix.execution.options import RunOptions
+from gfxmatrix.execution.run_folder import new_run_id
+from gfxmatrix.frontends.options import pass_matrix, tier_option
+from gfxmatrix.frontends.outline_format import format_options, print_as
+from gfxmatrix.frontends.progress import Progress
+from gfxmatrix.matrix.model import Matrix
+from gfxmatrix.reporting.audit import audit_outline
+from gfxmatrix.results.audit import audit
+
+# Away from reports/, so that nobody imports or merges its failures by accident.
+_FOLDER = ".gfxmatrix/audits"
+
+
+@click.command("audit")
+@click.argument("names", nargs=-1)
+@tier_option
+@click.option(
+    "--reports",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help=f"Write the run's results here.  [default: a new folder in {_FOLDER}]",
+)
+@click.option("--strict", is_flag=True, help="Fail if a rule is unneeded, expired or matches nothing.")
+@format_options
+@pass_matrix
+def command(
+    matrix: Matrix,
+    names: tuple[str, ...],
+    tier: str | None,
+    reports: Path | None,
+    strict: bool,
+    form: str | None,
+) -> ExitCode:
+    """Find rules that are no longer needed, and tests that never run.
+
+    It runs the cells that match NAMES, with the tests that rules and gfx markers skip or expect to fail.
+    """
+    reports = reports or matrix.root / _FOLDER / new_run_id()
+    options = RunOptions(names=names, tier=tier, reports=reports, ignore_rules=True)
+    with redirect_stdout(sys.stderr), Progress(animate=True) as progress:
+        run = run_matrix(matrix, options, progress)
+    click.echo(f"Reports: {run.reports}\n", err=True)
+    if run.exit_code == ExitCode.INTERRUPTED:
+        return ExitCode.INTERRUPTED
+    found = audit(matrix, run.results, date.today())
+    print_as(form, audit_outline(found), found)
+    if not found.cells:
+        return ExitCode(run.exit_code) or ExitCode.FAILED
+    return ExitCode.FAILED if strict and found.stale else ExitCode.OK

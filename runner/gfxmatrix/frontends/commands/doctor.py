@@ -1,0 +1,123 @@
+"""`gfxmatrix doctor`"""
+
+import json
+import platform
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+
+import click
+
+from gfxmatrix.devices.discovery import find_gpus
+from gfxmatrix.devices.model import Gpu
+from gfxmatrix.execution.options import RunOptions
+from gfxmatrix.execution.plan import CellPlan
+from gfxmatrix.frontends.options import config_option, config_path, tier_option
+from gfxmatrix.frontends.preview import aligned, preview_cells, verdict
+from gfxmatrix.matrix.archs import parse_arch
+from gfxmatrix.matrix.load import DEFAULT_FILE, load_matrix
+from gfxmatrix.matrix.model import Matrix
+from gfxmatrix.matrix.selection import select_cells
+from gfxmatrix.matrix.toolchains import parse_toolchain
+from gfxmatrix.reporting.text import inert, plural
+from gfxmatrix.toolchains.discovery import Installed, installed_toolchains
+
+
+@click.command()
+@click.argument("names", nargs=-1)
+@tier_option
+@click.option("--json", "as_json", is_flag=True, help="Print one object: toolchains, gpus, notes and cells.")
+@config_option
+def command(config: Path | None, names: tuple[str, ...], tier: str | None, as_json: bool) -> None:
+    """Show the toolchains and GPUs found, and what each cell would run on."""
+    path = config_path(config)
+    matrix = load_matrix(path) if names or tier or path.exists() or path != Path(DEFAULT_FILE) else None
+    plans = []
+    if matrix:
+        cells = select_cells(matrix, names or ["*"], tier)
+        plans = preview_cells(matrix, RunOptions(names=names, tier=tier), cells)
+    toolchains = installed_toolchains(matrix)
+    inventories = [find_gpus("rocm"), find_gpus("cuda")]
+    gpus = [gpu for inventory in inventories for gpu in inventory.gpus]
+    notes = [note for inventory in inventories for note in inventory.notes]
+    if matrix:
+        notes += _mismatches(matrix, gpus)
+
+    if as_json:
+        document = {
+            "toolchains": [asdict(each) for each in toolchains],
+            "gpus": [_gpu_json(gpu) for gpu in gpus],
+            "notes": notes,
+            "cells": [_cell_json(plan) for plan in plans],
+        }
+        click.echo(json.dumps(document, indent=2, default=str))
+        return
+    sections = {
+        "Toolchains": aligned([_toolchain_row(each) for each in toolchains]) or "  none found",
+        "GPUs": aligned([_gpu_row(gpu) for gpu in gpus]) or "  none found",
+        "Cells": aligned(_cell_rows(plans)) or f"  no {DEFAULT_FILE} here; `gfxmatrix init` starts one",
+        "Notes": aligned([[note] for note in notes]),
+    }
+    click.echo(f"gfxmatrix {version('gfxmatrix')} on Python {platform.python_version()} ({sys.executable})")
+    for title, text in sections.items():
+        if text:
+            click.echo(inert(f"\n{title}\n{text}"))
+
+
+def _mismatches(matrix: Matrix, gpus: Sequence[Gpu]) -> Iterator[str]:
+    """What is legal, but seldom meant."""
+    toolchains = [parse_toolchain(each) for each in matrix.settings.matrix.toolchains]
+    archs = [parse_arch(each) for each in matrix.settings.matrix.archs]
+    for toolchain in toolchains:
+        if all(arch.kind != toolchain.kind for arch in archs):
+            yield f"{toolchain.name} has no cells: matrix.archs holds no arch of its kind"
+    for arch in archs:
+        if all(arch.kind != toolchain.kind for toolchain in toolchains):
+            yield f"{arch.name} has no cells: matrix.toolchains holds no {arch.kind} toolchain"
+    for processor in dict.fromkeys(gpu.arch.processor for gpu in gpus if not any(map(gpu.suits, archs))):
+        yield f"no cell uses this host's {processor}: add it to matrix.archs"
+
+
+def _toolchain_row(installed: Installed) -> list[str]:
+    use = "builds for GPUs" if installed.runs_on_device else "compiles only"
+    return [
+        installed.title,
+        "builds the emulator" if installed.kind == "host" else use,
+        str(installed.compiler),
+    ]
+
+
+def _gpu_row(gpu: Gpu) -> list[str]:
+    memory = f"{gpu.memory / 2**30:.0f} GiB" if gpu.memory else ""
+    return [gpu.arch.name, gpu.name, memory, gpu.driver and f"driver {gpu.driver}", gpu.id]
+
+
+def _cell_rows(plans: Sequence[CellPlan]) -> list[list[str]]:
+    """The cells of one toolchain and arch share a row, if they share a fate."""
+    by_target: dict[str, list[CellPlan]] = {}
+    for plan in plans:
+        by_target.setdefault(f"{plan.cell.toolchain.slug}-{plan.cell.arch.slug}-*", []).append(plan)
+    rows = []
+    for glob, alike in by_target.items():
+        if len(alike) > 1 and len(set(map(verdict, alike))) == 1:
+            rows.append([f"{glob} ({plural(len(alike), 'cell')})", verdict(alike[0])])
+        else:
+            rows += ([plan.cell.name, verdict(plan)] for plan in alike)
+    return rows
+
+
+def _gpu_json(gpu: Gpu) -> dict[str, object]:
+    return {"id": gpu.id, "arch": gpu.arch.name, "name": gpu.name, "memory": gpu.memory, "driver": gpu.driver}
+
+
+def _cell_json(plan: CellPlan) -> dict[str, object]:
+    gpus = [gpu.id for gpu in plan.gpus]
+    return {
+        "name": plan.cell.name,
+        "action": plan.action,
+        "ran_on": plan.ran_on,
+        "note": plan.note,
+        "gpus": gpus,
+    }
