@@ -1,0 +1,136 @@
+"""Suites that know nothing of gfxmatrix, whole and split by dtype."""
+
+import importlib.util
+import json
+import subprocess
+import sys
+
+import pytest
+
+from real_toolchains import outcomes, run_cells, write_files, write_matrix
+
+RECORDER = """
+import json
+outcomes = {}
+def pytest_runtest_logreport(report):
+    if report.when == "call" or not report.passed:
+        expected = {"skipped": "xfailed", "passed": "xpassed"} if hasattr(report, "wasxfail") else {}
+        outcomes[report.nodeid] = expected.get(report.outcome, report.outcome)
+def pytest_sessionfinish():
+    json.dump(outcomes, open("direct.json", "w"))
+"""
+PARAMETRIZED = """
+import numpy as np, pytest
+@pytest.mark.parametrize("dtype", [np.float16, "bfloat16", np.dtype("float32"), np.float64, "uint8"], ids=str)
+def test_sum(dtype): pass
+def test_no_dtype(): pass
+"""
+DEVICE_TYPE_TESTS = """
+import unittest, pytest, torch
+from torch.testing._internal.common_device_type import dtypes, instantiate_device_type_tests
+from torch.testing._internal.common_utils import TestCase, parametrize
+
+class TestOps(TestCase):
+    @dtypes(torch.float16, torch.bfloat16, torch.float32, torch.complex64)
+    def test_small_sum(self, device, dtype):
+        self.assertNotEqual((torch.ones((), dtype=dtype) + 2**-9).item(), 1)
+
+    @dtypes((torch.float16, torch.int32), (torch.float32, torch.int64))
+    def test_pair(self, device, dtypes):
+        raise unittest.SkipTest("not on this device")
+
+    @parametrize("index", [torch.int32])
+    @dtypes(torch.bfloat16)
+    def test_select(self, device, dtype, index):
+        pass
+
+    @unittest.expectedFailure
+    def test_no_dtype(self, device):
+        self.fail()
+
+instantiate_device_type_tests(TestOps, globals())
+
+@pytest.mark.parametrize("kind", [torch.half, torch.bfloat16], ids=["half", "brain"])
+def test_parameter(kind):
+    pass
+"""
+DTYPES = ["fp32", "fp16", "bf16"]
+
+
+def direct(folder, *arguments):
+    write_files(folder, {"recorder.py": RECORDER})
+    argv = [sys.executable, "-m", "pytest", "-p", "recorder", f"--rootdir={folder}", *arguments]
+    subprocess.run(argv, cwd=folder, capture_output=True)
+    return json.loads((folder / "direct.json").read_text())
+
+
+def split(folder, suite, settings="", files=None):
+    write_matrix(
+        folder, f"[suites.unit]\n{suite}\nsplit_by_dtype = true\n{settings}", dtypes=DTYPES, files=files
+    )
+    done, results = run_cells(folder)
+    return done, {dtype: results[f"host-cpu-{dtype}"] for dtype in DTYPES}
+
+
+def names(result):
+    return sorted(name.rpartition("::")[2] for name in outcomes(result))
+
+
+def uncovered(results):
+    return [each["message"] for result in results.values() for each in result["problems"]]
+
+
+def test_scipys_graph_tests_end_as_when_run_directly(tmp_path):
+    write_matrix(tmp_path, '[suites.unit]\npytest = ["--pyargs", "scipy.sparse.csgraph"]')
+    expected = direct(tmp_path, "--pyargs", "scipy.sparse.csgraph")
+    _, results = run_cells(tmp_path)
+    assert len(expected) > 300
+    assert outcomes(results["host-cpu-fp32"]) == expected
+
+
+def test_split_by_pytests_parameters(tmp_path):
+    done, results = split(tmp_path, 'pytest = ["."]', files={"test_a.py": PARAMETRIZED})
+    assert {dtype: names(result) for dtype, result in results.items()} == {
+        "fp32": ["test_no_dtype", "test_sum[float32]"],
+        "fp16": ["test_sum[<class 'numpy.float16'>]"],
+        "bf16": ["test_sum[bfloat16]"],
+    }
+    assert done.returncode == 0
+    assert uncovered(results) == []
+
+
+def test_tests_with_no_dtype_move_on_when_the_first_cell_skips_the_suite(tmp_path):
+    rule = '[[rules]]\nmatch = { dtype = "fp32" }\naction = "skip"\nreason = "not today"'
+    _, results = split(tmp_path, 'pytest = ["."]', rule, files={"test_a.py": PARAMETRIZED})
+    assert outcomes(results["fp16"])["test_a.py::test_no_dtype"] == "passed"
+
+
+def test_split_by_googletests_type_parameter(cases):
+    done, results = split(cases.parent, 'gtest = ["cases"]\nargs = ["--gtest_filter=Typed*:Plain.Passes"]')
+    assert {dtype: names(result) for dtype, result in results.items()} == {
+        "fp32": ["Plain.Passes", "Typed/0.Adds"],
+        "fp16": ["Typed/1.Adds", "Typed/3.Adds"],
+        "bf16": ["Typed/2.Adds"],
+    }
+    assert done.returncode == 0
+    assert uncovered(results) == []
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("expecttest"), reason="torch's test classes need expecttest")
+def test_torchs_device_type_tests_split_end_as_when_run_directly(tmp_path):
+    preload = '[run]\npreload = ["torch.testing._internal.common_device_type"]'
+    _, results = split(
+        tmp_path, 'pytest = ["test_ops.py"]', preload, files={"test_ops.py": DEVICE_TYPE_TESTS}
+    )
+    assert names(results["bf16"]) == [
+        "test_parameter[brain]",
+        "test_select_int32_cpu_bfloat16",
+        "test_small_sum_cpu_bfloat16",
+    ]
+    expected = direct(tmp_path, "test_ops.py")
+    assert set(expected.values()) == {"passed", "failed", "skipped", "xfailed"}
+    del expected["test_ops.py::TestOpsCPU::test_small_sum_cpu_complex64"]
+    assert sorted(pair for result in results.values() for pair in outcomes(result).items()) == sorted(
+        expected.items()
+    )
+    assert uncovered(results) == []
