@@ -6,6 +6,7 @@ import subprocess
 import sys
 import textwrap
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
@@ -112,6 +113,15 @@ class Project:
             if not alive or time.monotonic() > give_up:
                 return alive
             time.sleep(0.05)
+
+    def kill_own(self, pid, number):
+        """Signal a process only if it was started from here. Returns whether it was."""
+        with suppress(psutil.Error):
+            process = psutil.Process(pid)
+            if process.environ().get(_MARK) == str(self.root):
+                process.send_signal(number)
+                return True
+        return False
 
     def close(self):
         for process in self._started:

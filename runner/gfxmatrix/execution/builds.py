@@ -1,8 +1,10 @@
 """The builds of a run, each made once for all the cells that need it."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from gfxmatrix.build.builder import BuildResult, build
 from gfxmatrix.build.handover import import_build
@@ -18,15 +20,19 @@ class BuiltCell:
     native: BuildResult | None = None
     emulator: BuildResult | None = None
 
+    @classmethod
+    def of(cls, plan: CellPlan, result_of: Callable[[BuildTarget], BuildResult]) -> Self:
+        return cls(plan, *(result_of(target) if target else None for target in (plan.native, plan.emulator)))
+
     @property
     def library(self) -> Path | None:
         used = self.native if self.plan.ran_on == "device" else self.emulator
-        return used and used.library
+        return used.library if used else None
 
     @property
     def build_dir(self) -> Path | None:
         used = self.native or self.emulator
-        return used and used.directory
+        return used.directory if used else None
 
 
 def make(

@@ -64,7 +64,7 @@ class CellJob:
     ) -> None:
         plan = self.plan
         self._note_builds(builds)
-        built = BuiltCell(plan, plan.native and builds[plan.native], plan.emulator and builds[plan.emulator])
+        built = BuiltCell.of(plan, builds.__getitem__)
         setup = CellSetup(
             matrix=self._matrix,
             built=built,
@@ -165,9 +165,8 @@ class CellJob:
         result = self._journal.result(why_not_run or control.reason or "the cell ended early")
         ran = [test for test in result.tests if test.outcome != "not_run" or status != "interrupted"]
         failed = any(test.fails_run for test in ran) or any(each.fails_run for each in result.problems)
-        if (failed and not (status == "interrupted" and control.interrupted)) or (
-            status == "passed" and self._options.strict and result.has_warnings
-        ):
+        failed = failed or (self._options.strict and result.has_warnings)
+        if failed and not (status == "interrupted" and control.interrupted):
             status = "failed"
         self.result = self._folder.store(replace(result, status=status))
         self._shared.observer.cell_finished(self.result)

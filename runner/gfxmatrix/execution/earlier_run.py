@@ -24,7 +24,7 @@ def resumed(matrix: Matrix, options: RunOptions) -> tuple[RunOptions, list[Cell]
     for result in earlier.values():
         if (was := result.provenance.get("commit")) and was != commit:
             raise UsageError(
-                f"{folder} is a run of commit {was[:12]}, not of this one. Check that out, or start a new run."
+                f"{folder} is a run of commit {was[:12]}, not this one. Check it out, or start anew."
             )
     options = _with_settings(replace(options, reports=folder.resolve()), earlier)
     return options, _cells(matrix, options, earlier), earlier

@@ -91,7 +91,7 @@ def _header(matrix: Matrix, cell: Cell, options: RunOptions, run_id: str) -> Cel
         dtype=cell.dtype.name,
         wavefront=cell.arch.wavefront,
         axes=dict(cell.axes),
-        tier=tier and tier.name,
+        tier=tier.name if tier else None,
         shard=options.shard,
         seed=matrix.run.seed if options.seed is None else options.seed,
         pytest_args=tuple(map(safe_text, options.pytest_args)),

@@ -122,7 +122,7 @@ class Launcher:
         files: Sequence[int],
         whole_env: bool,
     ) -> Child:
-        """`argv` follows the interpreter. `env` changes the parent's variables, or with `whole_env` replaces them."""
+        """`argv` follows the interpreter. `env` changes the parent's variables, or is the `whole_env`."""
         channel = Channel.connect(self._socket)
         channel.send({"argv": list(argv), "cwd": str(cwd), "env": dict(env), "replace_env": whole_env}, files)
         return Child(channel)
@@ -180,7 +180,8 @@ class _Launchers:
     @contextmanager
     def lease(self, spec: LaunchSpec) -> Iterator[Launcher]:
         with self._lock:
-            launcher = self._launchers[spec] = self._launchers.pop(spec, None) or Launcher(spec)
+            launcher = self._launchers.pop(spec) if spec in self._launchers else Launcher(spec)
+            self._launchers[spec] = launcher  # the most recently used is last
             launcher.users += 1
         try:
             yield launcher

@@ -34,7 +34,7 @@ class Leases:
         return bool(self._checks)
 
     def acquire(self, most: int) -> bool:
-        """Wait until the cell holds a healthy GPU. False once the run stops, or all its arch's GPUs are lost."""
+        """Wait until the cell holds a healthy GPU. False once the run stops, or all are lost."""
         if not self.healthy:
             self.healthy = self._pool.acquire(
                 self._cell.arch,

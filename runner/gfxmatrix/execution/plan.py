@@ -96,7 +96,7 @@ class Planner:
 
     def _fall_back(self, cell: Cell, tools: _Tools, has_gpu: bool) -> CellPlan:
         require, policy = self._options.require, self._matrix.run.without_gpu
-        missing = "; ".join(filter(None, (not has_gpu and self._no_gpu(cell), tools.obstacle)))
+        missing = "; ".join(filter(None, (None if has_gpu else self._no_gpu(cell), tools.obstacle)))
         refusal = None
         if "device" in require or ("toolchain" in require and not tools.found):
             refusal = f"--require {'device' if 'device' in require else 'toolchain'} allows no fallback"
@@ -136,7 +136,7 @@ class Planner:
             installed=tools.installed,
             interpreter=tools.interpreter,
             gpus=gpus,
-            native=tools.installed and native_target(self._matrix, cell, tools.installed, variables),
+            native=native_target(self._matrix, cell, tools.installed, variables) if tools.installed else None,
             emulator=emulator_target(self._matrix, cell, variables) if ran_on == "emulator" else None,
             facts=facts,
         )
@@ -180,7 +180,7 @@ class Planner:
         wanted = self._environments and (not self._options.build_only or settings.requirements)
         interpreter = interpreter_for(matrix, toolchain) if wanted else None
         installed = find_toolchain(matrix, toolchain) if builds or toolchain.kind != "host" else None
-        found = installed and _describe(installed)
+        found = _describe(installed) if installed else None
         if mismatch := interpreter and torch_mismatch(interpreter, toolchain):
             if settings.python or settings.requirements or settings.index_url:
                 raise UnavailableError(mismatch)

@@ -23,7 +23,7 @@ _WORKERS = re.compile(r"(?:-n=?|--numprocesses=?)(.*)")
 class PytestArguments:
     options: tuple[str, ...]
     paths: tuple[str, ...]
-    """Files, folders and test ids, relative to the matrix. They narrow each suite; pytest would add them to it."""
+    """Files, folders and ids, relative to the matrix. They narrow each suite, where pytest would add them."""
     workers: int | None
     debugging: bool
     show_output: bool

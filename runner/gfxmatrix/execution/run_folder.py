@@ -38,7 +38,7 @@ def make_folder(root: Path, given: Path | None, run_id: str) -> Path:
 
 @contextmanager
 def claim_cells(folder: Path, names: Iterable[str]) -> Iterator[None]:
-    """Runs may share a folder, but not a cell in it. Each cell is one locked byte, so one descriptor serves all."""
+    """Runs may share a folder, but not a cell in it. A cell is one locked byte of one file."""
     with (folder / ".lock").open("a") as file:
         for name in names:
             offset = int.from_bytes(hashlib.sha256(name.encode()).digest()[:7])

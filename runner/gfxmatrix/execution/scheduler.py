@@ -81,7 +81,7 @@ class Scheduler:
         self._waiting = waiting
 
     def _advance(self, job: CellJob, rivals: int) -> bool:
-        """Whether the job has been started or finished. `rivals` want the same CPUs or GPUs, itself included."""
+        """Whether the job has left the queue. `rivals` want the same CPUs or GPUs, itself included."""
         targets = job.plan.targets
         failed = any(target in self._builds and not self._builds[target].ok for target in targets)
         if not failed and (missing := [target for target in targets if target not in self._builds]):

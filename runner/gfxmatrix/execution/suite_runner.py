@@ -13,7 +13,7 @@ class SuiteRunner:
     def __init__(
         self, context: SuiteContext, workers: Callable[[], int], prepare: Callable[[], None]
     ) -> None:
-        """`workers` gives how many a round may have, or 0 when no GPU is left. `prepare` comes before each."""
+        """`workers` gives a round's size, or 0 when no GPU is left. `prepare` comes before each round."""
         self._context = context
         self._ledger = context.ledger
         self._workers = workers

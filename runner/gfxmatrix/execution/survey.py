@@ -26,7 +26,7 @@ class Survey:
 
 
 def survey_cell(matrix: Matrix, plan: CellPlan, options: RunOptions) -> Survey:
-    """For a plan whose action is "test". It builds only where the project's own commands may make the tests."""
+    """For a plan to "test". It builds only where the project's own commands may make the tests."""
     built = build_cell(matrix, plan, options, Observer()) if matrix.build.commands else BuiltCell(plan)
     setup = CellSetup(
         matrix=matrix,

@@ -1,4 +1,4 @@
-"""A test's time limit. pytest-timeout supplies the settings and the gentle attempt; the supervisor times it."""
+"""A test's time limit. pytest-timeout has the settings and the gentle attempt; the supervisor times it."""
 
 import os
 import signal
@@ -46,11 +46,13 @@ class Deadlines:
         return float(settings.timeout) if settings and settings.func_only and not self._off else None
 
     def teardown_only(self, item: pytest.Item) -> float | None:
+        if (limit := getattr(item, "teardown_limit", None)) and not self._off:
+            return float(limit)  # a GoogleTest case that awaits its binary's exit
         return self._default if self.call_only(item) else None
 
     @pytest.hookimpl(optionalhook=True, tryfirst=True)
     def pytest_timeout_set_timer(self, item: pytest.Item, settings: Any) -> bool:
-        """Install pytest-timeout's handler, but leave the signal to the supervisor, which takes stacks first."""
+        """Install pytest-timeout's handler, but leave the signal to the supervisor: stacks come first."""
         item.stash[_SETTINGS] = settings
         plugin = import_module("pytest_timeout")
         if threading.current_thread() is threading.main_thread():

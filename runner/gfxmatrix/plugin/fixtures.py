@@ -90,7 +90,7 @@ def rng(gfx_cell: RunningCell, request: pytest.FixtureRequest) -> Any:
 
 @pytest.fixture
 def assert_close(gfx_cell: RunningCell, request: pytest.FixtureRequest) -> Callable[..., None]:
-    """`assert_close(actual, expected, rtol=, atol=)`, which also records how close the test came to failing."""
+    """`assert_close(actual, expected, rtol=, atol=)`, which also records the test's margin."""
     default = tolerance_for(gfx_cell.dtype)
     stash = request.node.stash
 

@@ -25,7 +25,7 @@ def set_options(config: pytest.Config, link: Link) -> None:
     if hasattr(option, "numprocesses") and not hasattr(config, "workerinput"):
         option.numprocesses, option.maxprocesses = (workers if workers > 1 else 0), None
         option.dist = link.orders["dist"] or option.dist
-        # xdist's other schedulers would run the fatal test again; there the supervisor starts over on the rest.
+        # xdist's other schedulers would run the fatal test again; there the supervisor starts a new round.
         option.maxworkerrestart = str(10**9 if option.dist in _MODES_THAT_REPLACE_WORKERS else 0)
 
 
@@ -39,7 +39,7 @@ class Lifecycle:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self, config: pytest.Config, specs: Sequence[Any]) -> None:
-        """Workers start through the supervisor, which pins each to a device and forks it from the warm parent."""
+        """Workers start through the supervisor, which pins each to a GPU and forks it from the parent."""
         home = str(Path(__file__).parents[2])
         self._link.send("controller", dist=config.option.dist)
         for spec in specs:
@@ -53,7 +53,7 @@ class Lifecycle:
         data = yield
         return (
             _encodable(data)
-            if report.longrepr or report.sections or getattr(report, "user_properties", ())
+            if report.longrepr or report.sections or getattr(report, "user_properties", None)
             else data
         )
 

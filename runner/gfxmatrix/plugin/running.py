@@ -101,7 +101,8 @@ class TestReporter:
             return (yield)
         before = self._link.birth_mark()
         try:
-            return (yield)
+            with self._threads.shared_fixture():
+                return (yield)
         finally:
             self._link.send("shared_fixture", born=[before, self._link.birth_mark()])
 

@@ -14,7 +14,7 @@ def seed_everything(seed: int) -> None:
     if "numpy" in sys.modules:
         sys.modules["numpy"].random.seed(seed)
     if torch := sys.modules.get("torch"):
-        # torch.manual_seed also queues a stack trace for each GPU back end, which costs more than a small test.
+        # torch.manual_seed queues a stack trace for each GPU back end, which costs more than a small test.
         torch.default_generator.manual_seed(seed)
         if torch.cuda.is_initialized():
             torch.cuda.manual_seed_all(seed)

@@ -1,4 +1,4 @@
-"""What xdist starts in place of a worker: it hands its pipes to the supervisor, and lives as long as the worker."""
+"""What xdist starts in place of a worker: it gives the supervisor its pipes, and ends with the worker."""
 
 import os
 import sys

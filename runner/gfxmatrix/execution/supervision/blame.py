@@ -4,13 +4,13 @@ import bisect
 import re
 import signal
 import time
-from pathlib import Path
 
 from gfxmatrix.errors import UsageError
 from gfxmatrix.execution.supervision.context import SuiteContext
 from gfxmatrix.execution.supervision.events import Events, timed_out
 from gfxmatrix.execution.supervision.evidence import cause_of_death, examine_dead
 from gfxmatrix.execution.supervision.worker import Worker
+from gfxmatrix.processes.child import PACKAGE
 from gfxmatrix.processes.output import read_text, safe_text
 from gfxmatrix.results.model import Evidence
 
@@ -20,7 +20,7 @@ _TESTS_FAILED, _INTERRUPTED, _USAGE_ERROR, _NO_TESTS = 1, 2, 4, 5
 
 class Blame:
     def __init__(self, context: SuiteContext, events: Events, killed_before: set[str]) -> None:
-        """`killed_before`: files whose collection a SIGKILL has ended once, which anything might have sent."""
+        """`killed_before`: files whose collection one SIGKILL has ended. Anything may have sent that."""
         self.trouble = ""
         """Why the round failed without any test being at fault."""
         self.trouble_output = ""
@@ -80,7 +80,11 @@ class Blame:
             self.trouble, self.trouble_output = _failure(worker, cause), worker.output()
 
     def leaks(self, worker: Worker) -> None:
-        """The keeper has ended them already."""
+        """They have been ended already."""
+        for test, name in worker.threads if worker.threads_block_exit or not worker.finished else ():
+            if test != worker.blamed:
+                message = f"left the thread {name!r} running, which would keep its process from exiting"
+                self._ledger.problem("leak", test or self._ledger.suite, message)
         marks = [mark for mark, _ in worker.births]
         for process in worker.child.leaked:
             born = (process.born, process.pid)
@@ -153,13 +157,9 @@ class Blame:
         """The innermost file of the project's own."""
         for quoted, bracketed in _FRAME_FILE.findall(stacks):
             path = self._context.cwd / (quoted or bracketed)
-            if (
-                path.is_relative_to(self._context.cwd)
-                and "site-packages" not in path.parts
-                and path.is_file()
-            ):
-                if not path.is_relative_to(Path(__file__).parents[2]):
-                    return self._relative(str(path))
+            installed = "site-packages" in path.parts or path.is_relative_to(PACKAGE)
+            if path.is_relative_to(self._context.cwd) and not installed and path.is_file():
+                return self._relative(str(path))
         return ""
 
     def _relative(self, path: str) -> str:

@@ -122,7 +122,7 @@ class Crew:
         stub: Channel | None,
     ) -> Worker:
         context, number = self._context, next(self._numbers)
-        gpu = context.leases and context.leases.least_busy(each.gpu for each in self if each.stub)
+        gpu = context.leases.least_busy(each.gpu for each in self if each.stub) if context.leases else None
         log, kernel_file = scratch_path("log"), scratch_path("kernel")
         log_file = os.open(log, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
         own = {SOCKET_VARIABLE: self.socket, PROCESS_VARIABLE: str(number), KERNEL_VARIABLE: str(kernel_file)}

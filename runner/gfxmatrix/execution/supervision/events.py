@@ -188,6 +188,9 @@ class Events:
         before, after = map(tuple, event["born"])
         worker.shared_births.append((before, after))
 
+    def _threads(self, worker: Worker, event: Message) -> None:
+        worker.threads, worker.threads_block_exit = event["suspects"], "block_exit" in event
+
     def _abandoned(self, worker: Worker, event: Message) -> None:
         worker.abandoned = event["cause"]
         if self._context.limits.debugging:

@@ -67,7 +67,9 @@ def _py_spy(worker: Worker) -> str:
         return ""
     # Large libraries take seconds to symbolise, which a long limit can afford.
     patience = min(max(worker.limit / 10, 1.5), 15)
-    finished = run_command([program, "dump", "--native", "--pid", str(worker.child.pid)], timeout=patience)
+    finished = run_command(
+        [program, "dump", "--native", "--full-filenames", "--pid", str(worker.child.pid)], timeout=patience
+    )
     return finished.output[finished.output.find("\nThread ") + 1 :] if finished.ok else ""
 
 

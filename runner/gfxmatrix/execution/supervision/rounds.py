@@ -16,7 +16,7 @@ from gfxmatrix.results.model import Phase
 
 _TICK = 0.1
 _BATCH = 0.02
-"""While no process awaits an answer, events are read this often. Waking for each would cost more than a small test."""
+"""While no process awaits an answer, events are read this often. Waking for each costs too much."""
 _STOP_GRACE = 2.0
 _STOP_SIGNALS = (-signal.SIGTERM, -signal.SIGINT, -signal.SIGHUP)
 
@@ -86,11 +86,12 @@ class Round:
         return len(events)
 
     def _bury(self, worker: Worker) -> None:
+        control, leases = self._context.control, self._context.leases
         if not worker.doomed and worker.child.returncode in _STOP_SIGNALS:
-            self._context.control.stop.wait(0.3)  # a cancelled job's signal may reach the workers first
-        if self._context.control.stop.is_set() and not worker.doomed:
+            control.stop.wait(0.3)  # a cancelled job's signal may reach the workers first
+        if control.stop.is_set():
             self._stop()
-        stage, orderly = worker.stage, worker.finished and worker.stage == "exiting" and not worker.doomed
+        orderly = worker.finished and worker.stage == "exiting" and not worker.doomed
         if not worker.doomed:
             self.blame.death(worker, undisturbed=self._undisturbed)
         self.blame.leaks(worker)
@@ -98,34 +99,30 @@ class Round:
         self._crew.remove(worker)
         if not orderly:
             self._undisturbed = False
-            self._fruitless_deaths += not worker.blamed
-            if (
-                worker.gpu
-                and worker.births
-                and self._context.leases
-                and not self._context.control.stop.is_set()
-            ):
-                self._context.leases.suspect(worker.gpu)
+            if leases and worker.gpu and worker.births and not control.stop.is_set():
+                leases.suspect(worker.gpu)
         if worker is self._main:
             self._end(spare_exiting=True)
-        elif not (orderly or worker.blamed or any(each.stage == "testing" for each in self._crew)):
-            # xdist would replace such a worker for ever. A new round can leave out what is at fault.
-            if stage in ("starting", "collecting") or self._fruitless_deaths > self._workers:
-                self._end()
+        elif not (orderly or worker.blamed):
+            self._note_fruitless_death(worker)
+
+    def _note_fruitless_death(self, worker: Worker) -> None:
+        """xdist would replace such a worker for ever. A new round can leave out what is at fault."""
+        self._fruitless_deaths += 1
+        hopeless = worker.stage in ("starting", "collecting") or self._fruitless_deaths > self._workers
+        if hopeless and not any(each.stage == "testing" for each in self._crew):
+            self._end()
 
     def _check_reasons_to_end(self, now: float) -> None:
         context = self._context
-        if self._ending and not context.control.stop.is_set():
-            return
+        no_gpu_left = context.leases and not context.leases.healthy
         if context.control.stop.is_set():
             self._stop()
+        elif self._ending:
+            return
         elif now > context.limits.cell_deadline:
             self._stop_late_cell()
-        elif (
-            self.events.collections_differ
-            or self._ledger.must_retry_now
-            or (context.leases and not context.leases.healthy)
-        ):
+        elif self.events.collections_differ or self._ledger.must_retry_now or no_gpu_left:
             self._end()
 
     def _start_workers(self) -> None:

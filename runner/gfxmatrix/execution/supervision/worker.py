@@ -52,6 +52,9 @@ class Worker:
 
     births: list[tuple[BirthMark, str]] = field(default_factory=list)
     shared_births: list[tuple[BirthMark, BirthMark]] = field(default_factory=list)
+    threads: list[tuple[str | None, str]] = field(default_factory=list)
+    """Those that tests have left running: the test, and the thread's name."""
+    threads_block_exit: bool = False
 
     doomed: bool = False
     """It is being ended, and nothing that it does from now on counts."""

@@ -1,0 +1,132 @@
+"""xdist's modes, and suites that are awkward for it."""
+
+import pytest
+
+CRASHY = """
+import os, pytest
+@pytest.mark.parametrize("number", range(6))
+def test_{name}(number):
+    with open("ran", "a") as log:
+        log.write(f"{name}{{number}}\\n")
+    if number == 2:
+        os._exit(3)
+"""
+
+
+@pytest.mark.parametrize("mode", ["load", "worksteal", "loadfile", "loadscope", "loadgroup"])
+def test_each_mode_runs_every_test_once_despite_crashes(project, mode):
+    project.matrix('preload = ["json"]')
+    for name in "abc":
+        project.write(f"tests/test_{name}.py", CRASHY.format(name=name))
+
+    run = project.run("--", "-n", "2", "--dist", mode)
+
+    expected = {f"test_{n}[{i}]": "crashed" if i == 2 else "passed" for n in "abc" for i in range(6)}
+    assert (run.outcomes(), run.problems()) == (expected, [])
+    assert sorted((project.root / "ran").read_text().split()) == [f"{n}{i}" for n in "abc" for i in range(6)]
+
+
+def test_the_each_mode_keeps_the_worst_outcome(project):
+    project.matrix('preload = ["json"]')
+    project.write("tests/test_a.py", "def test_a(worker_id): assert worker_id == 'gw0'\ndef test_b(): pass")
+    assert project.run("-n2", "--", "--dist=each").outcomes() == {"test_a": "failed", "test_b": "passed"}
+
+
+def test_workers_really_run_side_by_side(project):
+    project.matrix("workers = 2\ntimeout = 100")
+    project.write(
+        "tests/test_a.py",
+        """
+        import os, pathlib, time, pytest
+        @pytest.mark.parametrize("own, other", [("a", "b"), ("b", "a")])
+        def test_meet(own, other):
+            pathlib.Path(own).touch()
+            while not os.path.exists(other):
+                time.sleep(0.01)
+        """,
+    )
+    run = project.run()
+    assert run.code == 0
+    assert {test["worker"] for test in run.tests().values()} == {0, 1}
+
+
+def test_ids_that_differ_between_processes_fall_back_to_one_worker(project):
+    project.matrix()
+    project.write(
+        "tests/test_a.py",
+        """
+        import os, pytest
+        @pytest.mark.parametrize("pid", [os.getpid()])
+        def test_changing(pid): pass
+        def test_steady(): pass
+        """,
+    )
+    run = project.run("--workers=2")
+    assert (run.code, sorted(run.outcomes().values())) == (0, ["passed", "passed"])
+
+
+def test_a_fork_that_returns_into_pytest_runs_nothing_twice(project):
+    project.matrix()
+    project.write(
+        "tests/test_a.py",
+        """
+        import os
+        def test_forks():
+            if pid := os.fork():
+                os.waitpid(pid, 0)
+        def test_next():
+            with open("ran", "a") as log:
+                log.write("once")
+        """,
+    )
+    assert project.run().outcomes() == {"test_forks": "passed", "test_next": "passed"}
+    assert (project.root / "ran").read_text() == "once"
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_other_ways_to_ruin_a_process(project, workers):
+    project.matrix('timeout = 20\npreload = ["json"]')
+    ways = {
+        "keyboard_interrupt": ("raise KeyboardInterrupt", "crashed"),
+        "pytest_exit": ("pytest.exit('enough')", "crashed"),
+        "system_exit": ("sys.exit(0)", "failed"),
+        "kill_group": ("os.killpg(0, signal.SIGTERM)", "crashed"),
+        "kill_parent": ("os.kill(os.getppid(), signal.SIGKILL); time.sleep(9)", "crashed"),
+        "exec": ("os.execvp('true', ['true'])", "crashed"),
+        "close_files": ("os.closerange(0, 1024)", "crashed"),
+        "read_stdin": ("assert os.read(0, 1) == b''", "passed"),
+        "change_folder": ("os.chdir('/')", "passed"),
+    }
+    tests = "".join(f"def test_{name}(): {code}\ndef test_after_{name}(): pass\n" for name, (code, _) in ways.items())
+    project.write("tests/test_a.py", f"import os, signal, sys, time, pytest\n{tests}")
+
+    run = project.run(f"--workers={workers}")
+
+    expected = {f"test_{name}": outcome for name, (_, outcome) in ways.items()}
+    assert run.outcomes() == expected | {f"test_after_{name}": "passed" for name in ways}
+    assert (run.code, run.problems(), project.survivors()) == (1, [], [])
+
+
+def test_what_a_shared_fixture_starts_is_no_leak(project):
+    project.matrix()
+    project.write(
+        "tests/test_a.py",
+        """
+        import concurrent.futures, os, subprocess, threading, pytest
+        POOL = concurrent.futures.ThreadPoolExecutor()
+        @pytest.fixture(scope="session")
+        def server():
+            stop = threading.Event()
+            threading.Thread(target=stop.wait).start()
+            with subprocess.Popen(["sleep", "100"]) as process:
+                yield
+                process.kill()
+            stop.set()
+        def test_uses(server): POOL.submit(int).result()
+        def test_crashes(server): os._exit(1)
+        def test_uses_again(server): POOL.submit(int).result()
+        """,
+    )
+    run = project.run()
+    assert run.outcomes() == {"test_uses": "passed", "test_crashes": "crashed", "test_uses_again": "passed"}
+    assert (run.problems(), project.survivors()) == ([], [])
