@@ -85,6 +85,13 @@ class Ledger:
         self.pending = dict.fromkeys(self._runnable)
         self._note_uncovered()
 
+    def forget_collection(self) -> None:
+        """For ids that no other process will have. Once a test has run, the first collection stands."""
+        if not self.recorded:
+            self.journal.withdraw(self.suite, list(self.pending))
+            self._observer.tests_found(self.cell, -len(self.pending))
+            self.collected, self._runnable, self.pending = None, [], {}
+
     def repeat(self) -> None:
         self._settled = {
             each: test for each in self._current if (test := self.journal.test(self.suite, each))

@@ -40,7 +40,9 @@ class SuiteRunner:
                     ledger.give_up("its GPU was lost")
                 return
             ended = self._round(1 if self._serial or len(ledger.pending) == 1 else workers)
-            self._serial = self._serial or ended.events.collections_differ
+            if ended.events.collections_differ:
+                self._serial = True
+                ledger.forget_collection()
             if ledger.must_retry_now:
                 self._retry()
             if before != (ledger.recorded, len(ledger.broken_files), self._serial) or self._must_stop():

@@ -29,6 +29,11 @@ class _Expected(Struct, tag="expected"):
     ids: Sequence[str]
 
 
+class _Withdrawn(Struct, tag="withdrawn"):
+    suite: str
+    ids: Sequence[str]
+
+
 class _Running(Struct, tag="running"):
     activities: Sequence[Activity]
 
@@ -41,7 +46,7 @@ class _Noted(Struct, tag="problem"):
     problem: Problem
 
 
-_Entry = _Header | _Expected | _Running | _Finished | _Noted
+_Entry = _Header | _Expected | _Withdrawn | _Running | _Finished | _Noted
 _encoder = msgspec.json.Encoder()
 
 
@@ -69,6 +74,9 @@ class Journal:
 
     def expect(self, suite: str, ids: Sequence[str]) -> None:
         self._add(_Expected(suite, ids))
+
+    def withdraw(self, suite: str, ids: Sequence[str]) -> None:
+        self._add(_Withdrawn(suite, ids))
 
     def set_running(self, activities: Sequence[Activity]) -> None:
         if activities != self.running:
@@ -132,6 +140,9 @@ class Journal:
         elif isinstance(entry, _Expected):
             for test_id in entry.ids:
                 self._tests.setdefault((entry.suite, test_id), None)
+        elif isinstance(entry, _Withdrawn):
+            for test_id in entry.ids:
+                self._tests.pop((entry.suite, test_id), None)
         elif isinstance(entry, _Noted):
             problem = entry.problem
             self._problems.setdefault((problem.kind, problem.suite, problem.where, problem.message), problem)

@@ -193,8 +193,6 @@ class Events:
 
     def _abandoned(self, worker: Worker, event: Message) -> None:
         worker.abandoned = event["cause"]
-        if self._context.limits.debugging:
-            self._context.control.interrupt("the debugger was quit")
 
     def _problem(self, worker: Worker, event: Message) -> None:
         self._ledger.problem(event["kind"], event["where"] or self._ledger.suite, event["message"])

@@ -89,6 +89,8 @@ class Round:
         control, leases = self._context.control, self._context.leases
         if not worker.doomed and worker.child.returncode in _STOP_SIGNALS:
             control.stop.wait(0.3)  # a cancelled job's signal may reach the workers first
+        if worker.abandoned and self._context.limits.debugging:
+            control.interrupt("the debugger was quit")
         if control.stop.is_set():
             self._stop()
         orderly = worker.finished and worker.stage == "exiting" and not worker.doomed
