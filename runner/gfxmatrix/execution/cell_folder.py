@@ -27,9 +27,10 @@ class CellFolder:
         self._logged = 0
         if earlier:
             for test in earlier.tests:
-                self.journal.expect(
-                    test.suite, [test.id]
-                ) if test.outcome == "not_run" else self.journal.add_test(test)
+                if test.outcome == "not_run":
+                    self.journal.expect(test.suite, [test.id])
+                else:
+                    self.journal.add_test(test)
             for problem in earlier.problems:
                 if problem.kind in _SURVIVES_RESUME:
                     self.journal.add_problem(problem)

@@ -25,7 +25,7 @@ from gfxmatrix.results.model import CellResult, ToolchainRecord
 
 
 def run_matrix(matrix: Matrix, options: RunOptions, observer: Observer | None = None) -> FinishedRun:
-    options, cells, earlier = _select(matrix, options)
+    options, cells, earlier = select_work(matrix, options)
     if not cells:
         return FinishedRun(reports=latest_folder(matrix.root), results=[], exit_code=ExitCode.OK)
     observer = observer or Observer()
@@ -39,7 +39,7 @@ def run_matrix(matrix: Matrix, options: RunOptions, observer: Observer | None = 
 
     run_id = next((result.run_id for result in earlier.values()), None) or new_run_id()
     reports = make_folder(matrix.root, options.reports, run_id)
-    headers = [_header(matrix, plan.cell, options, run_id) for plan in plans]
+    headers = [result_header(matrix, plan.cell, options, run_id) for plan in plans]
     with (
         stop_on_signals(control, debugging=arguments.debugging),
         claim_cells(reports, (each.folder_name for each in headers)),
@@ -62,10 +62,10 @@ def run_matrix(matrix: Matrix, options: RunOptions, observer: Observer | None = 
         raise control.error
     results = {**earlier, **{job.plan.cell.name: job.result for job in jobs if job.result}}
     ordered = [results[cell.name] for cell in cells]
-    return FinishedRun(reports=reports, results=ordered, exit_code=_exit_code(ordered, control))
+    return FinishedRun(reports=reports, results=ordered, exit_code=exit_code_of(ordered, control))
 
 
-def _select(matrix: Matrix, options: RunOptions) -> tuple[RunOptions, list[Cell], Earlier]:
+def select_work(matrix: Matrix, options: RunOptions) -> tuple[RunOptions, list[Cell], Earlier]:
     if options.resume:
         return resumed(matrix, options)
     if options.last_failed:
@@ -80,7 +80,7 @@ def _parallelism(matrix: Matrix, options: RunOptions, arguments: PytestArguments
     return options.jobs or len(os.sched_getaffinity(0)), options.workers or arguments.workers or configured
 
 
-def _header(matrix: Matrix, cell: Cell, options: RunOptions, run_id: str) -> CellResult:
+def result_header(matrix: Matrix, cell: Cell, options: RunOptions, run_id: str) -> CellResult:
     tier = matrix.tier(options.tier)
     return CellResult(
         cell=cell.name,
@@ -100,7 +100,7 @@ def _header(matrix: Matrix, cell: Cell, options: RunOptions, run_id: str) -> Cel
     )
 
 
-def _exit_code(results: Sequence[CellResult], control: RunControl) -> ExitCode:
+def exit_code_of(results: Sequence[CellResult], control: RunControl) -> ExitCode:
     if control.interrupted:
         return ExitCode.INTERRUPTED
     bad = [result for result in results if result.status in ("failed", "interrupted")]

@@ -5,7 +5,7 @@ import sys
 from dataclasses import replace
 
 from gfxmatrix.execution.engine import run_matrix
-from gfxmatrix.execution.options import RunOptions
+from gfxmatrix.execution.options import FinishedRun, RunOptions
 from gfxmatrix.execution.pytest_arguments import PytestArguments
 from gfxmatrix.frontends.progress import Progress
 from gfxmatrix.matrix.model import Matrix
@@ -18,6 +18,10 @@ def run_and_report(matrix: Matrix, options: RunOptions) -> int:
     options = replace(options, durations=options.durations or cell_durations(matrix.root))
     with Progress(animate=not PytestArguments.parse(options.pytest_args, matrix.root).debugging) as progress:
         run = run_matrix(matrix, options, progress)
+    return close_run(matrix, run)
+
+
+def close_run(matrix: Matrix, run: FinishedRun) -> int:
     if not run.results:
         print(f"No cell failed in {run.reports}, so nothing ran.")
         return run.exit_code

@@ -14,6 +14,7 @@ from importlib import import_module
 
 from gfxmatrix.processes.channel import Channel, Message, listen
 from gfxmatrix.processes.keeper import execute, keep
+from gfxmatrix.processes.tree import reap_children
 
 _ALWAYS_PRELOADED = ("pytest", "gfxmatrix.plugin.entry")
 _GPU_FILES = ("/dev/kfd", "/dev/nvidia")
@@ -45,7 +46,8 @@ def _fork_hazard() -> str | None:
 
 def _serve(path: str, hazard: str | None) -> Message:
     listener = listen(path)
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    # Ignoring the signal would reap them too, but would hide their CPU time from `time` and from Slurm.
+    signal.signal(signal.SIGCHLD, lambda *_: reap_children({}))
     sys.stdout.flush()
     greeted = False
     # Standard input closes with the runner, even where a container client hides this process from its keeper.

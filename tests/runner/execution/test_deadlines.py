@@ -44,7 +44,11 @@ def test_a_marker_can_lengthen_or_lift_the_limit(project):
         """,
     )
     run = project.run()
-    assert run.outcomes() == {"test_longer": "passed", "test_unlimited": "passed", "test_call_only": "timeout"}
+    assert run.outcomes() == {
+        "test_longer": "passed",
+        "test_unlimited": "passed",
+        "test_call_only": "timeout",
+    }
     assert run.tests()["test_call_only"]["phase"] == "call"
 
 

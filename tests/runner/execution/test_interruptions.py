@@ -62,7 +62,11 @@ def test_after_sigkill_nothing_lives_on_and_the_run_resumes(project, workers):
     run = project.run("--resume")
     assert run.code == 0
     for cell in ("host-cpu-fp32", "host-cpu-fp16"):
-        assert (set(run.outcomes(cell).values()), len(run.tests(cell)), run.problems(cell)) == ({"passed"}, 3, [])
+        assert (set(run.outcomes(cell).values()), len(run.tests(cell)), run.problems(cell)) == (
+            {"passed"},
+            3,
+            [],
+        )
         assert run.result(cell)["seed"] == 7
     assert sorted((project.root / "ran").read_text().split()) == ["first", "last", "last", "waits", "waits"]
 
@@ -90,7 +94,10 @@ def test_two_runs_keep_apart_and_may_not_share_a_cell(project):
 
     assert (same_cell.code, other_cell.code, other_folder.code) == (2, 0, 0)
     assert "another run is writing" in same_cell.output
-    statuses = {path.parent.name: json.loads(path.read_text())["status"] for path in project.root.glob("shared/*/result.json")}
+    statuses = {
+        path.parent.name: json.loads(path.read_text())["status"]
+        for path in project.root.glob("shared/*/result.json")
+    }
     assert statuses == {"host-cpu-fp32": "interrupted", "host-cpu-fp16": "passed"}
 
 
@@ -106,7 +113,13 @@ def test_a_report_that_does_not_fit_is_cut_down_and_fails_the_run(project):
             assert False
         """,
     )
-    process = project.start("run", "-j1", "--", "--show-capture=no", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000,) * 2))
+    process = project.start(
+        "run",
+        "-j1",
+        "--",
+        "--show-capture=no",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000,) * 2),
+    )
     run = project.finish(process)
 
     assert list(run.outcomes().values()) == ["failed"] * 30

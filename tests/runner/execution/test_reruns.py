@@ -40,9 +40,18 @@ def test_a_pass_after_a_failure_is_flaky_and_each_retry_has_a_new_process(projec
     )
     run = project.run("--retries=2")
 
-    assert run.outcomes() == {"test_third_time": "flaky", "test_crashes_once": "flaky", "test_never": "failed", "test_fine": "passed"}
+    assert run.outcomes() == {
+        "test_third_time": "flaky",
+        "test_crashes_once": "flaky",
+        "test_never": "failed",
+        "test_fine": "passed",
+    }
     assert [each["outcome"] for each in run.tests()["test_crashes_once"]["attempts"]] == ["crashed"]
-    retries = [*pids(project, "third.fp32")[1:], *pids(project, "never.fp32")[1:], *pids(project, "crash.fp32")[1:]]
+    retries = [
+        *pids(project, "third.fp32")[1:],
+        *pids(project, "never.fp32")[1:],
+        *pids(project, "crash.fp32")[1:],
+    ]
     assert len(set(retries)) == len(retries) == 5
     assert len(pids(project, "fine.fp32")) == 1
 
@@ -55,7 +64,10 @@ def test_flaky_is_a_warning(project, counting, flags, code):
 
 
 def test_repeat_keeps_the_worst_outcome(project, counting):
-    counting(["def test_second_fails(): assert times('a') != 2", "def test_fine(): times('b')"], dtypes=["fp32", "fp16"])
+    counting(
+        ["def test_second_fails(): assert times('a') != 2", "def test_fine(): times('b')"],
+        dtypes=["fp32", "fp16"],
+    )
     run = project.run("--repeat=3")
     for dtype in ("fp32", "fp16"):
         assert run.outcomes(f"host-cpu-{dtype}") == {"test_second_fails": "failed", "test_fine": "passed"}
@@ -93,12 +105,17 @@ def test_last_failed_runs_a_file_that_could_not_be_imported(project):
 
 @pytest.mark.parametrize("arguments", [["--fail-fast"], ["--", "-x"]])
 def test_fail_fast_stops_every_cell(project, counting, arguments):
-    counting(["def test_bad(): assert not times('bad')", "def test_next(): times('next')"], dtypes=["fp32", "fp16"])
+    counting(
+        ["def test_bad(): assert not times('bad')", "def test_next(): times('next')"], dtypes=["fp32", "fp16"]
+    )
 
     run = project.run(*arguments)
 
     assert run.outcomes("host-cpu-fp32") == {"test_bad": "failed", "test_next": "not_run"}
-    assert [run.result(f"host-cpu-{each}")["status"] for each in ("fp32", "fp16")] == ["failed", "interrupted"]
+    assert [run.result(f"host-cpu-{each}")["status"] for each in ("fp32", "fp16")] == [
+        "failed",
+        "interrupted",
+    ]
     assert (run.code, pids(project, "next.fp32"), pids(project, "bad.fp16")) == (1, [], [])
 
 

@@ -49,7 +49,9 @@ KILLS = 12
 def test_two_thousand_tests_with_faults_and_random_kills(project, workers):
     generator = random.Random(2026)
     weights = [30, 15, 8, 4, 12, 12, 4, 15]
-    faults = {number: generator.choices(list(OUTCOMES), weights)[0] for number in generator.sample(range(2000), 100)}
+    faults = {
+        number: generator.choices(list(OUTCOMES), weights)[0] for number in generator.sample(range(2000), 100)
+    }
     project.matrix('preload = ["json"]')
     project.write("tests/test_soak.py", SUITE.format(faults=faults))
 
@@ -69,7 +71,9 @@ def test_two_thousand_tests_with_faults_and_random_kills(project, workers):
     victims = [number for number, test in enumerate(tests) if "SIGKILL" in test["message"]]
     assert len(victims) <= killed > 0
     for number, test in enumerate(tests):
-        assert test["outcome"] == ("crashed" if number in victims else OUTCOMES.get(faults.get(number), "passed"))
+        assert test["outcome"] == (
+            "crashed" if number in victims else OUTCOMES.get(faults.get(number), "passed")
+        )
     runs = Counter(int(line.split()[0]) for line in (project.root / "ran").read_text().splitlines())
     assert set(runs) | set(victims) == set(range(2000))
     assert max(runs.values()) == 1

@@ -97,7 +97,9 @@ def test_other_ways_to_ruin_a_process(project, workers):
         "read_stdin": ("assert os.read(0, 1) == b''", "passed"),
         "change_folder": ("os.chdir('/')", "passed"),
     }
-    tests = "".join(f"def test_{name}(): {code}\ndef test_after_{name}(): pass\n" for name, (code, _) in ways.items())
+    tests = "".join(
+        f"def test_{name}(): {code}\ndef test_after_{name}(): pass\n" for name, (code, _) in ways.items()
+    )
     project.write("tests/test_a.py", f"import os, signal, sys, time, pytest\n{tests}")
 
     run = project.run(f"--workers={workers}")
