@@ -13,6 +13,7 @@ from gfxmatrix.devices.discovery import hide_gpus
 from gfxmatrix.execution.builds import BuiltCell
 from gfxmatrix.execution.launchers import LaunchSpec, scratch_path
 from gfxmatrix.execution.options import RunOptions
+from gfxmatrix.execution.preload import torch_can_come_first
 from gfxmatrix.execution.pytest_arguments import PytestArguments
 from gfxmatrix.matrix.model import Matrix, Tier
 from gfxmatrix.matrix.settings import DEFAULT_TIMEOUT
@@ -69,7 +70,7 @@ class CellSetup:
         return LaunchSpec(
             python=plan.interpreter.executable,
             prefix=plan.interpreter.launcher,
-            preload=() if suite and self.is_foreign(suite) else self.matrix.run.preload,
+            preload=self._preload(suite),
             cwd=self.matrix.root,
             variables=tuple(sorted(variables.items())),
         )
@@ -114,6 +115,20 @@ class CellSetup:
             *by_tier,
             *self.arguments.options,
         ]
+
+    def _preload(self, suite: str | None) -> tuple[str, ...]:
+        matrix = self.matrix
+        arguments = matrix.suites[suite].pytest if suite else None
+        if arguments is None:
+            return ()
+        if matrix.run.preload is not None:
+            return matrix.run.preload
+        paths = tuple(_paths(arguments, matrix.root))
+        return (
+            ("torch",)
+            if "torch" in self.built.plan.facts and torch_can_come_first(matrix.root, paths)
+            else ()
+        )
 
     def _fill(self, suite: str, key: str, *words: str) -> list[str]:
         plan = self.built.plan

@@ -36,7 +36,7 @@ class RunSettings(Table, frozen=True, kw_only=True):
     workers: Count | Literal["auto"] = "auto"
     retries: Annotated[int, Meta(ge=0, le=100)] = 0
     without_gpu: Literal["fail", "emulate", "skip"] = "fail"
-    preload: Words = ()
+    preload: Words | None = None
     requirements: Words = ()
     tier: str | None = None
     seed: Annotated[int, Meta(ge=0, lt=2**63 - 1)] = 0

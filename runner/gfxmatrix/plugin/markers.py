@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from difflib import get_close_matches
 
 import pytest
 
@@ -21,6 +22,18 @@ MARKERS = {
 RULE_MARKERS = ("gfx_needs", "gfx_skip", "gfx_xfail")
 
 _SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?", re.IGNORECASE)
+
+
+def check_names(mark: pytest.Mark, choices: Mapping[str, Collection[str]]) -> None:
+    """A misspelt marker would gate nothing, and a misspelt tier would drop its test from every run."""
+    if mark.name not in MARKERS:
+        raise ConfigError(mark.name, f"unknown marker. {suggest(mark.name, MARKERS)}")
+    if mark.name == "gfx_tier":
+        tiers = choices["tier"]
+        for name in map(str, mark.args):
+            # A shared suite may name a tier that this matrix lacks; only a near miss is a mistake.
+            if name not in tiers and get_close_matches(name, tiers, cutoff=0.8):
+                raise ConfigError(mark.name, f"unknown tier {name!r}. {suggest(name, tiers)}")
 
 
 def marked_dtypes(mark: pytest.Mark) -> set[str]:

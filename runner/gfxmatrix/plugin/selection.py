@@ -12,7 +12,7 @@ from gfxmatrix.matrix.globs import id_matches
 from gfxmatrix.matrix.rules import Rule, deciding_rule
 from gfxmatrix.plugin.cell import RunningCell, Selection
 from gfxmatrix.plugin.dtype_split import dtype_of
-from gfxmatrix.plugin.markers import RULE_MARKERS, marked_dtypes, marked_resources, marked_rule
+from gfxmatrix.plugin.markers import RULE_MARKERS, check_names, marked_dtypes, marked_resources, marked_rule
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ class Selector:
     def decide(self, item: pytest.Item, suite: str | None = None) -> Decision:
         marks = [mark for mark in item.iter_markers() if mark.name.startswith("gfx_")]
         try:
+            for mark in marks:
+                check_names(mark, self._selection.choices)
             return self._placement(item, marks) or self._by_rules(item.nodeid, marks, suite)
         except ConfigError as error:
             return Decision("error", f"bad marker: {error}")
