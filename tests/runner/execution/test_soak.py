@@ -22,10 +22,9 @@ def vanish(): os._exit(0)
 def quit(): pytest.exit("enough")
 def leak(): subprocess.Popen(["sleep", "100"], start_new_session=True)
 
-@pytest.mark.parametrize(
-    "number",
-    [pytest.param(n, marks=[pytest.mark.timeout(0.3)] * (FAULTS.get(n) in ("hang", "deaf"))) for n in range(2000)],
-)
+def marks(number): return [pytest.mark.timeout(0.3)] * (FAULTS.get(number) in ("hang", "deaf"))
+
+@pytest.mark.parametrize("number", [pytest.param(n, marks=marks(n)) for n in range(2000)])
 def test_soak(number):
     with open("ran", "a") as log:
         log.write(f"{{number}} {{os.getpid()}}\\n")

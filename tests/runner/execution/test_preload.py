@@ -1,0 +1,125 @@
+import json
+
+import pytest
+
+from gfxmatrix.execution.preload import torch_can_come_first
+
+HEAVY = """
+import os
+LEVEL = os.environ.get("LEVEL")
+with open("imports", "a") as log:
+    log.write("x")
+"""
+USES_HEAVY = """
+import os, heavy
+def test_level(): assert heavy.LEVEL == os.environ.get("LEVEL")
+def test_crashes(): os.abort()
+def test_after(): pass
+"""
+OUTCOMES = {"test_level": "passed", "test_crashes": "crashed", "test_after": "passed"}
+
+
+def imports(project):
+    return len((project.root / "imports").read_text())
+
+
+def test_one_import_serves_every_cell_worker_and_replacement(project):
+    project.matrix('preload = ["heavy"]', dtypes=("fp16", "fp32"))
+    project.write("heavy.py", HEAVY)
+    project.write("tests/test_a.py", USES_HEAVY)
+    run = project.run("--workers=2")
+
+    assert [run.outcomes(cell) for cell in run.cells()] == [OUTCOMES] * 2
+    assert (imports(project), project.survivors()) == (1, [])
+
+
+def test_an_empty_preload_gives_fresh_interpreters(project):
+    project.matrix("preload = []")
+    project.write("heavy.py", HEAVY)
+    project.write("tests/test_a.py", USES_HEAVY)
+    assert (project.run().outcomes(), imports(project)) == (OUTCOMES, 2)
+
+
+def test_a_variable_read_at_import_keeps_its_effect_in_each_cell(project):
+    rest = '[dtypes.fp16]\nenv = { LEVEL = "low" }'
+    project.matrix('preload = ["heavy"]', rest, dtypes=("fp16", "fp32", "fp64"))
+    project.write("heavy.py", HEAVY)
+    project.write("tests/test_a.py", USES_HEAVY)
+    run = project.run("--", "-k", "level")
+
+    assert (run.code, len(run.cells()), imports(project)) == (0, 3, 2)
+
+
+def test_a_module_that_starts_a_thread_is_not_forked(project):
+    project.matrix('preload = ["pool"]')
+    project.write(
+        "pool.py",
+        """
+        import threading
+        worker = threading.Thread(target=threading.Event().wait, daemon=True)
+        worker.start()
+        """,
+    )
+    project.write("tests/test_a.py", "import pool\ndef test_pool(): assert pool.worker.is_alive()")
+    run = project.run()
+
+    assert run.outcomes() == {"test_pool": "passed"}
+    assert "started threads, so forking is unsafe" in run.output
+
+
+def test_a_module_that_is_missing_is_named(project):
+    project.matrix('preload = ["troch"]')
+    project.write("tests/test_a.py", "def test_a(): pass")
+    run = project.run()
+
+    assert run.code == 1
+    assert "([run] preload) failed: ModuleNotFoundError: No module named 'troch'" in run.output
+
+
+def test_torch_is_preloaded_unasked_and_random_state_belongs_to_the_test(project):
+    project.matrix()
+    project.write("tests/conftest.py", "import sys\nassert 'torch' in sys.modules")
+    project.write(
+        "tests/test_a.py",
+        """
+        import json, random, numpy, pytest
+        import torch
+        @pytest.mark.parametrize("name", "abcd")
+        def test_draws(name, rng):
+            torch.ones(300, 300) @ torch.ones(300, 300)  # would hang below a parent with a thread pool
+            drawn = [random.random(), numpy.random.rand(), torch.rand(1).item(), rng.random()]
+            with open(f"{name}.json", "w") as file:
+                json.dump(drawn, file)
+        """,
+    )
+
+    def draws(*arguments):
+        run = project.run(*arguments)
+        assert run.code == 0, run.output
+        return [json.loads((project.root / f"{name}.json").read_text()) for name in "abcd"]
+
+    first = draws("--workers=2")
+    assert all(len(set(source)) == 4 for source in zip(*first, strict=True))
+    assert draws("--", "tests/test_a.py::test_draws[d]") == first
+    assert not set(draws("--seed=1")[0]) & set(first[0])
+
+
+@pytest.mark.parametrize(
+    ("conftest", "test", "expected"),
+    [
+        ("", "import torch", True),
+        ("", "\ufefffrom torch import nn\r\n", True),
+        ("import torch", "", True),
+        ("import os\nif os.environ['CI'] == '1': pass", "import torch", True),
+        ("", "import torch\nos.environ['LATE'] = '1'", True),
+        ("", "import torchvision", False),
+        ("", "def test_a():\n    import torch", False),
+        ("import os\nos.environ['OMP_NUM_THREADS'] = '1'", "import torch", False),
+        ("", "os.environ.setdefault('TORCH_LOGS', 'all')\nimport torch", False),
+        ("sys.modules['torch'] = Mock()", "import torch", False),
+    ],
+)
+def test_when_torch_can_come_first(project, conftest, test, expected):
+    project.write("conftest.py", conftest)
+    project.write("tests/deep/test_a.py", test)
+    assert torch_can_come_first(project.root, ("tests",)) == expected
