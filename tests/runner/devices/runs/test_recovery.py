@@ -1,0 +1,137 @@
+"""After a sticky error, a kill, or the loss of a GPU."""
+
+from collections import Counter
+
+import pytest
+
+from fake_gpus import nvidia_uuid
+
+# A GPU is dead once a file names it.
+IS_ALIVE = "test ! -e dead-$CUDA_VISIBLE_DEVICES"
+CHECK_FILES = f'device_check = ["sh", "-c", "echo check $CUDA_VISIBLE_DEVICES >> notes; {IS_ALIVE}"]'
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_sticky_error_fails_only_the_test_that_caused_it(host, project, workers):
+    host.has("sm_90")
+    host.matrix("sm_90", run=f"workers = {workers}")
+    host.tests("""
+        @pytest.mark.parametrize("number", range(8))
+        def test_kernel(number):
+            assert cuda().cuCtxSynchronize() == 0
+            if number == 1:
+                cuda().trap()
+    """)
+
+    run = project.run()
+
+    culprit = run.tests()["test_kernel[1]"]
+    assert run.outcomes() == {f"test_kernel[{n}]": "failed" if n == 1 else "passed" for n in range(8)}
+    assert culprit["message"] == "left the device unusable: CUDA_ERROR_LAUNCH_FAILED"
+    assert (run.code, run.problems(), culprit["ran_on"]) == (1, [], "device")
+    assert "could not be checked" not in run.output
+
+
+def test_a_hang_records_the_gpus_state_and_the_gpu_is_checked_before_the_next_test(host, project):
+    host.has("sm_80", "sm_90", memory=80 << 30)
+    host.matrix("sm_90", run=CHECK_FILES)
+    host.tests("""
+        @pytest.mark.timeout(0.5)
+        def test_hangs(): time.sleep(100)
+        def test_next(): note("next")
+    """)
+
+    run = project.run()
+
+    assert (run.outcomes(), run.problems()) == ({"test_hangs": "timeout", "test_next": "passed"}, [])
+    assert host.notes() == [["check", nvidia_uuid(1)], ["next"]]
+    assert (
+        run.tests()["test_hangs"]["evidence"]["gpu"] == "NVIDIA Fake sm_90: 1.5 of 80.0 GiB used, 100% busy"
+    )
+
+
+def test_with_the_only_gpu_lost_the_other_tests_and_cells_are_not_run(host, project):
+    host.has("sm_90")
+    host.matrix("sm_90", dtypes=["fp16", "fp32"])
+    host.tests("""
+        def test_before(): pass
+        def test_fatal(): os._exit(1)
+        def test_after(): pass
+    """)
+
+    run = project.run(env={"FAKE_GPU_STATUS": "719"})
+
+    first, second = run.cells()
+    assert run.code == 1
+    assert run.outcomes(first) == {"test_before": "passed", "test_fatal": "crashed", "test_after": "not_run"}
+    assert run.problems(first) == [("device_lost", nvidia_uuid(0))]
+    assert "cuInit returned error 719" in run.result(first)["problems"][0]["message"]
+    assert run.problems(second) == [("device_lost", "sm_90")]
+    assert (run.result(second)["status"], run.result(second)["ran_on"]) == ("failed", "none")
+
+
+def test_the_tests_of_a_lost_gpu_move_to_another(host, project):
+    host.has("sm_90", "sm_90")
+    host.matrix("sm_90", run=CHECK_FILES)
+    host.tests("""
+        def test_fatal():
+            say(f"dead-{gpu()}")
+            os._exit(1)
+        @pytest.mark.parametrize("number", range(6))
+        def test_other(number):
+            assert not os.path.exists(f"dead-{gpu()}")
+    """)
+
+    run = project.run("--workers=1")
+
+    assert run.outcomes() == {"test_fatal": "crashed"} | {f"test_other[{n}]": "passed" for n in range(6)}
+    assert run.problems() == [("device_lost", run.tests()["test_fatal"]["device"])]
+
+
+def test_a_neighbour_that_died_with_the_culprit_is_retried_alone(host, project):
+    host.has("sm_90")
+    host.matrix("sm_90", run="workers = 2")
+    host.tests("""
+        def test_culprit():
+            hear("started")
+            time.sleep(0.2)
+            os._exit(1)
+        def test_neighbour():
+            if not os.path.exists("started"):
+                say("started")
+                os.abort()
+    """)
+
+    run = project.run()
+
+    assert (run.outcomes(), run.problems()) == ({"test_culprit": "crashed", "test_neighbour": "passed"}, [])
+    assert [attempt["outcome"] for attempt in run.tests()["test_neighbour"]["attempts"]] == ["crashed"]
+
+
+@pytest.mark.parametrize(("gpus", "outcome"), [(1, "not_run"), (2, "passed")])
+def test_what_fails_on_a_gpu_that_turns_out_lost_is_not_blamed(host, project, gpus, outcome):
+    """The check takes its time, and meanwhile another worker goes on using the dead GPU."""
+    host.has(*["sm_90"] * gpus)
+    slow_check = f"touch checking; until test -e failed-twice; do sleep 0.05; done; {IS_ALIVE}"
+    host.matrix("sm_90", run=f'workers = {gpus + 1}\ndevice_check = ["sh", "-c", "{slow_check}"]')
+    host.tests(f"""
+        ran = []
+
+        @pytest.mark.parametrize("number", range(48))
+        def test_any(number):
+            ran.append(number)
+            meet("place", {gpus + 1})
+            if os.environ.get("PYTEST_XDIST_WORKER") == "gw0" and not os.path.exists("checking"):
+                say(f"dead-{{gpu()}}")
+                os._exit(1)
+            hear("checking")
+            if os.path.exists(f"dead-{{gpu()}}"):
+                if len(ran) == 3:
+                    say("failed-twice")
+                raise RuntimeError("no device")
+    """)
+
+    run = project.run()
+
+    assert Counter(run.outcomes().values()) == {"crashed": 1, outcome: 47}
+    assert run.problems() == [("device_lost", nvidia_uuid(0))]
