@@ -39,7 +39,8 @@ SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
 MaxArraySize=4
 KillWait=5
 GresTypes=gpu
-NodeName=node NodeHostname=localhost NodeAddr=127.0.0.1 CPUs=2 RealMemory=1000 Gres=gpu:gfx942:1 Features=mi300
+NodeName=DEFAULT CPUs=2 RealMemory=1000 Gres=gpu:gfx942:1 Features=mi300
+NodeName=node NodeHostname=localhost NodeAddr=127.0.0.1
 PartitionName=cpu Nodes=node Default=YES State=UP
 PartitionName=gpu Nodes=node State=UP
 PartitionName=closed Nodes=node State=DOWN
@@ -68,7 +69,9 @@ def running_cluster():
         ]
         _wait_for(lambda: all(_listens_on(daemon) for daemon in daemons), folder)
         assert all(address.is_loopback for daemon in daemons for address in _listens_on(daemon))
-        _wait_for(lambda: _ask(env, "sinfo", "--noheader", "--partition=cpu", "--format=%T") == "idle", folder)
+        _wait_for(
+            lambda: _ask(env, "sinfo", "--noheader", "--partition=cpu", "--format=%T") == "idle", folder
+        )
         stack.callback(_end_jobs, env, folder)
         yield variables
 

@@ -39,10 +39,10 @@ _lock = threading.Lock()
 
 
 def collect_provenance(
-    matrix: Matrix, interpreter: Interpreter, variables: Mapping[str, str]
+    matrix: Matrix, interpreter: Interpreter | None, variables: Mapping[str, str]
 ) -> dict[str, Any]:
     """The checkout is read once per loaded matrix, and each interpreter once."""
-    python = (*interpreter.launcher, str(interpreter.executable))
+    python = (*interpreter.launcher, str(interpreter.executable)) if interpreter else (sys.executable,)
     paths = tuple((name, variables[name]) for name in _CHOOSES_PYTHON if name in variables)
     with _lock:
         facts = {**_checkout(matrix), **_machine(matrix, python, paths)}

@@ -46,9 +46,13 @@ class Reproduction:
     def compare(self, given_args: Sequence[str]) -> None:
         result, was = self._failure.result, provenance_of(self._failure.result)
         origin = f", recorded on {was.host}" if was.host else ""
-        self.say(f"{result.folder_name}, seed {result.seed}{origin} {was.job.get('url', '')}".rstrip(), "bold")
+        self.say(
+            f"{result.folder_name}, seed {result.seed}{origin} {was.job.get('url', '')}".rstrip(), "bold"
+        )
         if changes := self._rerun.adopt_variables():
-            words = (f"{name} unset" if value is None else f"{name}={value}" for name, value in changes.items())
+            words = (
+                f"{name} unset" if value is None else f"{name}={value}" for name, value in changes.items()
+            )
             self.say(f"As recorded: {', '.join(words)}")
         differences = self._rerun.differences()
         if (withheld := self._rerun.withheld_args) and not set(withheld) <= set(given_args):
@@ -82,7 +86,9 @@ class Reproduction:
                 return self._close(seen, attempt)
             took = sum(test.duration for test in earlier)
             if not strategy.narrow and (strategy.replay is False or took > _REPLAYED_UNASKED_SECONDS):
-                self._suggest(f"Its process had run {plural(len(earlier), 'test')} ({seconds(took)}).", "--replay")
+                self._suggest(
+                    f"Its process had run {plural(len(earlier), 'test')} ({seconds(took)}).", "--replay"
+                )
                 return self._close(seen, attempt)
         return self._replay(replace(failure, tests=failure.tests[:1], problems=[]), earlier, strategy)
 

@@ -61,7 +61,7 @@ class _CellEnvironment(RunToxEnv):
     @property
     def environment_variables(self) -> dict[str, str]:
         variables = super().environment_variables
-        # tox would draw one at random. The engine derives it from the seed, so that a failure can be repeated.
+        # tox would draw one at random. The engine derives it from the seed, so that a failure repeats.
         if "PYTHONHASHSEED" not in os.environ:
             variables.pop("PYTHONHASHSEED", None)
         return variables

@@ -61,13 +61,20 @@ class Comparison:
             recorded += f", a merge of {' and '.join(parent[:12] for parent in was.parents)}"
             here += ", one side of that merge" if now.commit in was.parents else ""
         if was.commit and _COMMIT.fullmatch(was.commit):
-            command = f"git cat-file -e {was.commit} || git fetch origin {was.commit}; git checkout {was.commit}"
+            command = (
+                f"git cat-file -e {was.commit} || git fetch origin {was.commit}; git checkout {was.commit}"
+            )
         advice = f"from {was.remote}" if was.remote and not now.commit else ""
         yield Difference("commit", recorded, here, command, advice)
 
     def _changes(self, was: Provenance, now: Provenance) -> Iterator[Difference]:
         if was.changes != now.changes:
-            apply = ["git", *(["-C", str(self.top)] if self.top != Path.cwd() else []), "apply", str(self.patch)]
+            apply = [
+                "git",
+                *(["-C", str(self.top)] if self.top != Path.cwd() else []),
+                "apply",
+                str(self.patch),
+            ]
             steps = [*(["git stash"] if now.dirty else []), *([shlex.join(apply)] if was.diff else [])]
             yield Difference(
                 "uncommitted",
@@ -80,7 +87,9 @@ class Comparison:
         only_here = {name: "" for name in now.untracked if name not in was.untracked}
         advice = f"only their names were recorded: copy them from {was.host}" if only_there else ""
         command = shlex.join(["git", "stash", "push", "--include-untracked", "--", *only_here])
-        yield Difference("untracked", _files(only_there), _files(only_here), command if only_here else "", advice)
+        yield Difference(
+            "untracked", _files(only_there), _files(only_here), command if only_here else "", advice
+        )
 
     def _toolchain(self, was: Provenance) -> Iterator[Difference]:
         recorded, here = self.recorded.toolchain.found, self.here.toolchain.found
@@ -97,7 +106,9 @@ class Comparison:
     def _device(self, was: Provenance) -> Iterator[Difference]:
         recorded, here = self.recorded, self.here
         if recorded.ran_on == "device" != here.ran_on:
-            advice = f"this needs a machine with a {recorded.arch} GPU, such as {was.host or 'the recorded one'}"
+            advice = (
+                f"this needs a machine with a {recorded.arch} GPU, such as {was.host or 'the recorded one'}"
+            )
             yield Difference("runs on", _place(recorded), _place(here), advice=advice)
         elif recorded.ran_on == "emulator" and here.ran_on == "device":
             mask = CUDA if here.toolchain.requested.startswith("cuda") else ROCR
@@ -114,7 +125,9 @@ class Comparison:
             was, now = _portable(build.flags), flags.get(build.title)
             if now is not None and was != now:
                 only = [" ".join(f for f in a if f not in b) or "-" for a, b in ((was, now), (now, was))]
-                yield Difference("build flags", only[0], only[1], advice="they come from [build] in the matrix file")
+                yield Difference(
+                    "build flags", only[0], only[1], advice="they come from [build] in the matrix file"
+                )
 
     def _machine(self, was: Provenance, now: Provenance) -> Iterator[Difference]:
         container = self._container(was.image) if was.image != now.image else ""
@@ -129,7 +142,9 @@ class Comparison:
         command = ""
         if (series := re.match(r"3\.\d+\.", was.python)) and not now.python.startswith(series[0]):
             command = f"python{series[0][:-1]} -m venv .gfxmatrix/python && . .gfxmatrix/python/bin/activate"
-        yield Difference("Python", was.python, now.python, command, command and "then install the project again")
+        yield Difference(
+            "Python", was.python, now.python, command, command and "then install the project again"
+        )
 
     def _packages(self, was: Provenance, now: Provenance) -> Iterator[Difference]:
         pip = [self.python, "-m", "pip"]
@@ -142,11 +157,14 @@ class Comparison:
                 listed([f"{name} {was.packages[name]}" for name in names], 8),
                 listed([f"{name} {now.packages.get(name, 'missing')}" for name in names], 8),
                 shlex.join([*pip, "install", *pins]) if pins else "",
-                "a version with a + comes from its maker's index: add --extra-index-url" * ("+" in "".join(pins)),
+                "a version with a + comes from its maker's index: add --extra-index-url"
+                * ("+" in "".join(pins)),
             )
         # Other packages matter only when imported, but pytest loads its plugins unasked.
         if plugins := [n for n in now.packages if n.startswith("pytest-") and n not in was.packages]:
-            yield Difference("pytest plugins", "-", listed(plugins), shlex.join([*pip, "uninstall", *plugins]))
+            yield Difference(
+                "pytest plugins", "-", listed(plugins), shlex.join([*pip, "uninstall", *plugins])
+            )
 
     def _container(self, image: str) -> str:
         if not _IMAGE.fullmatch(image):
@@ -164,7 +182,9 @@ def _variables(was: Provenance, now: Provenance) -> Iterator[Difference]:
         command = f"unset {name}" if value is None else f"export {name}={shlex.quote(value)}"
         is_safe = _VARIABLE.fullmatch(name) and command.isprintable()
         advice = "not applied, since it could load code: read it first" if value and is_safe else ""
-        yield Difference(f"${name}", _value(value), _value(now.variables.get(name)), command if is_safe else "", advice)
+        yield Difference(
+            f"${name}", _value(value), _value(now.variables.get(name)), command if is_safe else "", advice
+        )
     for name in sorted({*was.matrix_variables, *now.matrix_variables}):
         values = (_value(each.matrix_variables.get(name)) for each in (was, now))
         yield Difference(f"${name}", next(values), next(values), advice="the matrix file sets it")

@@ -39,7 +39,9 @@ class Failure:
         for pattern in patterns:
             if not (found := _matching(self.result, pattern)):
                 known = (test.id for test in self.result.tests)
-                raise UsageError(one_line(f"{self.result.cell} has no test {pattern!r}. {suggest(pattern, known)}"))
+                raise UsageError(
+                    one_line(f"{self.result.cell} has no test {pattern!r}. {suggest(pattern, known)}")
+                )
             tests += in_order(found)
         return tests
 
@@ -82,7 +84,9 @@ def _rank(failure: Failure) -> tuple[bool, bool]:
 
 
 def _failure_in(result: CellResult, pattern: str | None) -> Failure:
-    problems = [each for each in result.problems if each.kind not in NOTICE_PROBLEMS | INFRASTRUCTURE_PROBLEMS]
+    problems = [
+        each for each in result.problems if each.kind not in NOTICE_PROBLEMS | INFRASTRUCTURE_PROBLEMS
+    ]
     if pattern is None:
         tests = in_order(list(filter(went_wrong, result.tests)))
         return Failure(result, tests, [each for each in problems if each.fails_run or not tests])

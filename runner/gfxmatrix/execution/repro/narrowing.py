@@ -18,6 +18,6 @@ def narrow(earlier: Sequence[_Test], breaks: Callable[[Sequence[_Test]], bool]) 
     needed: tuple[int, ...] = ()
     end = len(earlier)
     while end and not (needed and attempt(needed)):
-        end = bisect_left(range(end - 1), True, key=lambda last: attempt((*range(last + 1), *needed)))  # noqa: B023
+        end = bisect_left(range(end - 1), True, key=lambda last: attempt((*range(last + 1), *needed)))
         needed = (end, *needed)
     return [earlier[place] for place in needed]

@@ -26,7 +26,6 @@ from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.reporting.text import one_line
 from gfxmatrix.results.model import BuildRecord, CellResult, GpuRecord, TestResult, ToolchainRecord
 from gfxmatrix.results.provenance import provenance_of
-from gfxmatrix.toolchains.environments import Interpreter
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ class Rerun:
 
     def differences(self) -> list[Difference]:
         (plan,) = Planner(self._matrix, self._options).plan_cells([self._cell])
-        python = plan.interpreter or Interpreter(executable=Path(sys.executable), launcher=(), torch=None)
+        python = str(plan.interpreter.executable) if plan.interpreter else sys.executable
         here = replace(
             self._recorded,
             ran_on=plan.ran_on,
@@ -89,7 +88,9 @@ class Rerun:
                 BuildRecord(title=target.description, ok=True, duration=0, flags=target.flags)
                 for target in plan.targets
             ),
-            provenance=collect_provenance(self._matrix, python, self._matrix.variables(self._cell, plan.facts)),
+            provenance=collect_provenance(
+                self._matrix, plan.interpreter, self._matrix.variables(self._cell, plan.facts)
+            ),
         )
         patch = self._folder / "uncommitted.patch"
         if diff := provenance_of(self._recorded).diff:
@@ -97,7 +98,7 @@ class Rerun:
             patch.write_bytes(diff.encode())
         top = repository_top(self._matrix.root)
         return Comparison(
-            recorded=self._recorded, here=here, top=top, python=str(python.executable), patch=patch
+            recorded=self._recorded, here=here, top=top, python=python, patch=patch
         ).differences()
 
     def run(self, tests: Sequence[TestResult], observer: Observer) -> Try:
@@ -124,7 +125,9 @@ def _cell_of(matrix: Matrix, result: CellResult) -> Cell:
     advice = f"It ran at commit {commit}: check that out, or name its matrix with --config." if commit else ""
     known = (each.name for each in matrix.cells)
     raise UsageError(
-        one_line(f"{matrix.path.name} has no cell {result.cell!r}. {advice or suggest(result.cell, known)}", 2000)
+        one_line(
+            f"{matrix.path.name} has no cell {result.cell!r}. {advice or suggest(result.cell, known)}", 2000
+        )
     )
 
 

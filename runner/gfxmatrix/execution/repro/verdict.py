@@ -79,7 +79,9 @@ def _error_type(message: str) -> str:
 def _of_problem(problem: Problem, recorded: CellResult, result: CellResult) -> Observation:
     if alike := [each for each in result.problems if each.kind == problem.kind]:
         same = next((each for each in alike if each.where == problem.where), None)
-        return Observation(problem, Sight.BACK if same else Sight.OTHERWISE, first_line((same or alike[0]).message))
+        return Observation(
+            problem, Sight.BACK if same else Sight.OTHERWISE, first_line((same or alike[0]).message)
+        )
     if obstacle := _obstacle(problem, result):
         return obstacle
     if problem.kind == "build" and recorded.toolchain.found and not result.toolchain.found:

@@ -1,1 +1,1 @@
-"""Pipelines for GitHub Actions, GitLab CI and Jenkins: one plan and one set of commands, in three syntaxes."""
+"""Pipelines for GitHub Actions, GitLab CI and Jenkins: one plan and its commands, in three syntaxes."""

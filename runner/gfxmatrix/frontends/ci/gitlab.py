@@ -28,7 +28,10 @@ def parent_pipeline(matrix: Matrix, request: Request) -> str:
             "needs": ["gfxmatrix-plan"],
             # The default tier would override the one that the child was planned for.
             "inherit": {"variables": False},
-            "trigger": {"include": [{"artifact": _CHILD_FILE, "job": "gfxmatrix-plan"}], "strategy": "depend"},
+            "trigger": {
+                "include": [{"artifact": _CHILD_FILE, "job": "gfxmatrix-plan"}],
+                "strategy": "depend",
+            },
         },
     }
     heading = "# Written by `gfxmatrix ci gitlab`. The jobs come from the matrix file when the pipeline runs."
@@ -47,7 +50,7 @@ def child_pipeline(matrix: Matrix, request: Request) -> str:
             "stage": "build",
             "timeout": f"{ci.timeout_minutes} minutes",
             "script": [scripts.build],
-            "artifacts": {"paths": [BUILDS], "expire_in": "7 days"},
+            "artifacts": {"when": "always", "paths": [BUILDS, RESULTS], "expire_in": "7 days"},
         },
         ".test": {
             "stage": "test",
@@ -55,7 +58,11 @@ def child_pipeline(matrix: Matrix, request: Request) -> str:
             "timeout": f"{ci.timeout_minutes + 15} minutes",
             "variables": {"RUNNER_SCRIPT_TIMEOUT": f"{ci.timeout_minutes}m"},
             "script": [scripts.test],
-            "artifacts": {"when": "always", "paths": [RESULTS], "reports": {"junit": f"{RESULTS}/*/junit.xml"}},
+            "artifacts": {
+                "when": "always",
+                "paths": [RESULTS],
+                "reports": {"junit": f"{RESULTS}/*/junit.xml"},
+            },
         },
     }
     pipeline |= {job.name: _job(job, ".build") for job in plan.builds}
@@ -89,5 +96,6 @@ class _Dumper(yaml.SafeDumper):
 
 def _dump(pipeline: dict[str, Any]) -> str:
     return "\n".join(
-        yaml.dump({key: value}, Dumper=_Dumper, sort_keys=False, width=1000) for key, value in pipeline.items()
+        yaml.dump({key: value}, Dumper=_Dumper, sort_keys=False, width=1000)
+        for key, value in pipeline.items()
     )

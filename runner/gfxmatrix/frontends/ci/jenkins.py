@@ -7,4 +7,6 @@ from gfxmatrix.matrix.model import Matrix
 
 def jenkinsfile(matrix: Matrix, request: Request) -> str:
     scripts = Scripts.of(matrix, request)
-    return scripts.render("Jenkinsfile", plan=scripts.after_setup(f"{scripts.ci('plan')} > gfxmatrix-plan.json"))
+    return scripts.render(
+        "Jenkinsfile", plan=scripts.after_setup(f"{scripts.ci('plan')} > gfxmatrix-plan.json")
+    )

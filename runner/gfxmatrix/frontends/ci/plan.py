@@ -69,13 +69,15 @@ class _Share(NamedTuple):
     machine: _Machine
     prebuilt: bool
     number: int
-    count: int
+    shards: int
 
 
 _Key = TypeVar("_Key")
 
 
-def plan_jobs(matrix: Matrix, request: Request, *, plain: tuple[str, ...] = (), own: tuple[str, ...] = ()) -> Plan:
+def plan_jobs(
+    matrix: Matrix, request: Request, *, plain: tuple[str, ...] = (), own: tuple[str, ...] = ()
+) -> Plan:
     """`plain` are the service's labels for a machine with no GPU, and `own` those it gives to yours."""
     ci = matrix.settings.ci
     plain = ci.labels or plain
@@ -99,11 +101,11 @@ def plan_jobs(matrix: Matrix, request: Request, *, plain: tuple[str, ...] = (), 
     limit = min(len(shares), request.max_jobs or len(shares)) if request.per_runner else request.max_jobs
     jobs = []
     for share, names in _pack(shares, seconds, limit):
-        sharded = share.count > 1
+        sharded = share.shards > 1
         job = Job(
-            name=_name(names) + (f".shard-{share.number}-of-{share.count}" if sharded else ""),
+            name=_name(names) + (f".shard-{share.number}-of-{share.shards}" if sharded else ""),
             cells=names,
-            shard=f"{share.number}/{share.count}" if sharded else "",
+            shard=f"{share.number}/{share.shards}" if sharded else "",
             durations=ci.durations if sharded else "",
             builds=tuple(dict.fromkeys(built_by[name] for name in names if share.prebuilt)),
             **share.machine._asdict(),
@@ -113,7 +115,7 @@ def plan_jobs(matrix: Matrix, request: Request, *, plain: tuple[str, ...] = (), 
 
 
 def _is_built_elsewhere(matrix: Matrix, settings: RunnerSettings, machine: _Machine) -> bool:
-    """A build is accepted only from the very same toolchain, which an image or a named machine can promise."""
+    """A build is accepted only from the very same toolchain, which an image or a named machine ensures."""
     if settings.emulate or not (matrix.build.commands or (matrix.build.sources and machine.require)):
         return False
     return settings.build_labels is not None or bool(machine.require and machine.image)

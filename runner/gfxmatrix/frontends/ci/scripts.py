@@ -18,7 +18,9 @@ from gfxmatrix.matrix.load import DEFAULT_FILE
 from gfxmatrix.matrix.model import Matrix
 
 RESULTS, BUILDS, REPORT = "gfxmatrix-results", "gfxmatrix-builds", "gfxmatrix-report"
-_NOT_INSTALLED = "gfxmatrix is not installed. Put it on this runner or in its image, or install it in [ci] setup."
+_NOT_INSTALLED = (
+    "gfxmatrix is not installed. Put it on this runner or in its image, or install it in [ci] setup."
+)
 
 
 @dataclass(frozen=True)
@@ -59,20 +61,24 @@ class Scripts:
     @property
     def build(self) -> str:
         return self.after_setup(
+            "# A failed build leaves results that hold its error. A good one leaves them to the test jobs.",
             "# shellcheck disable=SC2086",
-            f"exec {self.program} build $JOB_CELLS --require toolchain --export {BUILDS}",
+            f"{self.program} run $JOB_CELLS --build-only --require toolchain --reports {RESULTS}",
+            f"rm -r {RESULTS}",
+            "# shellcheck disable=SC2086",
+            f"exec {self.program} build $JOB_CELLS --export {BUILDS}",
         )
 
     @property
     def test(self) -> str:
         folder = os.path.relpath(self.matrix.root, self.top)
-        within = "" if folder == "." else f"{shlex.quote(folder)}/"
+        durations = ("" if folder == "." else f"{shlex.quote(folder)}/") + '"$JOB_DURATIONS"'
         return self.after_setup(
             "# With exec, a cancelled job's signal reaches the runner, which then finishes its report.",
             "# shellcheck disable=SC2086",
             f"exec {self.program} run $JOB_CELLS --reports {RESULTS} \\",
             f"  ${{JOB_REQUIRE:+--require device}} ${{JOB_BUILDS:+--prebuilt {BUILDS}}} \\",
-            f'  ${{JOB_SHARD:+--shard "$JOB_SHARD"}} ${{JOB_DURATIONS:+--durations {within}"$JOB_DURATIONS"}}',
+            f'  ${{JOB_SHARD:+--shard "$JOB_SHARD"}} ${{JOB_DURATIONS:+--durations {durations}}}',
         )
 
     @property
@@ -98,7 +104,10 @@ class Scripts:
             trim_blocks=True,
             keep_trailing_newline=True,
         )
-        environment.filters |= {"json": lambda value: json.dumps(value, ensure_ascii=False), "groovy": _groovy}
+        environment.filters |= {
+            "json": lambda value: json.dumps(value, ensure_ascii=False),
+            "groovy": _groovy,
+        }
         known = {"ci": self.matrix.settings.ci, "tier": self.request.tier or "", "scripts": self}
         folders = {"RESULTS": RESULTS, "BUILDS": BUILDS, "REPORT": REPORT}
         return environment.get_template(template).render(**known, **folders, **values)

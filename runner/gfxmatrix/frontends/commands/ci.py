@@ -20,7 +20,11 @@ from gfxmatrix.results.completeness import MOST_SHARDS
 from gfxmatrix.results.sources import read_results
 
 _output_option = click.option(
-    "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE", help="Write it to FILE."
+    "--output",
+    "-o",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Write it to FILE.",
 )
 
 
@@ -53,7 +57,9 @@ def _generator(function: Callable[..., str]) -> Callable[..., None]:
     @tier_option
     @click.option("--per-runner", is_flag=True, help="One job for each kind of runner, not for each cell.")
     @click.option("--max-jobs", type=click.IntRange(1), metavar="N", help="Pack the cells into N test jobs.")
-    @click.option("--shards", type=click.IntRange(1, MOST_SHARDS), metavar="N", help="Split each cell N ways.")
+    @click.option(
+        "--shards", type=click.IntRange(1, MOST_SHARDS), metavar="N", help="Split each cell N ways."
+    )
     @_output_option
     @pass_matrix
     @wraps(function)

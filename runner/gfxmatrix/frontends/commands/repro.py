@@ -24,7 +24,11 @@ from gfxmatrix.reporting.text import listed
 @click.option("--cell", metavar="NAME", help="Take this cell's result.  [default: the first that failed]")
 @click.option("--compare", is_flag=True, help="Only show how this machine differs.")
 @click.option(
-    "--repeat", type=click.IntRange(1, 10**6), default=1, metavar="N", help="Try until it fails, up to N times."
+    "--repeat",
+    type=click.IntRange(1, 10**6),
+    default=1,
+    metavar="N",
+    help="Try until it fails, up to N times.",
 )
 @click.option(
     "--replay/--no-replay",
@@ -70,6 +74,8 @@ def command(
     if compare:
         return ExitCode.OK
     if not (failure.tests or failure.problems):
-        reproduction.say(f"Nothing to reproduce: no test failed in this result. It is {failure.result.status}.")
+        reproduction.say(
+            f"Nothing to reproduce: no test failed in this result. It is {failure.result.status}."
+        )
         return ExitCode.OK
     return reproduction.reproduce(strategy)

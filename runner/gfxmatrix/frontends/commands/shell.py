@@ -23,7 +23,9 @@ from gfxmatrix.reporting.text import listed
 @click.argument("program", nargs=-1, metavar="[-- COMMAND...]")
 @tier_option
 @click.option("--suite", metavar="NAME", help="Also apply this suite's variables and split_by_dtype.")
-@click.option("--seed", type=click.IntRange(0, 2**63 - 2), metavar="N", help="The seed of every test's inputs.")
+@click.option(
+    "--seed", type=click.IntRange(0, 2**63 - 2), metavar="N", help="The seed of every test's inputs."
+)
 @pass_matrix
 def command(
     matrix: Matrix, cell: str, program: tuple[str, ...], tier: str | None, suite: str | None, seed: int | None
@@ -34,7 +36,9 @@ def command(
     """
     chosen, *others = cells = select_cells(matrix, [cell], tier)
     if others:
-        raise UsageError(f"{cell} is {len(cells)} cells. Name one: {listed([each.name for each in cells], 8)}.")
+        raise UsageError(
+            f"{cell} is {len(cells)} cells. Name one: {listed([each.name for each in cells], 8)}."
+        )
     if suite and suite not in matrix.suites:
         raise UsageError(f"{matrix.path.name} has no suite {suite!r}. {suggest(suite, matrix.suites)}")
     only, *more = matrix.suites
@@ -59,7 +63,9 @@ def _invocation(environment: CellEnvironment, program: Sequence[str]) -> tuple[l
     assert environment.plan.interpreter
     python = environment.plan.interpreter.executable
     on_path = ["sh", "-c", 'PATH="$0:$PATH" exec "$@"', str(python.parent)] if python.parent != Path() else []
-    return [*environment.launcher, "env", *unset, *assignments, *on_path, *(program or ["bash"])], dict(os.environ)
+    return [*environment.launcher, "env", *unset, *assignments, *on_path, *(program or ["bash"])], dict(
+        os.environ
+    )
 
 
 def _run(argv: Sequence[str], env: Mapping[str, str]) -> int:

@@ -12,8 +12,9 @@ from gfxmatrix.errors import UnavailableError, UsageError
 from gfxmatrix.processes.commands import Finished, run_command
 
 _ENDED = frozenset(
-    {"BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"}
-)  # fmt: skip
+    {"COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "DEADLINE"}
+    | {"BOOT_FAIL", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED"}
+)
 _DEFAULT_ARRAY_SIZE = 1001
 
 
@@ -65,7 +66,9 @@ class Cluster:
         which = ["--all", "--array", "--states=all", f"--user={os.getuid()}", f"--name={self._name}"]
         answer = _slurm("squeue", "--noheader", "--format=%F_%K|%T|%R", *which)
         rows = re.findall(r"^(\d+_\d+)\|(\w+)\|(.*)$", answer.output, re.MULTILINE)
-        return {task: Status(state, detail.strip("()")) for task, state, detail in rows} if answer.ok else None
+        return (
+            {task: Status(state, detail.strip("()")) for task, state, detail in rows} if answer.ok else None
+        )
 
     def interrupt(self) -> None:
         """Drop the tasks that wait, and let those that run write their results."""

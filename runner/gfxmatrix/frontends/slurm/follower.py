@@ -15,7 +15,14 @@ from gfxmatrix.frontends.slurm.task import REFUSAL
 from gfxmatrix.reporting.junit import junit_xml
 from gfxmatrix.reporting.summary import tally
 from gfxmatrix.results.model import CellResult, Problem
-from gfxmatrix.results.store import JOURNAL_FILE, JUNIT_FILE, RESULT_FILE, read_cell, write_result, write_whole
+from gfxmatrix.results.store import (
+    JOURNAL_FILE,
+    JUNIT_FILE,
+    RESULT_FILE,
+    read_cell,
+    write_result,
+    write_whole,
+)
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.5, 15.0
 _SECONDS_TO_REPORT = 30
@@ -52,7 +59,9 @@ class Follower:
         began = time.monotonic()
         while not self._control.stop.is_set() and not self._poll():
             # The controller serves everybody, so a long run asks it seldom.
-            self._control.stop.wait(min(max((time.monotonic() - began) / 30, _SHORTEST_PAUSE), _LONGEST_PAUSE))
+            self._control.stop.wait(
+                min(max((time.monotonic() - began) / 30, _SHORTEST_PAUSE), _LONGEST_PAUSE)
+            )
         if self._unfinished():
             self._say(f"{self._control.reason}; cancelling job {', '.join(self._cluster.jobs)}")
             self._cluster.interrupt()
@@ -113,7 +122,8 @@ class Follower:
         self._say(f"{result.cell} {result.status}: {tally(result.counts)} [{done}/{len(self.tasks)}]")
         if (refusal := self._logs / REFUSAL).exists():
             self._control.refuse(UsageError(refusal.read_text()))
-        for _ in (each for each in (*result.tests, *result.problems) if each.fails_run):
+        failures = sum(test.fails_run for test in result.tests)
+        for _ in range(failures + sum(problem.fails_run for problem in result.problems)):
             self._control.count_failure()
 
     def _explained(self, task: Task, result: CellResult) -> CellResult:
@@ -128,9 +138,13 @@ class Follower:
         elif state == "CANCELLED":
             message = f"Slurm job {task.id} was cancelled before it started"
         else:
-            message = f"Slurm job {task.id} ended as {state} and left no log. Do the nodes share {self._reports}?"
+            message = (
+                f"Slurm job {task.id} ended as {state} and left no log. Do the nodes share {self._reports}?"
+            )
         timed_out = state == "TIMEOUT"
-        problem = Problem(kind="cell_timeout" if timed_out else "interrupted", where=result.cell, message=message)
+        problem = Problem(
+            kind="cell_timeout" if timed_out else "interrupted", where=result.cell, message=message
+        )
         others = [each for each in result.problems if (each.kind, each.where) != ("interrupted", result.cell)]
         return replace(result, status="failed" if timed_out else "interrupted", problems=[problem, *others])
 

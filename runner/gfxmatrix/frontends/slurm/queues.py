@@ -14,7 +14,9 @@ class Queue(NamedTuple):
     has_gpu: bool
 
 
-def group_by_queue(matrix: Matrix, cells: Iterable[Cell], *, needs_gpu: bool | None) -> dict[Queue, list[Cell]]:
+def group_by_queue(
+    matrix: Matrix, cells: Iterable[Cell], *, needs_gpu: bool | None
+) -> dict[Queue, list[Cell]]:
     """`needs_gpu` is None where the matrix decides."""
     placements = queue_placements(matrix.settings.slurm, matrix.settings.matrix.axes)
     queues = defaultdict(list)
@@ -34,6 +36,9 @@ def group_by_queue(matrix: Matrix, cells: Iterable[Cell], *, needs_gpu: bool | N
             "mem": settings.memory,
             "time": settings.minutes,
         }
-        options = (*(f"--{name}={value}" for name, value in named.items() if value), *(settings.options or ()))
+        options = (
+            *(f"--{name}={value}" for name, value in named.items() if value),
+            *(settings.options or ()),
+        )
         queues[Queue(options, has_gpu=bool(gres))].append(cell)
     return queues

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from gfxmatrix.errors import ExitCode, UsageError
+from gfxmatrix.errors import UsageError
 from gfxmatrix.execution.cell_folder import CellFolder
 from gfxmatrix.execution.control import RunControl
 from gfxmatrix.execution.earlier_run import is_unfinished
@@ -61,7 +61,7 @@ def run_on_slurm(matrix: Matrix, options: RunOptions) -> int:
         raise control.error
     results |= {task.header.cell: task.result for task in follower.tasks if task.result}
     ordered = [results[cell.name] for cell in cells]
-    code = ExitCode.INTERRUPTED if control.interrupted else exit_code_of(ordered)
+    code = exit_code_of(ordered, control)
     return close_run(matrix, FinishedRun(reports=reports, results=ordered, exit_code=code))
 
 
@@ -78,7 +78,9 @@ def _open_folders(
         for cell, header in headers.items():
             folder = CellFolder(reports, header, earlier.get(cell.name))
             reason = matrix.skip_reason(cell, matrix.tier(options.tier))
-            results[cell.name] = folder.store(replace(header, status="skipped", note=reason)) if reason else header
+            results[cell.name] = (
+                folder.store(replace(header, status="skipped", note=reason)) if reason else header
+            )
     return results
 
 
@@ -97,7 +99,9 @@ def _submit(
     size = cluster.largest_array()
     for queue, cells in group_by_queue(matrix, longest_first, needs_gpu=needs_gpu).items():
         # A cell that was given a GPU must not fall back on the emulator.
-        orders = dataclasses.replace(options, require=options.require | {"device"}) if queue.has_gpu else options
+        orders = (
+            dataclasses.replace(options, require=options.require | {"device"}) if queue.has_gpu else options
+        )
         for part in _parts(cells, size):
             if control.stop.is_set():
                 return

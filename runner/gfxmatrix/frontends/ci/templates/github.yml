@@ -6,6 +6,14 @@
         if: job.container.id
         run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
 <%- endmacro %>
+<% macro upload_results(condition) %>
+      - uses: actions/upload-artifact@v4
+        if: << condition >>
+        with:
+          name: results-${{ matrix.name }}
+          path: << RESULTS >>
+          overwrite: true
+<%- endmacro %>
 <% macro plain_machine() %>
     runs-on: << labels | json >>
 <%- if ci.image %>
@@ -74,15 +82,17 @@ jobs:
       - name: Compile
         env:
           JOB_CELLS: ${{ join(matrix.cells, ' ') }}
+          GFXMATRIX_IMAGE: ${{ matrix.image }}
+          GFXMATRIX_ARTIFACT: results-${{ matrix.name }}
         run: |
           << scripts.build | indent(10) >>
       - uses: actions/upload-artifact@v4
-        if: ${{ !cancelled() }}
         with:
           name: ${{ matrix.name }}
           path: << BUILDS >>
           retention-days: 7
           overwrite: true
+<< upload_results("failure()") >>
 
   test:
     name: ${{ matrix.name }}
@@ -117,12 +127,7 @@ jobs:
           GFXMATRIX_ARTIFACT: results-${{ matrix.name }}
         run: |
           << scripts.test | indent(10) >>
-      - uses: actions/upload-artifact@v4
-        if: always()
-        with:
-          name: results-${{ matrix.name }}
-          path: << RESULTS >>
-          overwrite: true
+<< upload_results("always()") >>
 
   merge:
     needs: [plan, test]
@@ -136,7 +141,6 @@ jobs:
         with:
           pattern: results-*
           path: << RESULTS >>
-          merge-multiple: true
       - name: Merge
         run: |
           << scripts.merge | indent(10) >>
