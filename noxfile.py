@@ -18,10 +18,15 @@ def module_session(name: str, description: str, *commands: list[str]) -> None:
     nox.session(name=name, venv_backend="none", default=False)(run)
 
 
+@nox.session(venv_backend="none", default=False)
+def lint(session: nox.Session) -> None:
+    """ruff, and the direction of imports."""
+    session.run("ruff", "format", "--check")
+    session.run("ruff", "check")
+    session.run("lint-imports", "--no-cache")
+
+
 module_session("tests", "The runner's own tests.", ["pytest", "-n", "auto", "--dist", "worksteal"])
-module_session(
-    "lint", "ruff, and the direction of imports.", ["ruff", "format", "--check"], ["ruff", "check"]
-)
 module_session("typecheck", "Strict mypy on the source.", ["mypy"])
 module_session("planted_bugs", "Plant bugs in the kernels; the suites must catch each.", ["tests.planted"])
 module_session("slurm", "Test `run --slurm` against a single-node Slurm on loopback.", ["tests.slurm"])
