@@ -23,7 +23,7 @@ def lint(session: nox.Session) -> None:
     """ruff, and the direction of imports."""
     session.run("ruff", "format", "--check")
     session.run("ruff", "check")
-    session.run("lint-imports", "--no-cache")
+    session.run("lint-imports", "--no-cache", silent=True)
 
 
 module_session("tests", "The runner's own tests.", ["pytest", "-n", "auto", "--dist", "worksteal"])

@@ -114,19 +114,17 @@ class CellJob:
                 for each in ledger.decisions.values()
                 if each.action == "exclude"
             ]
-            self._finish(
-                self._status_of(
-                    tests, "; ".join(dict.fromkeys(excluded)) if suites else "rules exclude every suite"
-                )
-            )
+            why_excluded = "; ".join(dict.fromkeys(excluded)) if suites else "rules exclude every suite"
+            collected = any(ledger.collected or ledger.whole_files for ledger in ledgers)
+            self._finish(self._status_of(tests, why_excluded, collected))
 
-    def _status_of(self, tests: list[TestResult], why_excluded: str) -> Status:
+    def _status_of(self, tests: list[TestResult], why_excluded: str, collected: bool) -> Status:
         """A cell in which nothing ran is skipped if the matrix wanted that, and has failed if it did not."""
         if any(test.outcome != "skipped" for test in tests) or any(
             each.fails_run for each in self._journal.problems
         ):
             return "passed"
-        is_share = self._options.choose is not None
+        is_share = collected and self._options.choose is not None
         if is_share or (all(test.rule for test in tests) and (tests or why_excluded)):
             reasons = "; ".join(list(dict.fromkeys(test.message for test in tests))[:3])
             self._journal.describe(
@@ -141,7 +139,7 @@ class CellJob:
         made = {target: builds[target] for target in self.plan.targets if target in builds}
         self._journal.set_running([])
         self._journal.describe(builds=tuple(record_of(target, result) for target, result in made.items()))
-        if self.plan.interpreter:
+        if self.plan.action != "skip":
             variables = self._matrix.variables(self.plan.cell, self.plan.facts)
             self._journal.describe(
                 provenance=collect_provenance(self._matrix, self.plan.interpreter, variables)

@@ -93,6 +93,7 @@ def result_header(matrix: Matrix, cell: Cell, options: RunOptions, run_id: str) 
         axes=dict(cell.axes),
         tier=tier.name if tier else None,
         shard=options.shard,
+        split=options.split,
         seed=matrix.run.seed if options.seed is None else options.seed,
         pytest_args=tuple(map(safe_text, options.pytest_args)),
         run_id=run_id,

@@ -35,6 +35,8 @@ class RunOptions:
     """A folder from `gfxmatrix build --export`, used instead of compiling."""
     shard: tuple[int, int] | None = None
     """Names the report folder, and lets an empty share pass; `choose` picks its tests."""
+    split: str = ""
+    """A digest of the durations that the shard is balanced by."""
     choose: Chooser | None = None
     durations: Mapping[str, float] = field(default_factory=dict)
     """Recorded seconds per cell, so that the longest start first."""

@@ -94,7 +94,9 @@ class SupervisedCollection(CellCollection):
             result = {"outcome": "skipped", "message": message, "rule": decision.rule}
         else:
             result = {"outcome": "error", **describe_failure(report, self.cell.root)}
-        self._link.send("collect_result", id=safe_text(report.nodeid or "."), result=result)
+        self._link.send(
+            "collect_result", id=safe_text(report.nodeid or "."), result=result, failed=report.failed
+        )
 
     def choose(self, items: Sequence[pytest.Item]) -> list[pytest.Item]:
         seen: Counter[str] = Counter()

@@ -163,6 +163,8 @@ class CellResult(Struct, kw_only=True):
     """Where it ran, in words ("emulated, wave64; ROCm 6.5 not installed"), or why it was skipped."""
     tier: str | None = None
     shard: tuple[int, int] | None = None
+    split: str = ""
+    """A digest of the durations that its shard was balanced by."""
     seed: int = 0
     pytest_args: tuple[str, ...] = ()
     run_id: str = ""

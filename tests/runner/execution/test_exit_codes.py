@@ -7,7 +7,7 @@ PASSES = "def test_a(): pass\ndef test_b(): pass"
 ABSENT = """
 [matrix]
 toolchains = ["rocm99.1"]
-archs = ["gfx9f0"]
+archs = ["gfx990"]
 dtypes = ["fp16"]
 [run]
 {run}
@@ -23,8 +23,8 @@ def rule(match, action):
 @pytest.mark.parametrize(
     ("run", "arguments", "code", "status", "ran_on", "said"),
     [
-        ("", [], 3, "failed", "none", "no gfx9f0 GPU"),
-        ('without_gpu = "skip"', [], 0, "skipped", "none", "no gfx9f0 GPU"),
+        ("", [], 3, "failed", "none", "no gfx990 GPU"),
+        ('without_gpu = "skip"', [], 0, "skipped", "none", "no gfx990 GPU"),
         ('without_gpu = "emulate"', [], 0, "passed", "emulator", "emulated, wave64; ROCm 99.1 not installed"),
         ('without_gpu = "emulate"', ["--require=device"], 3, "failed", "none", "--require device"),
         ('without_gpu = "skip"', ["--require=toolchain"], 3, "failed", "none", "--require toolchain"),
@@ -46,7 +46,7 @@ def test_a_failure_outranks_a_missing_device(project):
     matrix = (
         ABSENT.format(run="")
         .replace('"rocm99.1"', '"rocm99.1", "host"')
-        .replace('"gfx9f0"', '"gfx9f0", "cpu"')
+        .replace('"gfx990"', '"gfx990", "cpu"')
     )
     project.write("test_matrix.toml", matrix)
     project.write("tests/test_a.py", "def test_a(): assert False")

@@ -132,3 +132,10 @@ def test_what_a_shared_fixture_starts_is_no_leak(project):
     run = project.run()
     assert run.outcomes() == {"test_uses": "passed", "test_crashes": "crashed", "test_uses_again": "passed"}
     assert (run.problems(), project.survivors()) == ([], [])
+
+
+def test_a_worker_that_waits_for_the_others_has_not_hung_at_exit(project):
+    project.matrix("exit_timeout = 3")
+    project.write("tests/test_a.py", "import time\ndef test_short(): pass\ndef test_long(): time.sleep(5)")
+    run = project.run("--workers=2")
+    assert (run.code, run.problems()) == (0, [])

@@ -69,7 +69,7 @@ def test_markers_say_what_rules_can(project):
     assert run.code == 0
     assert list(run.outcomes("rocm991-gfx90a-fp16").values()) == ["passed"] * 4 + ["skipped"]
     narrow = run.tests("rocm991-gfx1100-fp32")
-    assert "900" in narrow.pop("test_huge")["message"]
+    assert "needs 921,600.0 GiB of host memory" in narrow.pop("test_huge")["message"]
     assert {name: (test["outcome"], test["message"]) for name, test in narrow.items()} == {
         "test_wide": ("skipped", "needs 64 lanes"),
         "test_old": ("skipped", "dropped"),

@@ -108,7 +108,7 @@ class Events:
             duration=0,
             **event["result"],
         )
-        self.saw_failure = self.saw_failure or result.is_failure
+        self.saw_failure = self.saw_failure or event["failed"]  # even where a rule makes a skip of it
         worker.files[result.id] = result
 
     def _collected(self, worker: Worker, event: Message) -> None:

@@ -135,16 +135,17 @@ class Round:
     def _watch_for_stall(self, now: float, heard: int) -> None:
         """Between tests no process has a deadline of its own, but they may not all stay there."""
         main, limit = self._main, self._context.limits.start
-        if (
-            heard
-            or self._crew.requests
-            or any(each.stage != "idle" for each in self._crew if each is not main)
-        ):
+        others = [each for each in self._crew if each is not main]
+        busy = any(each.stage != "idle" and not each.finished for each in others)
+        if heard or busy or self._crew.requests:
             self._last_activity = now
         if main.doomed or not limit:
             return
         if main.stage == "idle":
             main.set_limit(self._last_activity, limit)
+            for each in others:
+                if each.finished and not each.doomed:
+                    each.set_limit(now, each.limit)  # xdist lets no worker exit before all are done
         elif main.stage == "exiting" and len(self._crew) > 1:
             main.set_limit(now, main.limit)  # xdist is waiting for a worker, which has its own deadline
 
