@@ -88,6 +88,8 @@ class CellRunner:
         finally:
             if self._leases:
                 self._journal.describe(gpus=tuple(map(_gpu_record, self._leases.used)))
+                if not self._leases.used:
+                    self._journal.describe(ran_on="none")
                 self._leases.release()
 
     def _worker_count(self) -> int:
@@ -129,7 +131,6 @@ class CellRunner:
                 argv=setup.pytest_command(suite),
                 cwd=setup.matrix.root,
                 env=variables,
-                dist="loadfile" if setup.is_foreign(suite) else None,
                 leases=self._leases,
                 host_memory=shared.host_memory,
                 worker_numbers=self._worker_numbers,

@@ -94,9 +94,6 @@ class CellSetup:
         finally:
             description.unlink(missing_ok=True)
 
-    def is_foreign(self, suite: str) -> bool:
-        return self.matrix.suites[suite].pytest is None
-
     def pytest_command(self, suite: str) -> list[str]:
         settings, markers = self.matrix.suites[suite], self.tier and self.tier.settings.markers
         own = (

@@ -1,6 +1,8 @@
 """What the cells of one run share: the order to stop, the count of failures, and whoever is watching."""
 
 import threading
+from collections.abc import Mapping
+from typing import Any
 
 from gfxmatrix.build.builder import BuildResult
 from gfxmatrix.build.targets import BuildTarget
@@ -19,6 +21,9 @@ class Observer:
     def build_finished(self, target: BuildTarget, result: BuildResult) -> None: ...
 
     def cell_started(self, plan: CellPlan) -> None: ...
+
+    def tests_decided(self, cell: str, suite: str, decisions: Mapping[str, Any]) -> None:
+        """A `ledger.Decision` for each collected test that does not simply run."""
 
     def tests_found(self, cell: str, count: int) -> None: ...
 

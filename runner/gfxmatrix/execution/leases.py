@@ -26,7 +26,7 @@ class Leases:
         self._check = check
         self._control = control
         self._observer = observer
-        self._checks: list[tuple[Gpu, Future[str | None]]] = []
+        self._checks: list[tuple[Gpu, str, Future[str | None]]] = []
         self._threads = ThreadPoolExecutor(8)
 
     @property
@@ -50,21 +50,22 @@ class Leases:
     def least_busy(self, in_use: Iterable[Gpu | None]) -> Gpu:
         return min(self.healthy, key=Counter(in_use).__getitem__)
 
-    def suspect(self, gpu: Gpu) -> None:
-        """A process that used it was killed or has crashed."""
+    def suspect(self, gpu: Gpu, culprit: str) -> None:
+        """A process that used it was killed or has crashed, in the test `culprit` if in any."""
         if gpu in self.healthy:
-            self._checks.append((gpu, self._threads.submit(self._check, gpu)))
+            self._checks.append((gpu, culprit, self._threads.submit(self._check, gpu)))
 
-    def newly_lost(self, *, block: bool = False) -> list[tuple[Gpu, str]]:
+    def newly_lost(self, *, block: bool = False) -> list[tuple[Gpu, str, str]]:
+        """Each with the reason, and the first test that cast doubt on it."""
         if block:
-            wait([check for _, check in self._checks])
-        lost = []
-        for gpu, check in [each for each in self._checks if each[1].done()]:
-            self._checks.remove((gpu, check))
+            wait([check for _, _, check in self._checks])
+        lost, earlier = [], list(self._checks)
+        for gpu, culprit, check in [each for each in earlier if each[2].done()]:
+            self._checks.remove((gpu, culprit, check))
             if (reason := check.result()) and gpu in self.healthy:
                 self.healthy.remove(gpu)
                 self._pool.mark_lost(gpu)
-                lost.append((gpu, reason))
+                lost.append((gpu, reason, next(test for each, test, _ in earlier if each == gpu)))
         return lost
 
     def release(self) -> None:

@@ -67,6 +67,7 @@ class Ledger:
         if self.collected is not None:
             return
         self.collected, self.decisions, self.whole_files = ids, dict(decisions), files
+        self._observer.tests_decided(self.cell, self.suite, self.decisions)
         chosen: Sequence[str] = [
             *files,
             *(each for each in ids if each not in decisions or decisions[each].action not in _ELSEWHERE),
@@ -135,6 +136,19 @@ class Ledger:
             self._retries_left[due] -= 1
             self.alone = due
         return self.alone
+
+    def take_back(self, device: str, *, after: str) -> None:
+        """The GPU was lost with the test `after`. What failed on it since then has not had its turn."""
+        order = list(self._current)
+        for test_id in order[order.index(after) + 1 :] if after in order and not self.alone else ():
+            if self._current[test_id].device == device and self._current[test_id].is_failure:
+                for book in (self._current, self._retries_left, self._neighbours):
+                    book.pop(test_id, None)
+                self._fatal.discard(test_id)
+                unrun = self._unrun(test_id, "not_run", "its GPU was lost")
+                self.journal.add_test(self._settled.get(test_id, unrun))
+                self.pending[test_id] = None
+                self._observer.tests_found(self.cell, 1)
 
     def give_up(self, reason: str) -> None:
         for test_id in self.pending:

@@ -51,7 +51,9 @@ def pytest_configure(config: pytest.Config) -> None:
         return
     register = config.pluginmanager.register
     if description().get("foreign"):
-        register(_ForeignSuite())
+        from gfxmatrix.plugin.foreign.collection import ForeignSuite
+
+        register(ForeignSuite())
     if not (supervisor := config.stash.get(_LINK, None)):
         register(CellCollection(cell))
         return
@@ -66,14 +68,3 @@ def pytest_configure(config: pytest.Config) -> None:
         TestReporter(cell, supervisor, deadlines),
     ):
         register(plugin)
-
-
-class _ForeignSuite:
-    """GoogleTest binaries, a CTest folder or a command, in place of Python files."""
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_sessionstart(self, session: pytest.Session) -> Generator[None, None, None]:
-        from gfxmatrix.plugin.foreign.collection import collectors
-
-        yield
-        session.collect = lambda: iter(collectors(session, **description()["foreign"]))  # type: ignore[method-assign]

@@ -24,7 +24,6 @@ def set_options(config: pytest.Config, link: Link) -> None:
     option.continue_on_collection_errors = True
     if hasattr(option, "numprocesses") and not hasattr(config, "workerinput"):
         option.numprocesses, option.maxprocesses = (workers if workers > 1 else 0), None
-        option.dist = link.orders["dist"] or option.dist
         # xdist's other schedulers would run the fatal test again; there the supervisor starts a new round.
         option.maxworkerrestart = str(10**9 if option.dist in _MODES_THAT_REPLACE_WORKERS else 0)
 

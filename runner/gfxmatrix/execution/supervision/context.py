@@ -48,7 +48,6 @@ class SuiteContext:
     argv: Sequence[str]
     cwd: Path
     env: Mapping[str, str]
-    dist: str | None
     leases: Leases | None
     """None where the cell uses no GPU."""
     host_memory: HostMemory

@@ -50,7 +50,6 @@ class Events:
             worker,
             ignore=list(ignored),
             workers=self._workers,
-            dist=self._context.dist,
             socket=self._crew.socket,
             timeout=limits.test,
             default_timeout=DEFAULT_TIMEOUT,

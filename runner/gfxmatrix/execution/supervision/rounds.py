@@ -102,7 +102,7 @@ class Round:
         if not orderly:
             self._undisturbed = False
             if leases and worker.gpu and worker.births and not control.stop.is_set():
-                leases.suspect(worker.gpu)
+                leases.suspect(worker.gpu, worker.blamed)
         if worker is self._main:
             self._end(spare_exiting=True)
         elif not (orderly or worker.blamed):
@@ -215,7 +215,9 @@ class Round:
                 self._crew.dismiss(worker)
 
     def _note_lost_devices(self, block: bool = False) -> None:
-        for gpu, reason in self._context.leases.newly_lost(block=block) if self._context.leases else ():
+        leases = self._context.leases
+        for gpu, reason, culprit in leases.newly_lost(block=block) if leases else ():
+            self._ledger.take_back(gpu.id, after=culprit)
             self.lost_a_device = True
             self._ledger.problem("device_lost", gpu.id, f"{gpu.name} is taken out of the pool: {reason}")
             for worker in self._crew:
