@@ -1,11 +1,13 @@
 """Split a cell's tests over machines. Shards never talk: each computes the same split and takes its part."""
 
+import hashlib
 import heapq
 import re
 import statistics
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -13,7 +15,7 @@ from typing import Annotated
 import msgspec
 
 from gfxmatrix.errors import UsageError
-from gfxmatrix.execution.options import Chooser
+from gfxmatrix.execution.options import RunOptions
 from gfxmatrix.results.completeness import MOST_SHARDS
 from gfxmatrix.results.model import CellResult
 from gfxmatrix.results.sources import read_results
@@ -27,17 +29,24 @@ class Durations(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     tests: _Seconds = {}
 
 
-def parse_shard(text: str) -> tuple[int, int]:
+def with_shard(options: RunOptions, shard: str | None, durations: Path | None) -> RunOptions:
+    """`--shard` and `--durations`, as typed."""
+    seconds = read_durations(durations) if durations else Durations()
+    options = replace(options, durations=seconds.cells)
+    if shard is None:
+        return options
+    share = _parse_shard(shard)
+    split = hashlib.sha256(msgspec.json.encode(seconds.tests, order="sorted")).hexdigest()[:12]
+    return replace(options, shard=share, split=split, choose=partial(_share, share, seconds.tests))
+
+
+def _parse_shard(text: str) -> tuple[int, int]:
     numbers = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", text)
     if not numbers or not 1 <= int(numbers[1]) <= int(numbers[2]) <= MOST_SHARDS:
         raise UsageError(
             f"{text!r} is not a shard. Write I/N, such as 2/4, with 1 <= I <= N <= {MOST_SHARDS}."
         )
     return int(numbers[1]), int(numbers[2])
-
-
-def shard_chooser(shard: tuple[int, int], durations: Path | None) -> Chooser:
-    return partial(_share, shard, read_durations(durations).tests if durations else {})
 
 
 def _share(

@@ -2,8 +2,9 @@
 
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -14,8 +15,14 @@ from gfxmatrix.results.provenance import provenance_of
 
 MOST_SHARDS = 1024
 _NAMED = 6
-_Shares = dict[tuple[int, int], tuple[str, ...]]
-"""For each shard of a cell, its tests as "suite id"."""
+
+
+class _Share(NamedTuple):
+    tests: tuple[str, ...]
+    """Each as "suite id"."""
+    split: str
+    is_skipped: bool
+    has_tests_without_rule: bool
 
 
 class _Job(msgspec.Struct):
@@ -34,18 +41,17 @@ class _ListedCell(msgspec.Struct):
 def check_complete(results: Iterable[CellResult], expected: Path | None) -> list[str]:
     """One sentence for each reason why the merge must fail."""
     headings = []
-    shares: dict[str, _Shares] = defaultdict(dict)
+    shares: dict[tuple[str, int], dict[int, _Share]] = defaultdict(dict)
     for result in results:
         headings.append(replace(result, tests=[]))
         if result.shard:
-            # Every shard collects every file, so each reports a file that is skipped or broken.
-            ids = (sys.intern(f"{test.suite} {test.id}") for test in result.tests if test.phase != "collect")
-            shares[result.cell][result.shard] = tuple(ids)
+            number, count = result.shard
+            shares[result.cell, count][number] = _share_of(result)
     reasons = []
     if missing := missing_cells(headings, expected):
         reasons.append(f"No result for {len(missing)} of the expected cells: {_some(missing)}.")
-    for cell, parts in shares.items():
-        reasons += _shard_faults(cell, parts)
+    for (cell, count), parts in shares.items():
+        reasons += _shard_faults(cell, count, parts)
     return reasons + _mixed_commits(headings)
 
 
@@ -69,19 +75,32 @@ def expected_cells(file: Path) -> list[str]:
     return list(dict.fromkeys(cell.name for cell in listed if not cell.skipped))
 
 
-def _shard_faults(cell: str, shards: _Shares) -> list[str]:
-    faults = []
-    for count in sorted({count for _, count in shards}):
-        numbers = range(1, min(count, MOST_SHARDS) + 1)
-        if absent := [f"{number}/{count}" for number in numbers if (number, count) not in shards]:
-            faults.append(f"No result for shard {_some(absent)} of {cell}.")
-        runs = Counter(test for (_, of), share in shards.items() if of == count for test in share)
-        if twice := [test.partition(" ")[2] for test, times in runs.items() if times > 1]:
-            faults.append(
-                f"The shards of {cell} overlap ({_some(twice)}), so other tests may be in none. "
-                "Give every shard the same --durations."
-            )
-    return faults
+def _share_of(result: CellResult) -> _Share:
+    # Every shard collects every file, so each reports a file that is skipped or broken.
+    ids = (sys.intern(f"{test.suite} {test.id}") for test in result.tests if test.phase != "collect")
+    without_rule = any(not test.rule for test in result.tests)
+    return _Share(tuple(ids), result.split, result.status == "skipped", without_rule)
+
+
+def _shard_faults(cell: str, count: int, shares: Mapping[int, _Share]) -> Iterator[str]:
+    numbers = range(1, min(count, MOST_SHARDS) + 1)
+    if absent := [f"{number}/{count}" for number in numbers if number not in shares]:
+        yield f"No result for shard {_some(absent)} of {cell}."
+    runs = Counter(test for share in shares.values() for test in share.tests)
+    if len({share.split for share in shares.values()}) > 1:
+        yield (
+            f"The shards of {cell} were split by different durations, so a test may be in none. "
+            "Give every shard the same --durations."
+        )
+    elif twice := [test.partition(" ")[2] for test, times in runs.items() if times > 1]:
+        yield (
+            f"The shards of {cell} overlap ({_some(twice)}), so other tests may be in none. "
+            "Every shard must collect the same tests."
+        )
+    # One shard cannot know that the others ran nothing either.
+    is_idle = not absent and all(share.is_skipped for share in shares.values())
+    if is_idle and any(share.has_tests_without_rule for share in shares.values()):
+        yield f"Nothing ran in any shard of {cell}: its tests all skipped themselves."
 
 
 def _mixed_commits(results: Iterable[CellResult]) -> list[str]:

@@ -1,6 +1,5 @@
 """`gfxmatrix run`"""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +7,7 @@ import click
 
 from gfxmatrix.errors import UsageError
 from gfxmatrix.execution.options import RunOptions
-from gfxmatrix.execution.sharding import parse_shard, read_durations, shard_chooser
+from gfxmatrix.execution.sharding import with_shard
 from gfxmatrix.frontends.options import pass_matrix, tier_option
 from gfxmatrix.frontends.running import run_and_report
 from gfxmatrix.matrix.model import Matrix
@@ -96,14 +95,9 @@ def command(
     given["require"] = frozenset(given["require"])
     given["max_failures"] = 1 if fail_fast else given["max_failures"]
     options = RunOptions(pytest_args=[*context.meta["pytest_args"], *(["--pdb"] if pdb else [])], **given)
-    if durations:
-        options = replace(options, durations=read_durations(durations).cells)
-    if shard:
-        options = replace(
-            options, shard=parse_shard(shard), choose=shard_chooser(parse_shard(shard), durations)
-        )
+    options = with_shard(options, shard, durations)
     if slurm:
-        from gfxmatrix.frontends.slurm import run_on_slurm
+        from gfxmatrix.frontends.slurm.submitter import run_on_slurm
 
         context.exit(run_on_slurm(matrix, options))
     context.exit(run_and_report(matrix, options))

@@ -3,7 +3,3 @@
 The nodes must see the checkout, this Python and the reports folder under the same paths. Each task writes its
 cell's folder as a local run would; this process only submits, follows, cancels and sums up.
 """
-
-from gfxmatrix.frontends.slurm.submitter import run_on_slurm
-
-__all__ = ["run_on_slurm"]
