@@ -6,7 +6,7 @@
 constexpr unsigned kThreads = 256;
 constexpr unsigned kItemsPerThread = 16;
 constexpr unsigned kTile = kThreads * kItemsPerThread;
-constexpr long long kMaxTicks = 25'000'000'000;  // 25 s at 1 GHz
+constexpr long long kMaxTicks = 20'000'000'000;  // 10 s at 2 GHz
 
 __global__ void segmented_sum(const uint64_t* offsets, unsigned long long* sums) {
     if (offsets[blockIdx.x] > offsets[blockIdx.x + 1]) __builtin_trap();

@@ -12,6 +12,8 @@ from tests.planted.bugs import Area, Bug
 
 ROOT = Path(__file__).parents[2]
 ARCHS = ("gfx90a", "gfx1100")
+# Only where a hang is expected: on a busy machine, a sound test can take this long.
+_SHORT_DEADLINE = ("--timeout=10",)
 
 # ROCm 6.5 was never released, so these cells are emulated on every machine.
 _MATRIX = """\
@@ -21,7 +23,7 @@ archs = {archs}
 dtypes = ["fp16", "fp32", "complex64", "complex128"]
 
 [run]
-timeout = 10
+timeout = 300
 without_gpu = "emulate"
 tier = "quick"
 preload = ["scipy.sparse", "ml_dtypes"]
@@ -74,13 +76,13 @@ class Copy:
         source = file.read_text()
         file.write_text(bug.plant(source))
         try:
-            return self.run(cells_for(bug), bug.name)
+            return self.run(cells_for(bug), bug.name, _SHORT_DEADLINE if bug.kind == "hang" else ())
         finally:
             file.write_text(source)
 
-    def run(self, cells: Iterable[str], name: str) -> Report:
+    def run(self, cells: Iterable[str], name: str, pytest_arguments: Sequence[str] = ()) -> Report:
         reports = f"reports/{name}"
-        ran = self._gfxmatrix("run", *cells, "--reports", reports)
+        ran = self._gfxmatrix("run", *cells, "--reports", reports, "--", *pytest_arguments)
         causes = []
         if ran.returncode == 1:
             self._gfxmatrix("report", reports, "--json", f"{reports}.json")

@@ -11,6 +11,7 @@ _EMULATOR = NATIVE / "emulator"
 # Compile these with compile_command, and link them into the library.
 RUNTIME_SOURCES = (_EMULATOR / "runtime.cpp",)
 
+_WAVEFRONT_MACROS = ("GFXMATRIX_WAVEFRONT", "__AMDGCN_WAVEFRONT_SIZE", "__AMDGCN_WAVEFRONT_SIZE__")
 _FLAGS = (
     "-std=c++17",
     "-O1",  # half the compile time of -O2, and the time of a run goes to switching lanes anyway
@@ -37,7 +38,7 @@ def compile_command(
 ) -> list[str]:
     """Compile one file with g++ or clang++. `flags` come last, so they override the defaults."""
     driver = [sys.executable, "-m", "gfxmatrix.build.emulator_driver", str(source), str(obj), str(depfile)]
-    sizes = [f"-D{name}={wavefront}" for name in ("GFXMATRIX_WAVEFRONT", "__AMDGCN_WAVEFRONT_SIZE")]
+    sizes = [f"-D{name}={wavefront}" for name in _WAVEFRONT_MACROS]
     return [*driver, str(compiler), *_FLAGS, *sizes, *flags]
 
 
