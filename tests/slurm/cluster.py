@@ -69,10 +69,8 @@ def running_cluster():
         ]
         _wait_for(lambda: all(_listens_on(daemon) for daemon in daemons), folder)
         assert all(address.is_loopback for daemon in daemons for address in _listens_on(daemon))
-        _wait_for(
-            lambda: _ask(env, "sinfo", "--noheader", "--partition=cpu", "--format=%T") == "idle", folder
-        )
-        stack.callback(_end_jobs, env, folder)
+        _wait_for(lambda: ask(env, "sinfo", "--noheader", "--partition=cpu", "--format=%T") == "idle", folder)
+        stack.callback(cancel_jobs, env)
         yield variables
 
 
@@ -114,13 +112,17 @@ def _listens_on(daemon):
     return [ipaddress.ip_address(each.laddr.ip) for each in connections if each.status == psutil.CONN_LISTEN]
 
 
-def _end_jobs(env, folder):
-    if jobs := _ask(env, "squeue", "--noheader", "--format=%F").split():
-        _ask(env, "scancel", *jobs)
-        _wait_for(lambda: not _ask(env, "squeue", "--noheader"), folder)
+def jobs_left(env):
+    return ask(env, "squeue", "--noheader", "--format=%F").split()
 
 
-def _ask(env, *argv):
+def cancel_jobs(env):
+    if jobs := jobs_left(env):
+        ask(env, "scancel", *jobs)
+        _wait_for(lambda: not jobs_left(env), Path(env["SLURM_CONF"]).parent)
+
+
+def ask(env, *argv):
     return subprocess.run(argv, env=env, capture_output=True, text=True, timeout=60).stdout.strip()
 
 
