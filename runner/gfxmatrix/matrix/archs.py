@@ -10,13 +10,16 @@ _AMD = re.compile(r"gfx([0-9]{1,2})(?:[0-9][0-9a-f]|(?:-[0-9])?-generic)")
 _NVIDIA = re.compile(r"sm[-_ ]?([0-9]{2,3}[af]?)")
 _FEATURES = ("sramecc+", "sramecc-", "xnack+", "xnack-")
 _EXAMPLES = ("gfx90a", "gfx908", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201", "sm_80", "sm_90", "cpu")
-_PRODUCTS = {
+_OTHER_NAMES = {
     "mi1": "gfx908",
     "mi2": "gfx90a",
     "mi35": "gfx950",
     "mi3": "gfx942",
     "a100": "sm_80",
     "h100": "sm_90",
+    "h200": "sm_90",
+    "host": "cpu",
+    "x86": "cpu",
 }
 _FIRST_WAVE32_GENERATION = 10
 
@@ -52,5 +55,18 @@ def parse_arch(text: str) -> Arch:
         return Arch(f"sm_{nvidia[1]}", "cuda", 32)
     if processor == "cpu" and not features:
         return Arch("cpu", "host", 32)
-    meant = next((arch for product, arch in _PRODUCTS.items() if processor.startswith(product)), processor)
-    raise ValueError(f"unknown arch {text!r}. {suggest(meant, _EXAMPLES)}")
+    raise ValueError(f"unknown arch {text!r}. {_advice(processor)}")
+
+
+def _advice(typed: str) -> str:
+    if capability := re.fullmatch(
+        r"(?:compute_)?([0-9]{1,2})\.([0-9])(?:\+ptx)?|compute_([0-9]{2,3})", typed
+    ):
+        return f"Did you mean 'sm_{''.join(capability.groups(''))}'?"
+    if re.match(r"gfx[0-9]+x", typed):
+        return "That is a family. Name each of its processors, such as 'gfx942'."
+    if inside := _AMD.search(typed):
+        return f"Did you mean {':'.join([inside[0], *re.findall('xnack[+-]|sramecc[+-]', typed)])!r}?"
+    return suggest(
+        next((arch for name, arch in _OTHER_NAMES.items() if typed.startswith(name)), typed), _EXAMPLES
+    )

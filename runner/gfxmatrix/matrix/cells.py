@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from gfxmatrix.errors import ConfigError
 from gfxmatrix.matrix.archs import parse_arch
-from gfxmatrix.matrix.conditions import BUILT_IN_KEYS, MACHINE_KEYS
+from gfxmatrix.matrix.conditions import BUILT_IN_KEYS, MACHINE_KEYS, explain_refusal
 from gfxmatrix.matrix.dtypes import parse_dtype
 from gfxmatrix.matrix.model import Cell
 from gfxmatrix.matrix.rules import Rule, deciding_rule
@@ -71,7 +71,7 @@ def _parse_axis(key: str, values: Sequence[str], parse: Callable[[str], _T]) -> 
         try:
             value = parse(text)
         except ValueError as error:
-            raise ConfigError(f"{key}[{index}]", str(error)) from None
+            raise ConfigError(f"{key}[{index}]", explain_refusal(text, error)) from None
         if value in spellings:
             raise ConfigError(
                 f"{key}[{index}]", f"{text!r} and {spellings[value]!r} would give cells one name. Remove one."

@@ -2,6 +2,7 @@
 
 import json
 import numbers
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
@@ -9,7 +10,7 @@ from typing import Self
 
 from gfxmatrix.errors import ConfigError, suggest
 from gfxmatrix.matrix.archs import parse_arch
-from gfxmatrix.matrix.dtypes import parse_dtype
+from gfxmatrix.matrix.dtypes import DTYPES, parse_dtype
 from gfxmatrix.matrix.globs import glob_matches, id_matches, is_glob
 from gfxmatrix.matrix.toolchains import parse_toolchain
 from gfxmatrix.matrix.versions import Version, VersionRange
@@ -48,10 +49,14 @@ class Condition:
             values = value if isinstance(value, list | tuple) else [value]
             if not values:
                 raise ConfigError(f"{where}.{key}", "an empty list matches nothing. Name a value.")
-            try:
-                checks[key] = _any_of([_check(key, _text(key, each), choices) for each in values])
-            except ValueError as error:
-                raise ConfigError(f"{where}.{key}", str(error)) from None
+            alternatives = []
+            for each in values:
+                try:
+                    alternatives.append(_check(key, _text(key, each), choices))
+                except ValueError as error:
+                    problem = str(error) if key in VERSION_KEYS else explain_refusal(str(each), error)
+                    raise ConfigError(f"{where}.{key}", problem) from None
+            checks[key] = _any_of(alternatives)
         return cls(table, checks)
 
     def holds(self, facts: Facts) -> bool:
@@ -70,6 +75,15 @@ class Condition:
         )
 
 
+def explain_refusal(text: str, error: ValueError) -> str:
+    """Other tools take several values in one string, or a negation; the nearest spelling would mislead."""
+    if len(values := [each for each in re.split(r"\s*[,;|]\s*", text.strip()) if each]) > 1:
+        return f"{text!r} is several values. Write {json.dumps(values, ensure_ascii=False)}."
+    if text.startswith(("!", "not ")):
+        return f"{text!r} cannot be negated here. Name the value in a rule's `unless`."
+    return str(error)
+
+
 def _any_of(checks: list[_Check]) -> _Check:
     # A large matrix asks about the same few values many thousands of times.
     return lru_cache(maxsize=256)(lambda found: any(check(found) for check in checks))
@@ -79,6 +93,8 @@ def _text(key: str, value: object) -> str:
     if key == "wavefront" and isinstance(value, int):
         return str(value)
     if isinstance(value, str):
+        if not value.strip():
+            raise ValueError("empty text matches nothing. Name a value, or remove the key.")
         return value.strip()
     if key in VERSION_KEYS and isinstance(value, numbers.Number):
         raise ValueError(f'the version {value} needs quotes, since 6.10 would read as 6.1. Write "{value}".')
@@ -99,7 +115,7 @@ def _check(key: str, wanted: str, choices: Mapping[str, Collection[str]]) -> _Ch
     if key == "toolchain" and wanted.lower() in ("rocm", "cuda"):
         wanted += "*"
     if is_glob(wanted):
-        return lambda found: glob_matches(wanted.lower(), found.lower())
+        return _glob_check(key, wanted.lower())
     if key == "arch":
         # gfx90a also matches gfx90a:xnack-, but not the other way round.
         parts = set(parse_arch(wanted).name.split(":"))
@@ -109,3 +125,11 @@ def _check(key: str, wanted: str, choices: Mapping[str, Collection[str]]) -> _Ch
     if key == "dtype":
         return parse_dtype(wanted).name.__eq__
     return lambda found: found.lower() == wanted.lower()
+
+
+def _glob_check(key: str, glob: str) -> _Check:
+    if key == "dtype" and not any(glob_matches(glob, name) for name in DTYPES):
+        raise ValueError(f"{glob!r} matches none of the dtypes: {', '.join(DTYPES)}.")
+    # As in a cell's name, rocm6.4 is also rocm64, and sm_90 is sm90.
+    dropped = {"toolchain": ".", "arch": "_"}.get(key, "")
+    return lambda found: any(glob_matches(glob, each.lower()) for each in (found, found.replace(dropped, "")))

@@ -1,10 +1,9 @@
 """The dtype axis, under all the names that people and libraries give its values."""
 
 from dataclasses import dataclass
+from difflib import get_close_matches
 from importlib import import_module
 from typing import Any
-
-from gfxmatrix.errors import suggest
 
 
 @dataclass(frozen=True)
@@ -58,10 +57,13 @@ DTYPES = {
     )
 }
 BY_SPELLING = {name: dtype for dtype in DTYPES.values() for name in (dtype.name, *dtype.aliases)}
+_WIDTH_UNSAID = {"int": "int32", "long": "int64"}
 
 
 def parse_dtype(text: str) -> DType:
     spelling = text.strip().lower().removeprefix("torch.").removeprefix("numpy.").removeprefix("np.")
     if spelling not in BY_SPELLING:
-        raise ValueError(f"unknown dtype {text!r}. {suggest(spelling, BY_SPELLING)}")
+        meant = _WIDTH_UNSAID.get(spelling) or next(iter(get_close_matches(spelling, BY_SPELLING, 1)), "")
+        advice = f"Did you mean {meant!r}?" if meant else f"Choose from: {', '.join(DTYPES)}."
+        raise ValueError(f"unknown dtype {text!r}. {advice}")
     return BY_SPELLING[spelling]

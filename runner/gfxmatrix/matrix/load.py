@@ -17,11 +17,12 @@ from gfxmatrix.matrix.conditions import MACHINE_KEYS
 from gfxmatrix.matrix.dtypes import parse_dtype
 from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.matrix.rules import Rule
-from gfxmatrix.matrix.settings import FileSettings, RuleSettings, Variables
+from gfxmatrix.matrix.settings import FileSettings, RuleSettings
 from gfxmatrix.matrix.suites import check_suites
 from gfxmatrix.matrix.tables import convert_tables, join_key
 from gfxmatrix.matrix.tiers import parse_tiers
 from gfxmatrix.matrix.toolchains import parse_toolchain
+from gfxmatrix.matrix.values import check_values
 
 DEFAULT_FILE = "test_matrix.toml"
 
@@ -56,14 +57,23 @@ def _read(path: Path) -> FileSettings:
 
 
 def _syntax_advice(text: str, error: str) -> str:
+    number = re.search(r"at line (\d+)", error)
+    line = text.split("\n")[int(number[1]) - 1].strip()[:200] if number else ""
     if "twice" in error or "overwrite" in error:
         advice = " Keep one of the two."
     elif "'\\'" in error:
         advice = " Write a backslash twice, or put the text in single quotes."
+    elif re.search(r"=\s*(True|False)\b", line):
+        advice = " Write true and false in lower case."
+    elif "Expected '='" in error:
+        advice = " Write each as key = value, with plain spaces."
+    elif line.count("{") > line.count("}"):
+        advice = (
+            " A table in braces must end on its line; a long one can have a header, such as [rules.match]."
+        )
     else:
         advice = ' Check its brackets and commas. Text, versions included, needs straight quotes: "6.4.1".'
-    line = re.search(r"at line (\d+)", error)
-    return advice + ("\n    " + text.split("\n")[int(line[1]) - 1].strip()[:200] if line else "")
+    return f"{advice}\n    {line}" if line else advice
 
 
 def _rejoined(tables: dict[str, Any]) -> Iterator[tuple[str, Any]]:
@@ -85,7 +95,7 @@ def _build_matrix(path: Path, settings: FileSettings) -> Matrix:
     rules = tuple(_parse_rule(f"rules[{index}]", rule, choices) for index, rule in enumerate(settings.rules))
     cells, excluded = expand_cells(settings.matrix, rules)
     check_suites(settings, path.parent)
-    _check_variables(settings)
+    check_values(settings)
     check_ci_settings(settings.ci, settings.slurm, settings.matrix.axes)
     axes = settings.matrix
     settings = replace(
@@ -150,16 +160,3 @@ def _by_name(
         if renamed.setdefault(name, table) is not table:
             raise ConfigError(key, f"is a second table for {name}. Merge the two.")
     return renamed
-
-
-def _check_variables(settings: FileSettings) -> None:
-    tables: dict[str, Variables] = {"run": settings.run.env}
-    tables |= {f"rules[{index}]": rule.env for index, rule in enumerate(settings.rules)}
-    for section in ("toolchains", "archs", "dtypes", "suites"):
-        tables |= {join_key(section, name): table.env for name, table in getattr(settings, section).items()}
-    for key, variables in tables.items():
-        for name in variables:
-            if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
-                raise ConfigError(
-                    f"{key}.env", f"{name!r} is not a variable's name. Use letters, digits and '_'."
-                )

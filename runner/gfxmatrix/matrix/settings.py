@@ -110,7 +110,7 @@ class FileSettings(Table, frozen=True, kw_only=True):
     toolchains: dict[str, ToolchainSettings] = {}
     archs: dict[str, ArchSettings] = {}
     dtypes: dict[str, DTypeSettings] = {}
-    suites: dict[str, SuiteSettings]
+    suites: dict[str, SuiteSettings] = {}
     tiers: dict[str, TierSettings] = {}
     rules: tuple[RuleSettings, ...] = ()
     ci: CiSettings = CiSettings()

@@ -36,6 +36,10 @@ def check_suites(settings: FileSettings, root: Path) -> None:
 def _advice(root: Path, missing: str) -> str:
     if " " in missing and os.access(root / missing.split(" ")[0], os.F_OK):
         return f"Give each argument on its own: {json.dumps(missing.split(), ensure_ascii=False)}."
+    if missing == "pytest":
+        return "List only pytest's arguments."
+    if missing.startswith(("~", "$")):
+        return "No shell expands it: give a path relative to this file."
     if "*" in missing:
         return "No shell expands it: name the folder."
     path = Path(missing.replace("\\", "/"))

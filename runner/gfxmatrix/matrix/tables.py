@@ -127,6 +127,12 @@ def _mismatch(value: object, options: Sequence[inspect.Type], path: str) -> str:
             return f"{problem} Start each entry with [[{path}]], in double brackets."
         if isinstance(value, str | int | Decimal):
             return f"{problem} Write {json.dumps(re.split(r',? +', str(value)), ensure_ascii=False)}."
+    if isinstance(first, inspect.BoolType) and str(value).lower() in ("true", "false"):
+        return f"{problem} Write {str(value).lower()}, without quotes."
+    if isinstance(first, inspect.DictType) and isinstance(first.value_type, inspect.StructType):
+        return f"{problem} Start each with a header such as [{path}.NAME]."
+    if isinstance(first, inspect.DictType):
+        return f'{problem} Write {{ key = "value" }}.'
     if isinstance(first, inspect.StructType) and path.count(".") == 1 and "[" not in path:
         return f"{problem} Its keys belong under a header such as [{path.partition('.')[0]}.NAME]."
     return problem

@@ -33,11 +33,17 @@ def parse_toolchain(text: str) -> Toolchain:
     word, number, rest = spelling.groups() if spelling else ("", None, text)
     if word == "host" and not (number or rest):
         return Toolchain("host", "host", None)
-    if word in _TITLES and number and not rest:
-        if "." not in number:
-            digits = 2 if number.startswith("1") else 1  # cuda13 is 13.0, and rocm64 is 6.4
-            dotted = f"{number[:digits]}.{number[digits:] or 0}"
-            raise ValueError(f"{text!r} needs a major and a minor version. Did you mean '{word}{dotted}'?")
+    if word in _TITLES and number and "." in number and not rest:
         return Toolchain(word + number, "rocm" if word == "rocm" else "cuda", Version.parse(number))
-    examples = [f"rocm{number or '6.4'}", f"cuda{number or '13.0'}", "host"]
-    raise ValueError(f"unknown toolchain {text!r}. {suggest(word + (number or ''), examples)}")
+    problem = "needs a major and a minor version" if word in _TITLES and not rest else "is not a toolchain"
+    raise ValueError(f"{text!r} {problem}. {_advice(text.strip().lower())}")
+
+
+def _advice(typed: str) -> str:
+    if not (number := re.search(r"[0-9]{1,9}(?:[._][0-9]{1,9}){0,2}", typed)):
+        return suggest("host" if typed == "cpu" else typed, ["rocm6.4", "cuda13.0", "host"])
+    version = number[0].replace("_", ".")
+    if "." not in version:
+        digits = 2 if version.startswith("1") else 1  # cuda13 is 13.0, and rocm64 is 6.4
+        version = f"{version[:digits]}.{version[digits:] or 0}"
+    return f"Did you mean '{'cuda' if re.search('cu|cd|nv', typed) else 'rocm'}{version}'?"

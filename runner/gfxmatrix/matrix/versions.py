@@ -56,11 +56,17 @@ class VersionRange:
     @classmethod
     def parse(cls, text: str) -> Self:
         clauses = []
-        for clause in text.split(","):
+        for clause in re.split(r",|(?<=[0-9*x]) +(?=[<>=!])", text):
             if not (found := _CLAUSE.fullmatch(clause.strip())):
                 raise ValueError(f'{text!r} is not a version range. Write one such as "<7.0" or ">=6.4,<7".')
             clauses.append((found[1] or "==", tuple(map(int, found[2].split(".")))))
-        return cls(tuple(clauses))
+        versions = cls(tuple(clauses))
+        # The least version of a range is 0, one of its bounds, or the series after a bound.
+        starts = [(0,), *(start for _, bound in clauses for start in (bound, (*bound[:-1], bound[-1] + 1)))]
+        length = max(map(len, starts))
+        if not any(Version(start + (0,) * length) in versions for start in starts):
+            raise ValueError(f'no version is {text!r}: a comma means "and". For "or", write a list.')
+        return versions
 
     def __contains__(self, version: Version) -> bool:
         # A series counts as its latest patch, so rocm6.4 satisfies >=6.4.1.

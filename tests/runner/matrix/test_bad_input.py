@@ -7,8 +7,10 @@ import re
 import pytest
 
 from gfxmatrix.errors import ConfigError, UsageError
+from gfxmatrix.matrix.archs import parse_arch
 from gfxmatrix.matrix.load import load_matrix
 from gfxmatrix.matrix.selection import select_cells
+from gfxmatrix.matrix.toolchains import parse_toolchain
 
 
 def rule(match, rest='action = "skip"\nreason = "why"'):
@@ -44,6 +46,10 @@ def refusal(path):
         ("toolchains", '["cuda13"]', "toolchains[0]", "Did you mean 'cuda13.0'?"),
         ("toolchains", '["rocm7.10.0a20251124"]', "toolchains[0]", "Did you mean 'rocm7.10.0'?"),
         ("toolchains", '["rocm6.10", "rocm6.1.0"]', "toolchains", "both give the cell name rocm610-gfx90a"),
+        ("dtypes", '["fp8"]', "dtypes[0]", "Choose from: fp16, bf16, fp32, fp64, tf32, complex64"),
+        ("dtypes", '["int"]', "dtypes[0]", "Did you mean 'int32'?"),
+        ("archs", '["gfx90a;gfx942"]', "archs[0]", 'Write ["gfx90a", "gfx942"].'),
+        ("archs", '["gfx110X-all"]', "archs[0]", "That is a family"),
         ("archs", '["gfx94"]', "archs[0]", "Did you mean 'gfx942'?"),
         ("archs", '["MI300X"]', "archs[0]", "Did you mean 'gfx942'?"),
         ("archs", '["gfx90a:xnack"]', "archs[0]", "Did you mean 'xnack"),
@@ -78,6 +84,15 @@ def test_a_bad_axis(write, axis, value, key, advice):
         ('[run]\nenv = { "A B" = "1" }', "run.env", "not a variable's name"),
         ("[run]\nenv = { A = 10.30 }", "run.env.A", 'Write "10.30"'),
         ('[run]\nenv = { A = "\\u0000" }', "run.env.A", "NUL"),
+        ("[run]\nenv = ['A=1']", "run.env", 'Write { key = "value" }.'),
+        ("[run]\nenv = { HIP_VISIBLE_DEVICES = 1 }", "run.env.HIP_VISIBLE_DEVICES", "in your shell"),
+        ("[run]\npreload = ['scikit-learn']", "run.preload[0]", "as in an import"),
+        ("[build]\ncommands = [[]]", "build.commands[0]", "names no program"),
+        ("[run]\nrequirements = ['-r a.txt', 'torch=2.11']", "run.requirements[1]", '"torch==2.11"'),
+        ("[[tiers]]", "tiers", "[tiers.NAME]"),
+        ("[suites.x]\npytest = []\nsplit_by_dtype = 'True'", "suites.x.split_by_dtype", "true, without"),
+        ("[suites.x]\npytest = ['pytest', 'tests']", "suites.x.pytest", "only pytest's arguments"),
+        ("[suites.x]\npytest = ['~/tests']", "suites.x.pytest", "No shell expands it"),
         ('[suite.x]\npytest = ["tests"]', "suite", "Did you mean 'suites'?"),
         ('[suites]\npytest = ["tests"]', "suites.pytest", "[suites.NAME]"),
         ("[suites.x]", "suites.x", "exactly one of"),
@@ -103,6 +118,14 @@ def test_a_bad_axis(write, axis, value, key, advice):
         (rule("rocm = ['6.4', 7]"), "rules[0].match.rocm", 'Write "7"'),
         (rule("rocm = '=>6.4'"), "rules[0].match.rocm", "not a version range"),
         (rule("rocm = '6.4-7.0'"), "rules[0].match.rocm", "not a version range"),
+        (rule("rocm = '<6.4,>=7'"), "rules[0].match.rocm", 'For "or", write a list.'),
+        (rule("dtype = 'float*'"), "rules[0].match.dtype", "matches none of the dtypes: fp16"),
+        (rule("dtype = '!fp16'"), "rules[0].match.dtype", "`unless`"),
+        (rule("dtype = 'fp16|bf16'"), "rules[0].match.dtype", 'Write ["fp16", "bf16"].'),
+        (rule("test = ''"), "rules[0].match.test", "matches nothing"),
+        (rule("rocm = '<7',\n dtype = 'fp16'"), "", "must end on its line"),
+        (rule("dtype: 'fp16'"), "", "key = value"),
+        ("[suites.x]\nsplit_by_dtype = True", "", "lower case"),
         (rule("dtypes = 'fp16'"), "rules[0].match.dtypes", "Did you mean 'dtype'?"),
         (rule("dtype = 'fp61'"), "rules[0].match.dtype", "Did you mean"),
         (rule("dtype = []"), "rules[0].match.dtype", "empty list"),
@@ -132,6 +155,28 @@ def test_a_bad_axis(write, axis, value, key, advice):
 def test_a_bad_table(write, text, key, advice):
     error = refusal(write(text))
     assert (error.key, advice in error.problem) == (key, True), error
+
+
+@pytest.mark.parametrize(
+    ("parse", "typed", "meant"),
+    [
+        (parse_toolchain, "cu128", "cuda12.8"),
+        (parse_toolchain, "hip6.4", "rocm6.4"),
+        (parse_toolchain, "rocm6_4", "rocm6.4"),
+        (parse_toolchain, "rocm6.x", "rocm6.0"),
+        (parse_toolchain, "/opt/rocm-6.4.1", "rocm6.4.1"),
+        (parse_toolchain, "cpu", "host"),
+        (parse_arch, "host", "cpu"),
+        (parse_arch, "8.6+PTX", "sm_86"),
+        (parse_arch, "compute_120", "sm_120"),
+        (parse_arch, "gfx90a-xnack-", "gfx90a:xnack-"),
+        (parse_arch, "amdgcn-amd-amdhsa--gfx1151", "gfx1151"),
+    ],
+)
+def test_another_tools_spelling_leads_to_one_that_is_accepted(parse, typed, meant):
+    with pytest.raises(ValueError, match=re.escape(f"Did you mean {meant!r}?")):
+        parse(typed)
+    assert parse(meant).name == meant
 
 
 def test_a_toolchain_with_no_arch_of_its_kind(write):

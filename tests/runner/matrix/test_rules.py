@@ -22,6 +22,8 @@ def rule(action, match, more=""):
         ("cuda = '<99'", ["cuda130-sm90"]),
         ("toolchain = ['CUDA', 'host']", ["cuda130-sm90", "host-cpu"]),
         ("toolchain = 'rocm-6.5', wavefront = '64', dtype = 'half'", ["rocm65-gfx90a"]),
+        ("toolchain = ['rocm64*', 'cuda*'], arch = ['gfx9*', 'sm9*']", ["rocm64-gfx90a", "cuda130-sm90"]),
+        ("rocm = '>6.4 <7', wavefront = 64", ["rocm65-gfx90a"]),
         ("arch = 'gfx942'", []),
     ],
 )
