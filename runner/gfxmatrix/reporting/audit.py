@@ -28,7 +28,9 @@ def audit_outline(audit: Audit) -> Outline:
         Item(reason, plural(len(tests), "test"), listed(tests, 3))
         for reason, tests in audit.never_run.items()
     ]
-    sections["Cells that gave no evidence, or only some"] = list(map(Item, audit.gaps))
+    sections["Cells that gave no evidence, or only some"] = [
+        Item(listed(cells), remark=why) for why, cells in audit.gaps.items()
+    ]
     never_run = sum(map(len, audit.never_run.values()))
     found = f"{plural(len(audit.stale), 'rule')} to remove or renew, {plural(never_run, 'test')} never run"
     return Outline([f"Audit of {plural(len(audit.cells), 'cell')}: {found}"], sections)

@@ -1,24 +1,27 @@
 """Judge the rules by a run that ignored them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from itertools import chain
 from typing import Literal
 
 from msgspec import Struct
 
-from gfxmatrix.matrix.conditions import MACHINE_KEYS
+from gfxmatrix.matrix.conditions import MACHINE_KEYS, Facts
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.matrix.rules import Rule
+from gfxmatrix.results.left_out import LeftOut, actions_on_matches, why_left_out
 from gfxmatrix.results.model import CellResult, TestResult
-from gfxmatrix.results.names import function_of
+from gfxmatrix.results.names import function_of, short_name
 
 Standing = Literal["unneeded", "expired", "unmatched", "unconfirmed", "too_wide", "needed", "unchecked"]
 _STALE: tuple[Standing, ...] = ("unneeded", "expired", "unmatched")
 # A rule with one of these keys is about the stand-in itself, so a pass there does speak against it.
 _ABOUT_THE_STAND_IN = {"ran_on", "torch_device"}
 _OPEN_BEFORE_A_RUN = ("suite", "test", "tier", *MACHINE_KEYS)
+_HARMLESS_PROBLEMS = ("leak", "exit_hang", "exit_crash", "uncovered")
 
 
 class Judgement(Struct, frozen=True):
@@ -34,8 +37,8 @@ class Audit:
     never_run: dict[str, list[str]]
     """By reason, the tests that a plain run would skip in each audited cell."""
     cells: list[str]
-    gaps: list[str]
-    """Cells that could not give evidence, and why."""
+    gaps: dict[str, list[str]]
+    """By reason, the cells that could not give evidence."""
 
     @property
     def stale(self) -> set[str]:
@@ -47,6 +50,8 @@ class _Trial:
     """What became of the tests that one rule or marker governs."""
 
     matched: int = 0
+    left_out: set[str] = field(default_factory=set)
+    """The actions by which tests that it matches have no result."""
     passed: list[tuple[str, str]] = field(default_factory=list)
     failed: list[tuple[str, str]] = field(default_factory=list)
     stood_in: bool = False
@@ -61,20 +66,27 @@ class _Trial:
             self.failed.append((result.cell, test.id))
 
 
-def audit(matrix: Matrix, results: Iterable[CellResult], today: date) -> Audit:
+def audit(
+    matrix: Matrix, results: Iterable[CellResult], today: date, left_out: Mapping[str, Sequence[LeftOut]]
+) -> Audit:
+    """`left_out` is by cell."""
     cells = {cell.name: cell for cell in matrix.cells}
     trials: dict[str, _Trial] = defaultdict(_Trial)
     reasons: dict[tuple[str, str], set[str]] = defaultdict(set)
     running: set[tuple[str, str]] = set()
     audited: dict[str, CellResult] = {}
-    gaps = []
+    gaps = defaultdict(list)
     for result in results:
-        gaps += [f"{result.cell}: {each.message}" for each in result.problems if _leaves_a_gap(each.kind)]
-        if not result.tests:
-            gaps += [] if result.problems else [f"{result.cell}: {result.note or 'no test ran'}"]
+        for gap in _gaps(result, result.cell in left_out):
+            gaps[gap].append(result.cell)
+        if not result.tests and result.cell not in left_out:
             continue
         audited[result.cell] = result
-        for test, rules in _governed(matrix, cells[result.cell], result):
+        facts = _facts(cells[result.cell], result)
+        near = [rule for rule in matrix.rules if rule.may_apply(facts, ("suite", "test", "torch_device"))]
+        for rule in near:
+            trials[rule.name].left_out |= actions_on_matches(rule, facts, left_out.get(result.cell, ()))
+        for test, rules in _governed(near, facts, result):
             marker = [] if not test.rule or test.rule.startswith("rules[") else [test.rule]
             for name in (*(rule.name for rule in rules), *(f"{m} on {function_of(test.id)}" for m in marker)):
                 trials[name].add(result, test)
@@ -88,26 +100,34 @@ def audit(matrix: Matrix, results: Iterable[CellResult], today: date) -> Audit:
     some_cells = _coverage(len(audited), len(matrix.cells))
     judgements = [each for rule in matrix.rules for each in _judge(matrix, rule, trials, audited, today)]
     judgements += [
-        _by_trial(name, "", trials[name], True, some_cells)
+        _by_trial(name, "", trials[name], True, [some_cells])
         for name in trials
         if not name.startswith("rules[")
     ]
     never_run = defaultdict(list)
-    for key, why in reasons.items():
+    for key, why in (why_left_out(chain(*left_out.values())) | reasons).items():
         if key not in running:
             never_run["; ".join(sorted(why))].append(key[1])
-    return Audit(judgements, dict(never_run), list(audited), gaps)
+    return Audit(judgements, dict(never_run), list(audited), dict(gaps))
 
 
-def _leaves_a_gap(kind: str) -> bool:
-    return kind not in ("leak", "exit_hang", "exit_crash")
+def _gaps(result: CellResult, left_tests_out: bool) -> set[str]:
+    found = {each.message for each in result.problems if each.kind not in _HARMLESS_PROBLEMS}
+    found |= {f"{test.id} could not be collected" for test in result.tests if _is_unread(test)}
+    return found if found or result.tests or left_tests_out else {result.note or "no test ran"}
 
 
-def _governed(matrix: Matrix, cell: Cell, result: CellResult) -> Iterator[tuple[TestResult, list[Rule]]]:
-    """A result names only the rule that decided, so the others are matched again."""
+def _is_unread(test: TestResult) -> bool:
+    return test.phase == "collect" and test.is_failure
+
+
+def _facts(cell: Cell, result: CellResult) -> Facts:
     known = {"ran_on": result.ran_on, "torch": result.torch, "tier": result.tier}
-    facts = {**cell.facts, **{key: value for key, value in known.items() if value}}
-    rules = [rule for rule in matrix.rules if rule.may_apply(facts, ("suite", "test", "torch_device"))]
+    return {**cell.facts, **{key: value for key, value in known.items() if value}}
+
+
+def _governed(rules: list[Rule], facts: Facts, result: CellResult) -> Iterator[tuple[TestResult, list[Rule]]]:
+    """A result names only the rule that decided, so the others are matched again."""
     for test in result.tests:
         device = "gpu" if result.ran_on == "device" and test.ran_on != "cpu" else "cpu"
         own = {**facts, "suite": test.suite, "test": test.id, "torch_device": device}
@@ -124,21 +144,34 @@ def _judge(
         yield judged("expired", f"it expired on {rule.expires}")
     candidates = (*matrix.cells, *(matrix.excluded if rule.action == "exclude" else ()))
     reach = [cell.name for cell in candidates if rule.may_apply(cell.facts, _OPEN_BEFORE_A_RUN)]
-    seen = [name for name in reach if name in audited]
+    seen = [audited[name] for name in reach if name in audited]
     coverage = _coverage(len(seen), len(reach))
     trial = trials.get(rule.name, _Trial())
     if not reach:
         yield judged("unmatched", f"no cell has {rule.match}")
-    elif rule.action in ("exclude", "env"):
+    elif rule.action == "env" or (
+        rule.action == "exclude" and (trial.left_out or "test" not in rule.match.checks)
+    ):
         return
+    elif not trial.matched and trial.left_out:
+        yield judged("unchecked", "its tests are excluded, or belong to another tier")
     elif not trial.matched:
-        yield judged(*_without_a_match(matrix, rule, [audited[name] for name in seen], coverage))
+        yield judged(*_without_a_match(matrix, rule, seen, coverage))
     elif rule.action == "unstable":
         yield judged("needed" if trial.failed else "unchecked", "one run cannot show that a test is stable")
     else:
-        yield _by_trial(
-            rule.name, rule.explanation, trial, rule.keys.isdisjoint(_ABOUT_THE_STAND_IN), coverage
-        )
+        in_other_tiers = "deselect" in trial.left_out or _reaches_other_suites(matrix, rule, seen[0].tier)
+        doubts = [
+            coverage,
+            "some of its tests belong to another tier" if in_other_tiers else "",
+            "its cells did not run all their tests" if any(map(_missed_tests, seen)) else "",
+        ]
+        yield _by_trial(rule.name, rule.explanation, trial, rule.keys.isdisjoint(_ABOUT_THE_STAND_IN), doubts)
+
+
+def _reaches_other_suites(matrix: Matrix, rule: Rule, tier: str | None) -> bool:
+    others = set(matrix.suites).difference(matrix.suites_of(matrix.tier(tier)))
+    return any(rule.may_apply({"suite": suite}, rule.keys - {"suite"}) for suite in others)
 
 
 def _coverage(seen: int, reach: int) -> str:
@@ -152,7 +185,7 @@ def _without_a_match(
         return "unchecked", "none of its cells ran"
     if keys := sorted(rule.keys & {*MACHINE_KEYS, "tier"}):
         return "unchecked", f"it matched no test here, but it depends on {' and '.join(keys)}"
-    if any(map(_missed_tests, seen)):
+    if any(_missed_tests(each) or any(test.phase == "collect" for test in each.tests) for each in seen):
         return "unchecked", "it matched no test, but not all tests were collected"
     tier = matrix.tier(seen[0].tier)
     limits = [coverage, f"the tier was {tier.name}" if tier and len(tier.covers) < len(matrix.tiers) else ""]
@@ -162,31 +195,35 @@ def _without_a_match(
 
 
 def _missed_tests(result: CellResult) -> bool:
-    unread = any(test.phase == "collect" for test in result.tests)
-    return unread or any(problem.fails_run for problem in result.problems)
+    unreached = any(_is_unread(test) or test.outcome == "not_run" for test in result.tests)
+    return unreached or any(problem.kind not in _HARMLESS_PROBLEMS for problem in result.problems)
 
 
-def _by_trial(name: str, reason: str, trial: _Trial, needs_gpu: bool, coverage: str) -> Judgement:
+def _by_trial(name: str, reason: str, trial: _Trial, needs_gpu: bool, doubts: list[str]) -> Judgement:
     passed, failed = len(trial.passed), len(trial.failed)
     if not passed and not failed:
         return Judgement("unchecked", name, reason, "its tests skip themselves as well")
     if not failed:
-        doubts = [
-            coverage,
-            "not on their GPU" if trial.stood_in and needs_gpu else "",
-        ]
+        doubts = [*doubts, "not on their GPU" if trial.stood_in and needs_gpu else ""]
         evidence = f"{passed:,} of {trial.matched:,} pass without it"
         if any(doubts):
             return Judgement(
                 "unconfirmed", name, reason, f"{evidence}, but {'; '.join(filter(None, doubts))}"
             )
         return Judgement("unneeded", name, reason, evidence)
-    evidence = (
-        f"{failed:,} of {passed + failed:,} still fail, such as {trial.failed[0][1]} in {trial.failed[0][0]}"
-    )
+    cell, test = trial.failed[0]
+    evidence = f"{failed:,} of {passed + failed:,} still fail, such as {short_name(test)} in {cell}"
     spared = sorted({cell for cell, _ in trial.passed} - {cell for cell, _ in trial.failed})
-    spared += sorted({test for _, test in trial.passed} - {test for _, test in trial.failed})
+    spared += map(short_name, _spared_tests(trial))
     if spared:
         more = f" and {len(spared) - 3:,} more" if len(spared) > 3 else ""
         return Judgement("too_wide", name, reason, f"{evidence}; no failure in {', '.join(spared[:3])}{more}")
     return Judgement("needed", name, reason, evidence)
+
+
+def _spared_tests(trial: _Trial) -> list[str]:
+    """Those that failed in no cell. A function stands for its cases where none of them failed."""
+    failed = {test for _, test in trial.failed}
+    functions = set(map(function_of, failed))
+    spared = {test for _, test in trial.passed} - failed
+    return sorted({test if function_of(test) in functions else function_of(test) for test in spared})

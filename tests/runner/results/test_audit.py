@@ -6,10 +6,12 @@ import pytest
 
 from gfxmatrix.matrix.load import load_matrix
 from gfxmatrix.results.audit import audit
+from gfxmatrix.results.left_out import LeftOut
 from gfxmatrix.results.model import Problem
 from made_results import case, cell
 from projects import Project
 
+SPEC = "rocm6.4 gfx90a bf16"
 TESTS = """
     import unittest
 
@@ -33,6 +35,14 @@ TESTS = """
     def test_skips_in_one_cell(gfx_dtype):
         if gfx_dtype.name == "fp16":
             pytest.skip("too coarse")
+
+    def test_excluded(): pass
+
+    @pytest.mark.gfx_dtypes("int8")
+    def test_uncovered(): pass
+
+    @pytest.mark.gfx_dtypes("fp32")
+    def test_of_one_dtype(): pass
 """
 RULES = [
     ('test = "test_repaired"', "skip", ""),
@@ -42,6 +52,8 @@ RULES = [
     ('test = "test_renamed"', "skip", ""),
     ('dtype = "bf16"', "skip", ""),
     ('ran_on = "device"', "skip", ""),
+    ('test = "test_excluded"', "exclude", ""),
+    ('test = "test_deleted"', "exclude", ""),
 ]
 
 
@@ -73,6 +85,7 @@ def test_each_rule_and_marker_is_judged_by_a_real_run(audited):
         ("rules[4]", "unmatched"),
         ("rules[5]", "unmatched"),
         ("rules[6]", "unchecked"),
+        ("rules[8]", "unmatched"),
         ("gfx_skip on tests/test_a.py::test_marked", "unneeded"),
         ("gfx_needs on tests/test_a.py::test_needs_rocm", "needed"),
     ]
@@ -88,6 +101,8 @@ def test_tests_that_run_nowhere_are_grouped_by_reason(audited):
         "reason 3": ["test_only_half_is_broken"],
         "a gfx_needs marker": ["test_needs_rocm"],
         "not on ROCm": ["test_decorated"],
+        "reason 7": ["test_excluded"],
+        "no cell has the dtype int8": ["test_uncovered"],
     }
 
 
@@ -125,8 +140,27 @@ def test_one_cell_of_two_cannot_retire_a_rule(audited):
     ],
 )
 def test_a_rule_is_retired_only_on_evidence(project, match, outcome, fields, standing):
-    head = '[matrix]\ntoolchains = ["rocm6.4"]\narchs = ["gfx90a"]\ndtypes = ["bf16"]\n[suites.unit]\npytest = ["."]\n'
-    matrix = load_matrix(project.write("test_matrix.toml", head + rules_text([(match, "skip", "")])))
     test = case("x", outcome, phase="collect" if outcome == "error" else "call")
-    (judgement,) = audit(matrix, [cell("rocm6.4 gfx90a bf16", [test], **fields)], date.today()).judgements
-    assert judgement.standing == standing
+    assert judged(project, match, cell(SPEC, [test], **fields)).standing == standing
+
+
+@pytest.mark.parametrize(
+    ("others", "left_out", "tiers", "doubt"),
+    [
+        ([case("y", "not_run")], [], "", "did not run all"),
+        ([], [LeftOut("unit", "tests/a.py::y", "deselect", "nightly", "gfx_tier")], "", "another tier"),
+        ([], [], '[suites.slow]\npytest = ["."]\n[tiers.quick]\nsuites = ["unit"]\n', "another tier"),
+    ],
+)
+def test_tests_that_did_not_run_keep_a_rule(project, others, left_out, tiers, doubt):
+    result = cell(SPEC, [case("x"), *others], ran_on="device", tier="quick" if tiers else None)
+    judgement = judged(project, 'dtype = "bf16"', result, left_out, tiers)
+    assert (judgement.standing, doubt in judgement.evidence) == ("unconfirmed", True)
+
+
+def judged(project, match, result, left_out=(), more=""):
+    head = '[matrix]\ntoolchains = ["rocm6.4"]\narchs = ["gfx90a"]\ndtypes = ["bf16"]\n'
+    text = f'{head}[suites.unit]\npytest = ["."]\n{more}{rules_text([(match, "skip", "")])}'
+    matrix = load_matrix(project.write("test_matrix.toml", text))
+    (judgement,) = audit(matrix, [result], date.today(), {result.cell: left_out}).judgements
+    return judgement

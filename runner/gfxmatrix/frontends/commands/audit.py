@@ -1,6 +1,7 @@
 """`gfxmatrix audit`"""
 
 import sys
+from collections.abc import Mapping
 from contextlib import redirect_stdout
 from datetime import date
 from pathlib import Path
@@ -9,6 +10,7 @@ import click
 
 from gfxmatrix.errors import ExitCode
 from gfxmatrix.execution.engine import run_matrix
+from gfxmatrix.execution.ledger import Decision
 from gfxmatrix.execution.options import RunOptions
 from gfxmatrix.execution.run_folder import new_run_id
 from gfxmatrix.frontends.options import pass_matrix, tier_option
@@ -17,9 +19,21 @@ from gfxmatrix.frontends.progress import Progress
 from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.reporting.audit import audit_outline
 from gfxmatrix.results.audit import audit
+from gfxmatrix.results.left_out import ACTIONS, LeftOut
 
 # Away from reports/, so that nobody imports or merges its failures by accident.
 _FOLDER = ".gfxmatrix/audits"
+
+
+class _NotingLeftOut(Progress):
+    def __init__(self) -> None:
+        super().__init__(animate=True)
+        self.left_out: dict[str, list[LeftOut]] = {}
+
+    def tests_decided(self, cell: str, suite: str, decisions: Mapping[str, Decision]) -> None:
+        for test, (action, reason, rule, _) in decisions.items():
+            if action in ACTIONS:
+                self.left_out.setdefault(cell, []).append(LeftOut(suite, test, action, reason, rule))
 
 
 @click.command("audit")
@@ -48,12 +62,12 @@ def command(
     """
     reports = reports or matrix.root / _FOLDER / new_run_id()
     options = RunOptions(names=names, tier=tier, reports=reports, ignore_rules=True)
-    with redirect_stdout(sys.stderr), Progress(animate=True) as progress:
+    with redirect_stdout(sys.stderr), _NotingLeftOut() as progress:
         run = run_matrix(matrix, options, progress)
     click.echo(f"Reports: {run.reports}\n", err=True)
     if run.exit_code == ExitCode.INTERRUPTED:
         return ExitCode.INTERRUPTED
-    found = audit(matrix, run.results, date.today())
+    found = audit(matrix, run.results, date.today(), progress.left_out)
     print_as(form, audit_outline(found), found)
     if not found.cells:
         return ExitCode(run.exit_code) or ExitCode.FAILED
