@@ -2,13 +2,17 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from gfxmatrix.reporting.grid import PLACES
 from gfxmatrix.reporting.outline import Item, Outline
+from gfxmatrix.reporting.scope import Axes, union
 from gfxmatrix.reporting.text import first_line, listed, plural, seconds
 from gfxmatrix.results.comparison import Change, Changed, Comparison, Measure, Shift
+from gfxmatrix.results.model import CellResult
 from gfxmatrix.results.names import function_of
 
+_CELLS_NAMED = 3
 _WORDS: dict[Change, str] = {
     "broken": "broken",
     "enabled": "enabled",
@@ -28,19 +32,43 @@ _MEASURES: dict[Measure, str] = {
 }
 
 
-def diff_outline(comparison: Comparison) -> Outline:
+class _Places:
+    """Words for a set of cells, as against the others that were compared in full."""
+
+    def __init__(self, comparison: Comparison, headings: Sequence[CellResult]) -> None:
+        cells = list({each.cell: each for each in headings}.values())
+        self._describe = cache(Axes(cells).describe)
+        self._bits = {each.cell: 1 << index for index, each in enumerate(cells)}
+        idle = {each.cell for each in cells if each.status == "skipped"}
+        whole = set(comparison.compared) - idle - {cell for cell, _ in comparison.notes}
+        self._whole = union(self._bits[cell] for cell in whole)
+
+    def describe(self, cells: Sequence[str]) -> str:
+        if len(cells) > _CELLS_NAMED:
+            own = union(self._bits[cell] for cell in cells)
+            if own | self._whole == own:
+                return f"all {len(cells)} cells compared"
+            if (scope := self._describe(own, self._whole)).axes:
+                return f"{scope.text} ({len(cells)} cells)"
+        return listed(cells, _CELLS_NAMED)
+
+
+def diff_outline(comparison: Comparison, headings: Sequence[CellResult]) -> Outline:
+    """`headings` are the second run's."""
+    places = _Places(comparison, headings)
     changes = {change: comparison.changes[change] for change in _WORDS if comparison.changes.get(change)}
     headlines = [line for change, found in changes.items() for line in _headlines(change, found)]
     if not headlines:
-        same = f"No outcome changed in {plural(comparison.compared, 'cell')}"
+        same = f"No outcome changed in {plural(len(comparison.compared), 'cell')}"
         headlines = [same if comparison.compared else "The runs have no cell that can be compared"]
     if comparison.siblings:
         headlines.append(f"{plural(_distinct(comparison.siblings), 'sibling')} still skipped")
     sections = {}
     for change, found in changes.items():
-        sections[_WORDS[change].capitalize()] = _items(found, "was: " * (change in ("enabled", "fixed")))
+        before_why = "was: " if change in ("enabled", "fixed") else ""
+        sections[_WORDS[change].capitalize()] = _items(found, places, before_why)
         if change == "enabled":
-            sections["Siblings that are still skipped"] = _items(comparison.siblings)
+            sections["Siblings that are still skipped"] = _items(comparison.siblings, places)
     for measure, words in _MEASURES.items():
         shifts = [each for each in comparison.shifts if each.measure == measure]
         sections[f"Large changes in {words}"] = list(map(_shift, shifts))
@@ -70,7 +98,7 @@ def _headlines(change: Change, found: Sequence[Changed]) -> Iterator[str]:
         yield f"{what} on {platform} ({', '.join((cells, *places))})"
 
 
-def _items(found: Sequence[Changed], before_why: str = "") -> list[Item]:
+def _items(found: Sequence[Changed], places: _Places, before_why: str = "") -> list[Item]:
     """The cases of a function that changed in the same cells share a line."""
     by_test: dict[tuple[str, str], list[Changed]] = defaultdict(list)
     for each in found:
@@ -81,7 +109,7 @@ def _items(found: Sequence[Changed], before_why: str = "") -> list[Item]:
     return [
         Item(
             _cases(function, [each.test for each in group]),
-            listed(cells),
+            places.describe(cells),
             group[0].why and before_why + first_line(group[0].why),
         )
         for (function, cells), group in groups.items()
@@ -91,7 +119,7 @@ def _items(found: Sequence[Changed], before_why: str = "") -> list[Item]:
 def _cases(function: str, tests: Sequence[str]) -> str:
     if len(tests) == 1:
         return tests[0]
-    return f"{function} {listed([test.removeprefix(function) for test in tests])}"
+    return f"{function} {listed([test.removeprefix(function) for test in tests], 3)}"
 
 
 def _shift(shift: Shift) -> Item:

@@ -40,7 +40,7 @@ def suites_xml(result: CellResult) -> bytes:
         *((each.kind, f"{each.where}: {each.message}") for each in result.problems if not each.fails_run),
     ]
     return b"".join(
-        _suite(f"{result.folder_name}.{name}", cases, properties, f' timestamp="{started}"')
+        _suite(f"{result.folder_name}{_place(result)}.{name}", cases, properties, f' timestamp="{started}"')
         for name, cases in _suites(result).items()
     )
 
@@ -52,6 +52,11 @@ def gaps_xml(gaps: Sequence[str]) -> bytes:
         for gap in gaps
     ]
     return _suite(f"{_OWN_SUITE}.merge", cases, [("verdict", "incomplete")]) if cases else b""
+
+
+def _place(result: CellResult) -> str:
+    """CI servers show names and hide properties, and they follow a test's history by its name."""
+    return ".emulated" if result.ran_on == "emulator" else ""
 
 
 def _suites(result: CellResult) -> dict[str, list[_Case]]:
@@ -85,7 +90,7 @@ def _suite(name: str, cases: list[_Case], properties: list[tuple[str, str]], tim
 def _test_case(result: CellResult, test: TestResult) -> _Case:
     file, _, name = test.id.partition("::")
     # GitLab keeps one case per class and name in a job, so the class must hold the cell and the suite.
-    classname = f"{result.cell}.{test.suite}.{file.removesuffix('.py').replace('/', '.')}"
+    classname = f"{result.cell}{_place(result)}.{test.suite}.{file.removesuffix('.py').replace('/', '.')}"
     verdict, message = _verdict(test)
     body = ""
     if verdict:

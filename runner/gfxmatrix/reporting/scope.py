@@ -104,7 +104,8 @@ class Axes:
     def _all(self, failed: int) -> str:
         shared = [self._clause(axis, failed, failed) for axis in ("dtype", "wavefront", "toolchain")]
         texts = [each.text for each in shared if each and len(self.values(each.axis, failed)) == 1]
-        return f"all {failed.bit_count()} cells that ran it" + (f" ({', '.join(texts)})" if texts else "")
+        cells = "both cells" if failed.bit_count() == 2 else f"all {failed.bit_count()} cells"
+        return f"{cells} that ran it" + (f" ({', '.join(texts)})" if texts else "")
 
     def _boxes(self, failed: int, passed: int) -> list[tuple[_Clause, ...]]:
         """The conjunctions over the fewest axes that separate the two sets, best first."""

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from gfxmatrix.results.model import Evidence
 
+_BARE_EXCEPTION = re.compile(r"[\w.]+: ?")
 _COLOURS = re.compile(r"\x1b\[[0-9;]*[mK]")
 # Controls, what XML forbids, and the marks that reorder or break a line.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -25,7 +26,11 @@ def one_line(text: str, limit: int = 300) -> str:
 
 
 def first_line(text: str) -> str:
-    return text.lstrip().partition("\n")[0]
+    """With the next one where it holds only an exception's name, as in numpy's assertions."""
+    line, _, rest = text.lstrip().partition("\n")
+    if rest and _BARE_EXCEPTION.fullmatch(line):
+        return " ".join((line.rstrip(), rest.lstrip().partition("\n")[0]))
+    return line
 
 
 def plural(count: int, noun: str) -> str:

@@ -55,7 +55,7 @@ class Comparison:
     shifts: list[Shift] = field(default_factory=list)
     notes: list[tuple[str, str]] = field(default_factory=list)
     """A cell, and why it was not compared in full."""
-    compared: int = 0
+    compared: list[str] = field(default_factory=list)
 
 
 def compare(before: Merge, after: Merge) -> Comparison:
@@ -64,10 +64,11 @@ def compare(before: Merge, after: Merge) -> Comparison:
     for cell in dict.fromkeys([*after.cells, *before.cells]):
         olds, news = _whole(before, cell), _whole(after, cell)
         pairs = [(a, b) for a in olds for b in news if a.ran_on == b.ran_on or "none" in (a.ran_on, b.ran_on)]
-        if not pairs:
+        if pairs:
+            comparison.compared.append(cell)
+        else:
             comparison.notes.append((cell, _why_unpaired(olds, news)))
         for old, new in pairs:
-            comparison.compared += 1
             _compare_tests(old, new, comparison, still_skipped)
             _compare_problems(old, new, comparison)
             comparison.shifts += _kernel_shifts(old, new)

@@ -42,8 +42,8 @@ def find_sources(paths: Iterable[Path], *, allow_empty: bool = False) -> list[So
 
 
 def _in_folder(top: Path) -> Iterator[Source]:
-    # Links below the top are not followed: reports/latest would count a run twice.
-    for name, subfolders, files in os.walk(top):
+    # reports/latest moves on, so commands must name its target. Below the top it would count a run twice.
+    for name, subfolders, files in os.walk(top.resolve() if top.is_symlink() else top):
         folder = Path(name)
         subfolders.sort()
         if RESULT_FILE in files or JOURNAL_FILE in files:

@@ -147,6 +147,12 @@ def test_many_functions_with_one_message_are_one_cause():
     assert (cause.title, cause.count) == ("test_a, test_b, test_c, test_d", 4)
 
 
+def test_numpy_s_messages_are_told_apart_by_their_second_line():
+    words = ("Arrays are not equal", "Not equal to tolerance", "Items are not equal")
+    tests = [case(f"test_{n}", "failed", f"AssertionError: \n{each}\n") for n, each in enumerate(words)]
+    assert len(causes([cell("rocm6.4 gfx90a fp16", tests)])) == 3
+
+
 def test_kinds_stay_apart_and_warnings_do_not_fail():
     problems = [
         Problem(kind="leak", where="tests/a.py::test_y", message="left a process"),

@@ -7,7 +7,7 @@ from gfxmatrix.results.comparison import compare
 from gfxmatrix.results.merge import Merge
 from gfxmatrix.results.model import BuildRecord, KernelUsage, Problem
 from gfxmatrix.results.sources import find_sources
-from made_results import case, cell, gfxmatrix, store
+from made_results import case, cell, gfxmatrix, store, sweep
 
 SPEC = "rocm6.4 gfx90a fp16"
 BUILD_ERROR = Problem(kind="build", where="k.hip:3", message="bad")
@@ -105,7 +105,7 @@ def test_a_whole_cell_or_file_stands_for_its_tests(compared, before, change):
 def test_what_cannot_be_compared_is_said_and_not_counted(compared, after, note):
     comparison = compared([cell(SPEC, [case("x"), case("y")])], [after])
     assert changes(comparison) == {}
-    assert note in diff_outline(comparison).as_text()
+    assert note in diff_outline(comparison, [after]).as_text()
 
 
 def test_a_failed_build_is_broken_and_its_tests_are_not_gone(compared):
@@ -136,3 +136,23 @@ def test_only_large_shifts_are_listed_and_a_shared_build_once(compared):
         ("scratch", 0, 16),
         ("vgprs", 32, 64),
     ]
+
+
+@pytest.mark.parametrize(
+    ("breaks", "words"),
+    [
+        (lambda t, a, d: d == "bf16" and t < "rocm7", ": bf16 on ROCm < 7.0 only (8 cells)"),
+        (lambda t, a, d: True, ": all 48 cells compared"),
+        (lambda t, a, d: (t, a, d) == ("rocm6.4", "gfx90a", "fp16"), ": rocm64-gfx90a-fp16"),
+    ],
+)
+def test_where_a_change_is_gets_the_words_of_the_diagnosis(compared, breaks, words):
+    after = sweep(breaks)
+    text = diff_outline(compared(sweep(lambda *_: False), after), after).as_text()
+    assert f"tests/a.py::test_scan{words}\n" in text
+
+
+def test_cells_that_one_run_lacks_do_not_narrow_a_change(compared):
+    after = sweep(lambda *_: True)
+    text = diff_outline(compared(sweep(lambda *_: False, dtypes=["fp16"]), after), after).as_text()
+    assert "test_scan: all 16 cells compared" in text

@@ -35,15 +35,20 @@ def test_each_outcome_is_red_only_if_it_fails_the_run(outcome, fields, children)
     assert list(counted.values()) == [1, *(children.count(tag) for tag in ("failure", "error", "skipped"))]
 
 
-def test_the_cell_is_in_the_suite_and_class_names():
-    first, second = parsed(case("Sum::test_x[1.5]"), case("test_y", suite="other"), note="emulated, wave64")
-    assert (first.get("name"), second.get("name")) == ("rocm65-gfx942-fp16.unit", "rocm65-gfx942-fp16.other")
+@pytest.mark.parametrize(
+    ("ran_on", "name"), [("device", "rocm65-gfx942-fp16"), ("emulator", "rocm65-gfx942-fp16.emulated")]
+)
+def test_the_cell_and_any_emulation_are_in_the_suite_and_class_names(ran_on, name):
+    first, second = parsed(
+        case("Sum::test_x[1.5]"), case("test_y", suite="other"), ran_on=ran_on, note="a note"
+    )
+    assert (first.get("name"), second.get("name")) == (f"{name}.unit", f"{name}.other")
     assert second.find("testcase").attrib == {
-        "classname": "rocm65-gfx942-fp16.other.tests.a",
+        "classname": f"{name}.other.tests.a",
         "name": "test_y",
         "time": "0.010",
     }
-    assert first.find("properties/property[@name='note']").get("value") == "emulated, wave64"
+    assert first.find("properties/property[@name='note']").get("value") == "a note"
 
 
 def test_any_text_is_kept_as_text():

@@ -34,7 +34,7 @@ def hostile_summary():
 
 def hostile_diff():
     changed = Changed(HOSTILE, HOSTILE, "device", "unit", HOSTILE, HOSTILE)
-    return diff_outline(Comparison({"enabled": [changed]}, [changed])).as_markdown()
+    return diff_outline(Comparison({"enabled": [changed]}, [changed]), []).as_markdown()
 
 
 @pytest.mark.parametrize("written", [hostile_summary, hostile_diff])

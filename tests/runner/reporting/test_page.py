@@ -126,7 +126,9 @@ def test_a_cause_leads_to_its_tests_their_history_and_other_cells(page):
     page.locator("#list a").first.click()
     panel = page.get_by_role("dialog")
     expect(panel.locator(".dot")).to_have_class(["dot passed", "dot failed"])
-    expect(panel.locator(".elsewhere a")).to_have_text([f"{HANGING}: failed", "rocm65-gfx1100-fp16: passed"])
+    expect(panel.locator(".elsewhere a")).to_have_text(
+        [f"{HANGING}: failed, emulated", "rocm65-gfx1100-fp16: passed, emulated"]
+    )
 
 
 def test_search_filters_and_order(page):

@@ -98,3 +98,9 @@ def test_bad_usage_loses_nothing(tmp_path, arguments, complaint):
     finished = gfxmatrix("report", ".", "--html", "old.html", *arguments, cwd=tmp_path)
     assert (finished.returncode, complaint in finished.stderr) == (2, True)
     assert {file: file.read_bytes() for file in tmp_path.rglob("*.*")} == before
+
+
+def test_commands_name_the_run_and_not_the_link_that_moves_on(tmp_path):
+    store(tmp_path / "reports/monday", cell(SPEC, [case("x", "failed")]))
+    (tmp_path / "reports/latest").symlink_to("monday")
+    assert "$ gfxmatrix repro reports/monday/rocm64" in gfxmatrix("report", cwd=tmp_path).stdout

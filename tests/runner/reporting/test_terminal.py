@@ -60,6 +60,29 @@ def test_a_hang_shows_its_kernel_its_own_frame_and_a_command(screen):
     assert shlex.split(command) == ["gfxmatrix", "repro", "run/rocm65-gfx942-fp16", hang.id]
 
 
+def test_stacks_lose_their_folders_and_the_frames_that_every_kernel_has(screen):
+    frames = [
+        "gfxemu::run_grid (/home/me/build/libkernels.so)",
+        *(f"0x7f68b87{n} (/opt/rocm/lib/libamdhip64.so)" for n in range(9)),
+        "sum_indices (/home/me/my build/libkernels.so)",
+        "ffi_call (/usr/lib/libffi.so.8)",
+        "check (/home/me/tests/a.py:3)",
+        "test_big (/home/me/tests/a.py:9)",
+        "main (/home/me/elsewhere.py:1)",
+    ]
+    hang = case("test_big", "timeout", "", evidence=Evidence(stacks="\n".join(frames)))
+    assert quoted(screen([cell("rocm6.5 gfx942 fp16", [hang])])) == [
+        "? (libamdhip64.so)",
+        "sum_indices (libkernels.so)",
+        "check (a.py:3)",
+        "test_big (a.py:9)",
+    ]
+
+
+def quoted(text):
+    return [line[6:] for line in text.splitlines() if line.startswith("    | ")]
+
+
 def test_a_build_error_appears_once_with_its_cells(screen):
     error = Problem(kind="build", where="k.hip:3", message="k.hip:3: unknown name 'lane'", key="k")
     text = screen([cell(f"rocm6.4 gfx90a {dtype}", problems=[error]) for dtype in ("fp16", "fp32")])

@@ -21,6 +21,7 @@ def command(before: Path, after: Path, form: str | None) -> ExitCode:
 
     Each is a folder, a result file or an artifact zip. The exit code is 1 if something broke.
     """
-    comparison = compare(Merge(find_sources([before])), Merge(find_sources([after])))
-    print_as(form, diff_outline(comparison), comparison)
+    first, second = (Merge(find_sources([path])) for path in (before, after))
+    comparison = compare(first, second)
+    print_as(form, diff_outline(comparison, second.headings), comparison)
     return ExitCode.FAILED if comparison.changes.get("broken") else ExitCode.OK

@@ -79,7 +79,8 @@ def _origin(summary: Summary) -> list[str]:
     commits = list(dict.fromkeys(filter(None, (revision_of(each).title for each in results))))
     branches = list(dict.fromkeys(filter(None, (provenance_of(each).branch for each in results))))
     started = min((each.started for each in results if each.started), default=0)
-    return list(filter(None, (text.listed(branches), text.listed(commits), started and text.moment(started))))
+    facts = (text.listed(branches), text.listed(commits), text.moment(started) if started else "")
+    return list(filter(None, facts))
 
 
 def _past(cause: Cause, summary: Summary, packer: Packer) -> list[Outcome]:

@@ -71,8 +71,8 @@ async function drawElsewhere(name, own) {
     const at = tests.name.indexOf(name);
     if (at < 0 || row === own) return null;
     const outcome = tests.outcome[at];
-    const label = `${run.rows[row].cell}: ${outcome.replace("_", " ")}`;
-    return testLink(row, at, { class: `badge ${outcome}`, title: run.places[tests.ranOn[at]] }, label);
+    const place = tests.ranOn[at] === "none" ? "" : `, ${run.places[tests.ranOn[at]]}`;
+    return testLink(row, at, { class: `badge ${outcome}` }, `${run.rows[row].cell}: ${outcome.replace("_", " ")}${place}`);
   });
   return links.some(Boolean) ? titled("In other cells", make("div", { class: "elsewhere" }, links)) : "";
 }
