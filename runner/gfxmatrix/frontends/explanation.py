@@ -68,6 +68,12 @@ class Explanation:
         for name in suites if test else self._matrix.suites:
             yield self._suite_text(name, suites.get(name), each_test=bool(test))
         deciding = {decision.rule for tests in suites.values() for decision in tests.values()}
+        deciding.update(
+            rule.name
+            for name, tests in suites.items()
+            for each in tests
+            for rule in self._sparing(name, each)
+        )
         rules = [
             rule
             for rule in self._matrix.rules
@@ -111,12 +117,24 @@ class Explanation:
             if whole := self._by_rules(name, None):
                 lines.append(aligned([("all", whole.action, _why(whole))]))
         elif each_test:
-            lines.append(aligned([(each.action, test, _details(each)) for test, each in tests.items()]))
+            rows = [
+                (each.action, test, _details(each, self._sparing(name, test))) for test, each in tests.items()
+            ]
+            lines.append(aligned(rows))
         else:
             counts = Counter((each.action, _why(each)) for each in tests.values())
             rows = [(f"{count:>5,}", *fate) for fate, count in counts.most_common()]
             lines.append(aligned(rows) or "  collects nothing")
         return "\n".join(lines)
+
+    def _sparing(self, suite: str, test: str) -> list[Rule]:
+        """The rules that would apply to the test, but for their `unless`."""
+        facts = {**self._facts, "suite": suite, "test": test}
+        return [
+            rule
+            for rule in self._matrix.rules
+            if rule.unless and rule.action != "env" and rule.match.holds(facts) and rule.unless.holds(facts)
+        ]
 
     def _narrowed(self, collected: Mapping[str, _Tests], test: str) -> dict[str, _Tests]:
         root, file = self._matrix.root, test.partition("::")[0]
@@ -172,13 +190,14 @@ def _why(decision: Decision) -> str:
     return ": ".join(filter(None, (decision.rule, one_line(reason))))
 
 
-def _details(decision: Decision) -> str:
+def _details(decision: Decision, sparing: list[Rule]) -> str:
     needs = (
         "runs alone on its GPU" if key == "alone" else f"needs {_size(size)} of {key.replace('_', ' ')}"
         for key, size in decision.resources.items()
         if decision.action != "skip"
     )
-    return "; ".join(filter(None, (_why(decision), *needs)))
+    spared = (f"spared by the `unless` of {rule.name}" for rule in sparing)
+    return "; ".join(filter(None, (_why(decision), *spared, *needs)))
 
 
 def _size(size: int) -> str:

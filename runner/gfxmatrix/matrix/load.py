@@ -1,6 +1,8 @@
 """Read and check a matrix file."""
 
+import os
 import re
+import shlex
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
@@ -40,9 +42,9 @@ def _read(path: Path) -> FileSettings:
     try:
         text = path.read_text(encoding="utf-8-sig")
     except FileNotFoundError:
-        raise ConfigError(
-            "", "no such file. Name one with --config, or start one with `gfxmatrix init`."
-        ) from None
+        raise ConfigError("", f"no such file. {_advice_on_absence(path)}") from None
+    except IsADirectoryError:
+        raise ConfigError("", f"is a folder. Name the file, as in {path / DEFAULT_FILE}.") from None
     except OSError as error:
         raise ConfigError("", f"cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:
@@ -54,6 +56,13 @@ def _read(path: Path) -> FileSettings:
     if isinstance(toolchains := document.get("toolchains"), dict):
         document["toolchains"] = dict(_rejoined(toolchains))
     return convert_tables(document, FileSettings)
+
+
+def _advice_on_absence(path: Path) -> str:
+    for above in (folder / path.name for folder in path.absolute().parents):
+        if above.is_file():
+            return f"Did you mean --config {shlex.quote(os.path.relpath(above))}?"
+    return "Name one with --config, or start one with `gfxmatrix init`."
 
 
 def _syntax_advice(text: str, error: str) -> str:

@@ -38,7 +38,7 @@ def test_an_adopted_suite_runs_unchanged_and_its_files_are_kept(project):
     assert (run.code, run.outcomes("host-cpu-fp32")) == (0, {"test_old": "passed"})
 
 
-@pytest.mark.parametrize("taken", ["test_matrix.toml", "kernels/row_sums.hip"])
+@pytest.mark.parametrize("taken", ["test_matrix.toml", "kernels/row_sums.hip", "tests"])
 def test_nothing_is_written_if_a_needed_file_exists(project, taken):
     project.write(taken, "ours")
     run = project.gfxmatrix("init")

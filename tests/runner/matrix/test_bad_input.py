@@ -183,10 +183,12 @@ def test_a_toolchain_with_no_arch_of_its_kind(write):
     assert refusal(write(toolchains='["cuda13.0"]', archs='["gfx90a"]')).key == "matrix.archs"
 
 
-def test_files_that_cannot_be_read(write, tmp_path):
+def test_files_that_cannot_be_read(write, tmp_path, monkeypatch):
     path = write()
     assert "gfxmatrix init" in refusal(tmp_path / "absent.toml").problem
-    assert "Is a directory" in refusal(tmp_path).problem
+    assert "is a folder" in refusal(tmp_path).problem
+    monkeypatch.chdir(tmp_path / "tests")
+    assert "Did you mean --config ../test_matrix.toml?" in refusal("test_matrix.toml").problem
     path.write_text(path.read_text(), encoding="utf-16")
     assert "Save it as UTF-8" in refusal(path).problem
     path.write_text("")

@@ -33,7 +33,9 @@ def command(folder: Path, adopt: tuple[Path, ...], example: bool) -> None:
         raise UsageError("--adopt and --example exclude each other. Choose one.")
     suite = None if example else [os.path.relpath(path, folder) for path in adopt] or existing_tests(folder)
     needed = example_files() if suite is None else adoption_files(suite)
-    if taken := [str(folder / name) for name in needed if os.path.lexists(folder / name)]:
+    paths = [folder / name for name in needed]
+    in_the_way = [path.parent for path in paths if not path.parent.is_dir()]
+    if taken := [path for path in (*paths, *in_the_way) if os.path.lexists(path)]:
         raise UsageError(f"{taken[0]} exists, so nothing was written. Move it away to start afresh.")
 
     if suite is not None:
