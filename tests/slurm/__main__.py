@@ -1,4 +1,4 @@
-"""`python -m tests.slurm [PYTEST_ARGUMENTS]`: test `run --slurm` on a Slurm that lives as long as the tests."""
+"""`python -m tests.slurm [PYTEST_ARGUMENTS]`: test `run --slurm` on a Slurm of the tests' own."""
 
 import sys
 from pathlib import Path

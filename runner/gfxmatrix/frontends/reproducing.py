@@ -81,14 +81,15 @@ class Reproduction:
         if (strategy.replay or strategy.narrow) and not earlier:
             self.say("No test ran before it in its process, so there is nothing to replay.")
         if not (strategy.replay and earlier) or strategy.narrow:
-            seen, attempt = self._stage("Alone", failure, [], repeat)
+            label = "Alone" if len(failure.tests) < 2 else f"Only the {len(failure.tests):,} failed tests"
+            seen, attempt = self._stage(label, failure, [], repeat)
             if verdict_of(seen) != Sight.GONE or not earlier:
+                self._suggest_replay(seen)
                 return self._close(seen, attempt)
             took = sum(test.duration for test in earlier)
             if not strategy.narrow and (strategy.replay is False or took > _REPLAYED_UNASKED_SECONDS):
-                self._suggest(
-                    f"Its process had run {plural(len(earlier), 'test')} ({seconds(took)}).", "--replay"
-                )
+                why = f"Its process had run {plural(len(earlier), 'test')} ({seconds(took)})."
+                self._suggest(why, failure.tests[0], "--replay")
                 return self._close(seen, attempt)
         return self._replay(replace(failure, tests=failure.tests[:1], problems=[]), earlier, strategy)
 
@@ -96,14 +97,15 @@ class Reproduction:
         self._console.print(Text(one_line(text, 20_000), style))
 
     def _replay(self, one: Failure, earlier: Sequence[TestResult], strategy: Strategy) -> ExitCode:
+        (victim,) = one.tests
         label = f"After the {plural(len(earlier), 'test')} that its process had run"
         seen, attempt = self._stage(label, one, earlier, strategy.repeat)
         if verdict_of(seen) in _SEEN and strategy.narrow:
             culprits = narrow(earlier, lambda some: self._breaks(one, some, strategy.repeat))
             after = (word for test in culprits for word in ("--after", test.id))
-            self._suggest(f"It is broken by {' with '.join(test.id for test in culprits)}.", *after)
+            self._suggest(f"It is broken by {' with '.join(test.id for test in culprits)}.", victim, *after)
         elif verdict_of(seen) in _SEEN:
-            self._suggest("To find the test that breaks it:", "--narrow")
+            self._suggest("To find the test that breaks it:", victim, "--narrow")
         if others := len(self._failure.tests) - 1:
             self.say(f"{plural(others, 'other failed test')} not replayed: name one to replay it.")
         return self._close(seen, attempt)
@@ -141,9 +143,16 @@ class Reproduction:
                 return seen, attempt, tries
             self._rerun.discard(attempt)
 
-    def _suggest(self, why: str, *options: str) -> None:
+    def _suggest_replay(self, seen: Sequence[Observation]) -> None:
+        gone = (each.recorded for each in seen if each.sight == Sight.GONE)
+        for test in gone:
+            if isinstance(test, TestResult) and self._failure.earlier(test):
+                self._suggest("To try one that did not come back after its earlier tests:", test, "--replay")
+                return
+
+    def _suggest(self, why: str, test: TestResult, *options: str) -> None:
         self.say(why, "bold")
-        self.say(f"  $ {shlex.join([*self._command, self._failure.tests[0].id, *options])}", "green")
+        self.say(f"  $ {shlex.join([*self._command, test.id, *options])}", "green")
         self.say()
 
     def _close(self, seen: list[Observation], attempt: Try) -> ExitCode:

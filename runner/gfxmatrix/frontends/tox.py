@@ -5,7 +5,7 @@ tox loads this module in every project, so the matrix's modules are imported onl
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ from tox.tox_env.package import Package
 from tox.tox_env.register import ToxEnvRegister
 from tox.tox_env.runner import RunToxEnv
 
-from gfxmatrix.errors import GfxmatrixError
+from gfxmatrix.errors import GfxmatrixError, suggest
 
 _SECONDS_TO_REPORT = 30.0
 _names: list[str] = []
@@ -99,6 +99,8 @@ def tox_add_core_config(core_conf: ConfigSet, state: State) -> None:
     except GfxmatrixError as error:
         raise HandledError(str(error)) from None
     own = {name for section in state.conf.sections() for name in getattr(section, "names", [section.name])}
+    asked = getattr(state.conf.options, "env", None) or ()
+    _refuse_mixtures(asked, sessions, {*own, *core_conf["env_list"]}, file)
     run = [sys.executable, "-m", "gfxmatrix", "--config", str(file), "run"]
     pytest_args = ["--", *given] if (given := state.conf.pos_args(core_conf["tox_root"])) else []
     for session, (description, selection) in sessions.items():
@@ -119,6 +121,18 @@ def tox_add_core_config(core_conf: ConfigSet, state: State) -> None:
             suicide_timeout=0.5,
         )
         state.conf.memory_seed_loaders[session].append(settings)
+
+
+def _refuse_mixtures(asked: Iterable[str], sessions: Collection[str], own: Iterable[str], file: Path) -> None:
+    """tox takes any mixture of known factors for an environment, and would pass it with nothing run."""
+    ours = _factors(sessions) - _factors(own)
+    for name in asked:
+        if name not in sessions and ours.intersection(name.split("-")):
+            raise HandledError(f"{file.name} has no session {name!r}. {suggest(name, sessions)}")
+
+
+def _factors(names: Iterable[str]) -> set[str]:
+    return {factor for name in names for factor in name.split("-")}
 
 
 def _sessions(file: Path) -> dict[str, tuple[str, list[str]]]:

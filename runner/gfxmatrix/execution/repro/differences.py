@@ -20,6 +20,7 @@ _PACKAGE = re.compile(r"[a-z0-9][a-z0-9.-]*==\d[\w.+!-]*")
 _IMAGE = re.compile(r"\w[\w./:@-]*")
 _VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _NOT_IMPORTED = ("pip", "setuptools", "wheel", "gfxmatrix")
+_OF_THE_HOST = "it belongs to the host: a container does not change it"
 _GIB = 2**30
 
 
@@ -116,8 +117,7 @@ class Comparison:
         elif recorded.ran_on != "none":
             yield Difference("runs on", _place(recorded), _place(here))
         if recorded.gpus and here.gpus:
-            advice = "the driver belongs to the host: a container does not change it"
-            yield Difference("driver", recorded.gpus[0].driver, here.gpus[0].driver, advice=advice)
+            yield Difference("driver", recorded.gpus[0].driver, here.gpus[0].driver, advice=_OF_THE_HOST)
 
     def _flags(self) -> Iterator[Difference]:
         flags = {build.title: _portable(build.flags) for build in self.here.builds}
@@ -134,11 +134,13 @@ class Comparison:
         yield Difference("image", was.image or "none", now.image or "none", container)
         advice = "" if container else "use a container or a machine with that system"
         yield Difference("OS", f"{was.os}, {was.machine}", f"{now.os}, {now.machine}", advice=advice)
-        yield Difference("kernel", was.kernel, now.kernel)
+        yield Difference("kernel", was.kernel, now.kernel, advice=_OF_THE_HOST)
         command = f"taskset -cp 0-{was.cpus - 1} $$" if 0 < was.cpus < now.cpus else ""
         yield Difference("CPUs", str(was.cpus), str(now.cpus), command)
-        yield Difference("memory", f"{was.memory / _GIB:.0f} GiB", f"{now.memory / _GIB:.0f} GiB")
-        yield Difference("gfxmatrix", was.runner, now.runner)
+        yield Difference(
+            "memory", f"{was.memory / _GIB:.0f} GiB", f"{now.memory / _GIB:.0f} GiB", advice=_OF_THE_HOST
+        )
+        yield Difference("gfxmatrix", was.runner, now.runner, advice="install the recorded release")
         command = ""
         if (series := re.match(r"3\.\d+\.", was.python)) and not now.python.startswith(series[0]):
             command = f"python{series[0][:-1]} -m venv .gfxmatrix/python && . .gfxmatrix/python/bin/activate"

@@ -75,7 +75,8 @@ def child_pipeline(matrix: Matrix, request: Request) -> str:
         **_machine(ci.labels, ci.image),
         "dependencies": [job.name for job in plan.include],
         "script": [scripts.merge],
-        "artifacts": {"when": "always", "paths": [REPORT]},
+        # With the results, this job's download also serves the report's `gfxmatrix repro` commands.
+        "artifacts": {"when": "always", "paths": [REPORT, RESULTS]},
     }
     return _dump(pipeline)
 
