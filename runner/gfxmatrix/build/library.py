@@ -91,14 +91,8 @@ def _compile(recipe: Recipe, steps: Steps, source: str, output: str) -> Iterator
         yield f"{shlex.join([*command, '--resource-usage'])} > {log} 2>&1 || {{ cat {log}; exit 1; }}"
         yield f"sed -e '/^ptxas info/d' -e '/bytes stack frame/d' {log}"
         return
-    yield shlex.join([*filter(None, [steps.ccache]), *command])
-    # clang's depfile covers the host alone, and -MD is ignored on the device.
-    listing = ["-dependency-file", f"{output}.device", "-MT", output, "-sys-header-deps"]
-    hidden = [word for option in listing for word in ("-Xclang", option)]
-    yield (
-        shlex.join([*compiler, "--cuda-device-only", "-E", "-w", *hidden, source, "-o", "-"]) + " > /dev/null"
-    )
-    yield f"cat {shlex.quote(f'{output}.device')} >> {shlex.quote(f'{output}.d')}"
+    script = steps.device_headers.relative_to(steps.root)
+    yield shlex.join(["sh", str(script), *filter(None, [steps.ccache]), *command])
 
 
 def _value(text: str) -> str:

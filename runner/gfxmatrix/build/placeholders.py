@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gfxmatrix.errors import ConfigError, UnavailableError, suggest
 from gfxmatrix.matrix.model import Cell, Matrix
-from gfxmatrix.toolchains.discovery import Installed
+from gfxmatrix.toolchains.discovery import Installed, find_toolchain
 from gfxmatrix.toolchains.environments import interpreter_for
 
 # Neither a shell's ${NAME} nor a brace that holds no name is a placeholder.
@@ -20,11 +20,12 @@ def cell_values(matrix: Matrix, cell: Cell, installed: Installed | None) -> Valu
     """Each is worked out only if it is used: `{python}` may have to make an environment."""
 
     def of_toolchain(name: str) -> str:
-        if not installed:
+        # A host cell that builds nothing has not looked for its compiler.
+        if not (found := installed or find_toolchain(matrix, cell.toolchain)):
             raise UnavailableError(
                 f"{cell.toolchain.title} is not installed, so its {name} cannot be filled in."
             )
-        return str(getattr(installed, name) or installed.compiler_version)
+        return str(getattr(found, name) or found.compiler_version)
 
     plain = {
         **dict(cell.axes),

@@ -9,6 +9,7 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from gfxmatrix.build.diagnostics import Diagnostic, first_error
@@ -38,16 +39,24 @@ class Steps:
         """A launcher may lead to a place that has none."""
         return None if self.target.launcher else shutil.which("ccache")
 
+    @cached_property
+    def device_headers(self) -> Path:
+        """A copy of the script, because ninja and CMake remember its path for longer than a venv may last."""
+        copy = self.directory.with_name(f"{self.directory.name}.sh")
+        return shutil.copyfile(Path(__file__).with_name("device_headers.sh"), copy)
+
     @property
     def env(self) -> dict[str, str]:
         env = {"CMAKE_BUILD_PARALLEL_LEVEL": str(self.jobs), "MAX_JOBS": str(self.jobs)}
         if self.ccache:
             env |= {f"CMAKE_{language}_COMPILER_LAUNCHER": self.ccache for language in ("C", "CXX", "HIP")}
         env |= {**os.environ, **dict(self.target.env)}
+        if self.target.kind == "rocm":
+            for name in ("CMAKE_CXX_COMPILER_LAUNCHER", "CMAKE_HIP_COMPILER_LAUNCHER"):
+                env[name] = ";".join(filter(None, ("sh", str(self.device_headers), env.get(name))))
+        ninjas_folder = sysconfig.get_path("scripts")
         return env | {
-            "PATH": os.pathsep.join(
-                [env.get("PATH", os.defpath), sysconfig.get_path("scripts")]
-            ),  # For ninja.
+            "PATH": os.pathsep.join([env.get("PATH", os.defpath), ninjas_folder]),
             "LC_MESSAGES": "C",
             "LANGUAGE": "C",
             # ccache's depend mode misses device-only headers, and no mode sees the device libraries.

@@ -15,6 +15,7 @@ from gfxmatrix.matrix.dtypes import parse_dtype
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.matrix.toolchains import parse_toolchain
 from gfxmatrix.toolchains.discovery import Installed, find_toolchain
+from gfxmatrix.toolchains.probe import behind
 
 # Variables that change what a compiler or a build tool makes, whoever sets them.
 _SHAPES_OUTPUT = re.compile(
@@ -111,7 +112,7 @@ def native_target(
         commands=settings.commands,
         install=settings.install,
         values=tuple(used.items()),
-        launcher=tuple(matrix.toolchain_settings(toolchain).launcher),
+        launcher=behind(matrix.toolchain_settings(toolchain).launcher, variables),
         env=tuple(sorted({**installed.env, **variables}.items())),
         cell=cell.name,
     )

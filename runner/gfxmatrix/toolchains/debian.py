@@ -3,7 +3,9 @@
 import os
 import re
 import shutil
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +21,7 @@ OTHER_ROUTES = (
     'or wheels ([toolchains."rocmX.Y"] requirements and index_url), or set [toolchains."rocmX.Y"] root.'
 )
 _DEADLINE = 3600
+_SECONDS_BETWEEN_REPORTS = 5
 # Dependencies of hipcc's scripts, which clang does not need.
 _NOT_NEEDED = re.compile(r"(lib)?(python3|perl)|lib32|libc6-i386|tzdata|libmagic|dpkg_|tar_|debconf|pci\.ids")
 
@@ -84,11 +87,25 @@ class PrivateApt:
         found = re.search(r"Candidate: (?:\d+:)?(\d+(?:\.\d+)+)", policy)
         return found[1] if found else None
 
-    def download(self) -> list[Path]:
-        self._apt("apt-get", "install", "--yes", "--download-only", "--no-install-recommends", *PACKAGES)
+    def download(self, progress: Callable[[str], None]) -> list[Path]:
+        install = ("install", "--yes", "--download-only", "--no-install-recommends", *PACKAGES)
+        listed = self._apt("apt-get", *install, "--print-uris")
+        total = sum(map(int, re.findall(r"^'.+' \S+ (\d+) ", listed, re.MULTILINE)))
+        done = threading.Event()
+        threading.Thread(target=self._watch_download, args=(total, done, progress), daemon=True).start()
+        try:
+            self._apt("apt-get", *install)
+        finally:
+            done.set()
         return sorted(
             path for path in (self.folder / "archives").glob("*.deb") if not _NOT_NEEDED.match(path.name)
         )
+
+    def _watch_download(self, total: int, done: threading.Event, progress: Callable[[str], None]) -> None:
+        while not done.wait(_SECONDS_BETWEEN_REPORTS):
+            with suppress(FileNotFoundError):  # apt moves each file as it completes.
+                size = sum(each.stat().st_size for each in (self.folder / "archives").rglob("*.deb"))
+                progress(f"  {size >> 20} of {total >> 20} MiB")
 
     def _apt(self, program: str, *arguments: str) -> str:
         options = {

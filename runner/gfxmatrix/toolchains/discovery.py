@@ -14,7 +14,7 @@ from gfxmatrix.matrix.toolchains import Toolchain
 from gfxmatrix.matrix.versions import Version
 from gfxmatrix.toolchains import store
 from gfxmatrix.toolchains.environments import existing_python
-from gfxmatrix.toolchains.probe import ask
+from gfxmatrix.toolchains.probe import ask, behind
 
 _KINDS = ("rocm", "cuda", "host")
 _Facts = dict[str, Any]
@@ -83,7 +83,7 @@ def inspect_root(toolchain: Toolchain, root: Path) -> Installed:
 
 def _survey_for(matrix: Matrix, toolchain: Toolchain) -> list[_Facts]:
     settings = matrix.toolchain_settings(toolchain)
-    python = (*settings.launcher, existing_python(matrix, toolchain))
+    python = (*behind(settings.launcher, settings.env), existing_python(matrix, toolchain))
     cwd = matrix.root if settings.launcher else None
     if not settings.root:
         return _survey(toolchain.kind, python, dict(settings.env), cwd)

@@ -19,7 +19,7 @@ from gfxmatrix.matrix.toolchains import Toolchain
 from gfxmatrix.matrix.versions import Version
 from gfxmatrix.processes.commands import run_command
 from gfxmatrix.toolchains import store, survey
-from gfxmatrix.toolchains.probe import ask, environment
+from gfxmatrix.toolchains.probe import ask, behind, environment
 
 TEST_TOOLS = ("pytest>=8.2", "pytest-xdist>=3.6", "pytest-timeout>=2.3", "numpy", "ml_dtypes")
 _READY = "gfxmatrix-ready"  # Written last. A venv cannot be moved, so it is not made elsewhere and renamed.
@@ -70,14 +70,19 @@ def interpreter_for(matrix: Matrix, toolchain: Toolchain) -> Interpreter:
         _create(venv, matrix, toolchain)
     python = venv.python if venv else _base_python(matrix, toolchain)
     if python == sys.executable and not launcher and "PYTHONPATH" not in settings.env:
-        return Interpreter(executable=Path(python), launcher=(), torch=_torch(survey.torch_build()))
-    facts = ask([*launcher, python], settings.env, matrix.root, "packages", cached=True)
+        return Interpreter(executable=Path(python), launcher=(), torch=running_torch())
+    facts = ask([*behind(launcher, settings.env), python], settings.env, matrix.root, "packages", cached=True)
     if not venv and (missing := _missing(("pytest", *matrix.run.requirements), facts["versions"])):
         raise UnavailableError(
             f"{python}, the Python of {toolchain.name}, lacks {', '.join(missing)}. Install that there, "
             f'or list it in [toolchains."{toolchain.name}"] requirements for a venv made from it.'
         )
     return Interpreter(executable=Path(python), launcher=launcher, torch=_torch(facts["torch"]))
+
+
+def running_torch() -> TorchBuild | None:
+    """The torch beside gfxmatrix, which is not imported."""
+    return _torch(survey.torch_build())
 
 
 def needs_installing(matrix: Matrix, toolchain: Toolchain) -> bool:
@@ -144,7 +149,7 @@ def _venv_needed(matrix: Matrix, toolchain: Toolchain) -> _Venv | None:
         indexed=tuple(sorted(settings.requirements or requirements)) if settings.index_url else (),
         index_url=settings.index_url,
         requirements=requirements,
-        launcher=tuple(settings.launcher) if settings.python else (),
+        launcher=behind(settings.launcher, settings.env) if settings.python else (),
         project=None if all(map(_parse, requirements)) else matrix.root,
         files=tuple(_file_digest(path) for path in paths if path.is_file()),
     )

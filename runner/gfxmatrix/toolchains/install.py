@@ -6,6 +6,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from filelock import Timeout
+
 from gfxmatrix.errors import UnavailableError
 from gfxmatrix.matrix.toolchains import Toolchain
 from gfxmatrix.matrix.versions import Version
@@ -35,7 +37,13 @@ def install_toolchain(
     progress: Callable[[str], None],
 ) -> Installed:
     root = store.cache_folder("toolchains") / folder_name(toolchain)
-    with store.lock_for(root):
+    lock = store.lock_for(root)
+    try:
+        lock.acquire(blocking=False)
+        lock.release()
+    except Timeout:
+        progress(f"waiting for another process that is installing or removing {root.name}")
+    with lock:
         if not store.receipt_of(root):
             suites = suites or _usual_suites(toolchain, root.name.removeprefix("rocm"))
             debian.require_apt()
@@ -76,7 +84,7 @@ def _fill(
         raise UnavailableError(f"{source} carries {carried}, not {toolchain.title}. {_alternatives()}")
 
     progress(f"downloading ROCm {offered}")
-    archives = apt.download()
+    archives = apt.download(progress)
     progress(
         f"unpacking {len(archives)} packages ({sum(each.stat().st_size for each in archives) >> 20} MiB)"
     )

@@ -22,6 +22,12 @@ def environment(variables: Mapping[str, str | int]) -> dict[str, str]:
     return {**os.environ, **{name: str(value) for name, value in variables.items()}}
 
 
+def behind(launcher: Sequence[str], variables: Mapping[str, str | int]) -> tuple[str, ...]:
+    """The words to put before a command. A container inherits no variables, so they travel as arguments."""
+    assignments = [f"{name}={value}" for name, value in sorted(variables.items())]
+    return (*launcher, *(["env", *assignments] if launcher and assignments else []))
+
+
 def ask(
     python: Sequence[str],
     env: Mapping[str, str | int],

@@ -13,7 +13,7 @@ from gfxmatrix.build.placeholders import suite_words
 from gfxmatrix.build.targets import native_target
 from gfxmatrix.errors import ConfigError, UnavailableError
 from gfxmatrix.toolchains.discovery import find_toolchain
-from real_toolchains import needs, write_files, write_matrix, write_wheel
+from real_toolchains import any_hip, name_of, needs, write_files, write_matrix, write_wheel
 
 CMAKE_PROJECT = {
     "CMakeLists.txt": "cmake_minimum_required(VERSION 3.20)\nproject(p CXX)\nadd_library(k k.cpp)\n",
@@ -121,7 +121,8 @@ def test_cancelling_ends_the_commands_and_their_children(tmp_path):
 
 
 def test_commands_run_behind_the_launcher(tmp_path):
-    more = '[toolchains.host]\nlauncher = ["env", "INSIDE=yes"]\nenv = { OWN = "too" }'
+    like_a_container = ["env", "--ignore-environment", "PATH=/usr/bin:/bin", "INSIDE=yes"]
+    more = f'[toolchains.host]\nlauncher = {like_a_container}\nenv = {{ OWN = "too" }}'
     assert built(project(tmp_path, ["sh", "-c", "echo $INSIDE $OWN > seen"], more=more)).ok
     assert (tmp_path / "seen").read_text() == "yes too\n"
 
@@ -144,3 +145,22 @@ def test_the_newest_wheel_is_installed_beside_those_in_use(tmp_path):
 )
 def test_no_wheel_is_a_build_failure(tmp_path, files, said):
     assert said in built(project(tmp_path, ["true"], more='install = "*.whl"', files=files)).error.text
+
+
+@needs("cmake")
+@pytest.mark.parametrize("generator", ["Ninja", pytest.param("Unix Makefiles", marks=needs("make"))])
+def test_cmake_notices_a_header_that_only_device_code_reads(tmp_path, generator):
+    flags = "-x hip -nogpuinc -nogpulib --offload-arch={arch}"
+    configure = ["cmake", "-B{build_dir}", f"-G{generator}", "-DCMAKE_CXX_COMPILER={compiler}"]
+    files = {
+        "CMakeLists.txt": CMAKE_PROJECT["CMakeLists.txt"] + "target_compile_options(k PRIVATE SHELL:${HIP})",
+        "k.cpp": '#ifdef __HIP_DEVICE_COMPILE__\n#include "my k.h"\n#endif\n',
+        "my k.h": "",
+    }
+    commands = [*configure, f"-DHIP={flags}"], ["cmake", "--build", "{build_dir}"]
+    axes = {"toolchains": [name_of(any_hip())], "archs": ["gfx90a"]}
+    matrix = project(tmp_path / "a space", *commands, files=files, **axes)
+    assert built(matrix).ok
+    assert "Building" not in built(matrix).log.read_text()
+    write_files(matrix.root, {"my k.h": "#error changed\n"})
+    assert built(matrix).error.where == "my k.h:1"

@@ -109,6 +109,8 @@ def test_a_launcher_finds_what_only_it_can_see(tmp_path):
     write_program(tmp_path / "with-module", f'echo Loading rocm; ROCM_PATH="{root}" exec "$@"')
     assert find(tmp_path, "rocm96.4") is None
     assert find(tmp_path, "rocm96.4", 'launcher = ["./with-module"]').root == root
+    like_a_container = f'launcher = ["env", "--ignore-environment"]\nenv = {{ ROCM_PATH = "{root}" }}'
+    assert find(tmp_path, "rocm96.4", like_a_container).root == root
 
 
 @pytest.mark.parametrize(
