@@ -1,7 +1,6 @@
 """Real compilers for the tests that need one, and small projects for them to build."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -14,6 +13,7 @@ import pytest
 from gfxmatrix.matrix.load import load_matrix
 from gfxmatrix.matrix.toolchains import parse_toolchain
 from gfxmatrix.toolchains.discovery import installed_toolchains
+from projects import Project
 
 
 def needs(program):
@@ -80,7 +80,8 @@ def gfxmatrix(folder, *arguments, env=None):
 def run_cells(folder, *arguments, env=None):
     """`gfxmatrix run`: the finished process, and each cell's result.json by its name."""
     reports = Path(tempfile.mkdtemp(dir=folder, prefix=".reports"))
-    done = gfxmatrix(folder, "run", "--reports", reports, *arguments, env=env and {**os.environ, **env})
+    env = Project(folder).env | (env or {})
+    done = gfxmatrix(folder, "run", "--jobs=1", "--reports", reports, *arguments, env=env)
     results = {
         file.parent.name: json.loads(file.read_text()) for file in sorted(reports.glob("*/result.json"))
     }

@@ -14,7 +14,7 @@ def ctest(cases, tmp_path):
         configure = ["cmake", "-S", str(FIXTURES), "-B", "{build_dir}", f"-DCASES={cases}"]
         suite = f'[suites.all]\nctest = "{{build_dir}}"\nargs = {json.dumps(ctest_arguments)}'
         write_matrix(tmp_path, f"[build]\ncommands = [{json.dumps(configure)}]\n{suite}")
-        return run_cells(tmp_path)[1]["host-cpu-fp32"]
+        return run_cells(tmp_path, "--workers=2")[1]["host-cpu-fp32"]
 
     return run
 
@@ -32,6 +32,9 @@ def test_ctests_properties(ctest, tmp_path):
         "disabled": "skipped",
         "prepare": "passed",
         "uses_fixture": "passed",
+        "tidy": "passed",
+        "reads": "passed",
+        "writes": "passed",
         "binary::Plain.Fails": "failed",
         "binary::Place.IsWhatCTestSet": "passed",
         "no_cases": "passed",

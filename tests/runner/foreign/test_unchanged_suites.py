@@ -77,7 +77,8 @@ def names(result):
 
 
 def uncovered(results):
-    return [each["message"] for result in results.values() for each in result["problems"]]
+    (message,) = {each["message"] for result in results.values() for each in result["problems"]}
+    return message.replace(" of its tests have a dtype that no cell has", "")
 
 
 def test_scipys_graph_tests_end_as_when_run_directly(tmp_path):
@@ -96,7 +97,8 @@ def test_split_by_pytests_parameters(tmp_path):
         "bf16": ["test_sum[bfloat16]"],
     }
     assert done.returncode == 0
-    assert uncovered(results) == []
+    assert uncovered(results) == "2: fp64 (1), uint8 (1)"
+    assert done.stdout.count("2 of its tests have a dtype that no cell has") == 1
 
 
 def test_tests_with_no_dtype_move_on_when_the_first_cell_skips_the_suite(tmp_path):
@@ -113,7 +115,7 @@ def test_split_by_googletests_type_parameter(cases):
         "bf16": ["Typed/2.Adds"],
     }
     assert done.returncode == 0
-    assert uncovered(results) == []
+    assert uncovered(results) == "3: fp64 (1), complex64 (1), int16 (1)"
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("expecttest"), reason="torch's test classes need expecttest")
@@ -133,4 +135,4 @@ def test_torchs_device_type_tests_split_end_as_when_run_directly(tmp_path):
     assert sorted(pair for result in results.values() for pair in outcomes(result).items()) == sorted(
         expected.items()
     )
-    assert uncovered(results) == []
+    assert uncovered(results) == "1: complex64 (1)"

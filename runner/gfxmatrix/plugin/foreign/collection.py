@@ -3,17 +3,32 @@ are the same in every cell."""
 
 import glob
 import os
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import NoReturn
 
 import pytest
 
+from gfxmatrix.plugin.cell import description
 from gfxmatrix.plugin.foreign.command import CommandItem
 from gfxmatrix.plugin.foreign.ctest import CTestFolder
 from gfxmatrix.plugin.foreign.googletest import GoogleTestBinary
 from gfxmatrix.plugin.foreign.items import cell_of_suite
 from gfxmatrix.plugin.foreign.program import Invocation
+from gfxmatrix.plugin.foreign.scheduling import scheduler
+
+
+class ForeignSuite:
+    """GoogleTest binaries, a CTest folder or a command, in place of Python files."""
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_sessionstart(self, session: pytest.Session) -> Generator[None, None, None]:
+        yield
+        session.collect = lambda: iter(collectors(session, **description()["foreign"]))  # type: ignore[method-assign]
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_make_scheduler(self, config: pytest.Config, log: object) -> object:
+        return scheduler(config, log)
 
 
 def collectors(

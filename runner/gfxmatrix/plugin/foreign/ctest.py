@@ -45,6 +45,10 @@ class _Test:
         special |= self.properties.get("SKIP_REGULAR_EXPRESSION", _GTEST_SKIP) != _GTEST_SKIP
         return not special and bool(self.command) and _uses_googletest(self.command[0])
 
+    @property
+    def fixtures_served(self) -> set[str]:
+        return {*self.properties.get("FIXTURES_SETUP", ()), *self.properties.get("FIXTURES_CLEANUP", ())}
+
     def invocation(self, folder: Path) -> Invocation:
         pairs = (entry.partition("=") for entry in self.properties.get("ENVIRONMENT", ()))
         cwd = Path(self.properties.get("WORKING_DIRECTORY", folder))
@@ -52,10 +56,25 @@ class _Test:
 
     def markers(self, *, run_by_ctest: bool) -> Iterator[pytest.MarkDecorator]:
         # ctest keeps the time itself, and the time of a test's fixtures is not the test's.
-        if (seconds := self.properties.get("TIMEOUT")) and "FIXTURES_REQUIRED" not in self.properties:
+        with_others = self.fixtures_served or "FIXTURES_REQUIRED" in self.properties
+        if (seconds := self.properties.get("TIMEOUT")) and not with_others:
             yield pytest.mark.timeout(seconds + _CTEST_GRACE * run_by_ctest)
         if self.properties.get("DISABLED"):
             yield pytest.mark.skip(reason="disabled in CTest (DISABLED)")
+
+
+def _in_order(tests: Sequence[_Test]) -> list[_Test]:
+    """As listed, but each after those that it DEPENDS on."""
+    left = dict(enumerate(tests))
+    positions = {test.name: position for position, test in left.items()}
+
+    def with_needs(position: int | None) -> Iterator[_Test]:
+        if position is not None and (test := left.pop(position, None)):
+            for name in test.properties.get("DEPENDS", ()):
+                yield from with_needs(positions.get(name))
+            yield test
+
+    return [test for position in range(len(tests)) for test in with_needs(position)]
 
 
 @functools.cache
@@ -76,14 +95,18 @@ class CTestFolder(pytest.Collector):
 
     def collect(self) -> Iterator[pytest.Item | pytest.Collector]:
         binaries: dict[str, tuple[Binary, dict[str, Case]]] = {}
-        for test in self._listed():
+        tests = _in_order(self._listed())
+        serving = [test for test in tests if test.fixtures_served]
+        for test in tests:
             node: pytest.Item | pytest.Collector
             if test.is_plain_googletest:
                 node = self._one_case(test, binaries) or _BinaryInCTest.from_parent(
                     self, name=test.name, invocation=test.invocation(self.ctest.cwd), ctest=self.ctest
                 )
             else:
-                node = CTestItem.from_parent(self, name=test.name, ctest=self.ctest)
+                # Each run of ctest stands alone, so a set-up comes with its clean-up, and the reverse.
+                beside = [each.name for each in serving if each.fixtures_served & test.fixtures_served]
+                node = CTestItem.from_parent(self, name=test.name, ctest=self.ctest, beside=beside)
             node.extra_keyword_matches.update(test.properties.get("LABELS", ()))
             for marker in test.markers(run_by_ctest=isinstance(node, CTestItem)):
                 node.add_marker(marker)
@@ -145,15 +168,16 @@ class _BinaryInCTest(GoogleTestBinary):
 
 
 class CTestItem(ForeignItem):
-    def __init__(self, *, ctest: Invocation, **node: Any) -> None:
+    def __init__(self, *, ctest: Invocation, beside: Sequence[str] = (), **node: Any) -> None:
         super().__init__(**node)
         self.ctest = ctest
+        self._chosen = dict.fromkeys([self.name, *beside])
 
     def runtest(self) -> None:
-        literal = re.sub(r"[][\\^$.|?*+()]", r"\\\g<0>", self.name)
+        names = "|".join(re.sub(r"[][\\^$.|?*+()]", r"\\\g<0>", name) for name in self._chosen)
         result = re.compile(rf".*Test +#\d+: {re.escape(self.name)} \.* *(?:\*\*\*)?(.+?) *[\d.]+ sec")
         status, said = None, Excerpt()
-        with Program(self.ctest, ["--verbose", "--tests-regex", f"^{literal}$"]) as program:
+        with Program(self.ctest, ["--verbose", "--tests-regex", f"^({names})$"]) as program:
             for line in program.echoed_lines():
                 if re.match(r"\d+: (?!Test command: |Working Directory: |Test timeout computed)", line):
                     said.add(line.partition(": ")[2])

@@ -13,12 +13,12 @@ import pytest
 from gfxmatrix.plugin.foreign.batch import ALSO_DISABLED, Batch, Verdict, neutral
 from gfxmatrix.plugin.foreign.items import ForeignItem, cell_of_suite
 from gfxmatrix.plugin.foreign.program import Excerpt, Invocation, Program
+from gfxmatrix.plugin.foreign.scheduling import LARGEST_BATCH, starts_share
 from gfxmatrix.plugin.foreign.type_params import dtype_of
 from gfxmatrix.plugin.outcomes import Crashed, report_problem
 
-_LARGEST_BATCH = 1000  # Older GoogleTest tries every name of a filter on every case.
 _TIME_TO_KILL = 10
-_POSITIONS = pytest.StashKey[dict[pytest.Item, int]]()
+_ORDER = pytest.StashKey[tuple[dict[pytest.Item, int], list[str]]]()
 
 
 @dataclass(frozen=True)
@@ -58,11 +58,16 @@ def list_cases(invocation: Invocation) -> list[Case]:
 
 
 def _upcoming(item: pytest.Item) -> Iterator[pytest.Item]:
-    """Also true in an xdist worker, which is given a binary's cases all together."""
+    """The items that are sure to follow in this process, also in an xdist worker."""
     session = item.session
-    if _POSITIONS not in session.stash:
-        session.stash[_POSITIONS] = {each: position for position, each in enumerate(session.items)}
-    return islice(session.items, session.stash[_POSITIONS][item] + 1, None)
+    if _ORDER not in session.stash:
+        positions = {each: position for position, each in enumerate(session.items)}
+        session.stash[_ORDER] = positions, [each.nodeid for each in session.items]
+    positions, ids = session.stash[_ORDER]
+    for position in range(positions[item] + 1, len(ids)):
+        if starts_share(ids, position):
+            return
+        yield session.items[position]
 
 
 class Binary:
@@ -74,7 +79,7 @@ class Binary:
         self._batch: Batch | None = None
         # Until a start and an end line are seen, a hang or crash in a batch could not be pinned on a case.
         self._announces = False
-        self._hangs_at_exit = False
+        self._bad_exits: set[str] = set()  # Each kind is reported once, however many batches there are.
 
     def run(self, item: "GoogleTestItem") -> Verdict:
         if self._batch and list(islice(self._batch.waiting, 1)) != [item.case.name]:
@@ -111,15 +116,19 @@ class Binary:
             return
         seconds = cell_of_suite().exit_timeout
         try:
-            if not self._hangs_at_exit and (wrong := self._batch.await_exit(seconds)):
-                self._problem("exit_crash", wrong)
+            if "exit_hang" not in self._bad_exits and (wrong := self._batch.await_exit(seconds)):
+                self._bad_exit("exit_crash", wrong)
         except TimeoutError:
-            self._hangs_at_exit = True
-            self._problem(
+            self._bad_exit(
                 "exit_hang", f"was still running {seconds:g} s after its last case, {item.case.name}"
             )
         finally:
             self.stop()
+
+    def _bad_exit(self, kind: str, message: str) -> None:
+        if kind not in self._bad_exits:
+            self._bad_exits.add(kind)
+            self._problem(kind, message)
 
     def stop(self) -> None:
         if self._batch:
@@ -134,7 +143,7 @@ class Binary:
         for later in _upcoming(item) if self._announces else ():
             if not isinstance(later, GoogleTestItem) or later.binary is not self:
                 break
-            if later.case.position <= cases[-1].position or len(cases) == _LARGEST_BATCH:
+            if later.case.position <= cases[-1].position or len(cases) == LARGEST_BATCH:
                 break  # A binary runs its cases in its own order.
             if not later.get_closest_marker("skip"):
                 cases.append(later.case)
