@@ -9,8 +9,10 @@ import subprocess
 import pytest
 
 from ci.repositories import clone, commit, git
+from fake_gpus import fake_amd_gpus, fake_toolchains
 from gfxmatrix.plugin.seeds import seed_for
 from projects import Project
+from real_toolchains import write_matrix
 
 SEED = 41
 TESTS = """
@@ -196,9 +198,10 @@ def test_a_result_runs_nothing_and_sets_no_loader_or_interpreter_variable(record
     assert not [line for line in commands(run.output) if re.search("touch|--index-url", line)]
 
 
-def test_a_failed_build_comes_back(project):
-    project.matrix(rest='[build]\ncommands = [["sh", "-c", "echo k.c:1:1: error: no; exit 1"]]')
-    project.write("tests/test_a.py", "def test_a(): ...")
+def test_a_gpu_cells_failed_build_comes_back_with_no_gpu(project, tmp_path):
+    build = '[build]\ncommands = [["sh", "-c", "echo k.c:1:1: error: no; exit 1"]]'
+    write_matrix(project.root, build, toolchains=["rocm6.4"], archs=["gfx942"])
+    project.env |= fake_toolchains(tmp_path) | fake_amd_gpus(tmp_path, [])
     assert project.run("--build-only").code == 1
     run = project.gfxmatrix("repro", "reports/latest")
     assert run.code == 1 and "The failure came back" in run.output, run.output

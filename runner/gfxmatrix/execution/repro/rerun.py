@@ -16,7 +16,7 @@ from gfxmatrix.execution.checkout import repository_top
 from gfxmatrix.execution.control import Observer
 from gfxmatrix.execution.engine import run_matrix
 from gfxmatrix.execution.options import RunOptions
-from gfxmatrix.execution.plan import Planner
+from gfxmatrix.execution.plan import CellPlan, Planner
 from gfxmatrix.execution.provenance import collect_provenance
 from gfxmatrix.execution.repro.differences import Comparison, Difference
 from gfxmatrix.execution.repro.failure import Failure
@@ -58,6 +58,8 @@ class Rerun:
             workers=1,
             retries=0,
         )
+        if any(problem.kind == "build" for problem in failure.problems) and self._plan().action != "test":
+            self._options = dataclasses.replace(self._options, build_only=True)  # That needs no GPU.
 
     def adopt_variables(self) -> dict[str, str | None]:
         """Into this process, so that the matrix's own variables still override them, as they did then."""
@@ -73,7 +75,7 @@ class Rerun:
         return changes
 
     def differences(self) -> list[Difference]:
-        (plan,) = Planner(self._matrix, self._options).plan_cells([self._cell])
+        plan = self._plan()
         python = str(plan.interpreter.executable) if plan.interpreter else sys.executable
         here = replace(
             self._recorded,
@@ -116,6 +118,9 @@ class Rerun:
 
     def discard(self, attempt: Try) -> None:
         shutil.rmtree(attempt.folder)
+
+    def _plan(self) -> CellPlan:
+        return Planner(self._matrix, self._options).plan_cells([self._cell])[0]
 
 
 def _cell_of(matrix: Matrix, result: CellResult) -> Cell:
