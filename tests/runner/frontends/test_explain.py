@@ -107,7 +107,8 @@ def test_one_test_shows_only_the_rule_that_decided(explain):
 def test_a_test_that_an_unless_spares_says_so(explain):
     rows = explain(CELL, "test_mm[empty]")
     assert [row for row in rows if "rules[3]" in row] == [
-        "xfail tests/test_ops.py::test_mm[empty] rules[2]: the weaker rule; spared by the `unless` of rules[3]",
+        "xfail tests/test_ops.py::test_mm[empty] rules[2]: the weaker rule; "
+        "spared by the `unless` of rules[3]",
         "rules[3] skip: bf16 needs 7.0",
     ]
 

@@ -54,12 +54,17 @@ def test_this_machines_gpus_get_cells(project, tmp_path):
         in project.gfxmatrix("init", 'a "b"', "--adopt", 'a "b"/checks').output
     )
     matrix = load_matrix(project.root / 'a "b"/test_matrix.toml')
-    assert [cell.name for cell in matrix.cells] == [
-        "host-cpu-fp32",
-        "rocm64-gfx90a-fp32",
-        "cuda130-sm90-fp32",
-    ]
+    assert [cell.name for cell in matrix.cells] == ["rocm64-gfx90a-fp32", "cuda130-sm90-fp32"]
     assert matrix.suites["tests"].pytest == ("checks",)
+
+
+def test_an_adopted_suite_gets_the_rocm_that_its_torch_brings(project, tmp_path):
+    project.env |= fake_amd_gpus(tmp_path, ["gfx942"])
+    (tmp_path / "python/torch/version.py").write_text("__version__ = '2.9.0+rocm6.3'\nhip = '6.3.42131'")
+    project.write("tests/test_old.py", "def test_old(): pass")
+    project.gfxmatrix("init")
+    run = project.run()
+    assert (run.code, run.cells(), run.result()["ran_on"]) == (0, ["rocm63-gfx942-fp32"], "device")
 
 
 def test_the_example_can_be_had_beside_existing_tests(project):

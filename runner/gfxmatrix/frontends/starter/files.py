@@ -10,6 +10,7 @@ from gfxmatrix.matrix.load import DEFAULT_FILE
 from gfxmatrix.matrix.toolchains import Kind
 from gfxmatrix.matrix.versions import Version
 from gfxmatrix.toolchains.discovery import installed_toolchains
+from gfxmatrix.toolchains.environments import TorchBuild, running_torch
 
 _GPU_KINDS: tuple[Kind, ...] = ("rocm", "cuda")
 
@@ -28,11 +29,11 @@ def example_files() -> dict[str, str]:
 
 
 def adoption_files(paths: Sequence[str]) -> dict[str, str]:
-    """The plain cell, in which the suite runs as it always has, and this machine's own GPUs."""
-    toolchains, archs = _this_machine()
+    """The cells in which the suite runs as it always has. The host cell would hide this machine's GPUs."""
+    toolchains, archs = _this_machine(running_torch())
     return {
         DEFAULT_FILE: _filled(
-            "adopted.toml", toolchains=["host", *toolchains], archs=["cpu", *archs], paths=paths
+            "adopted.toml", toolchains=toolchains or ["host"], archs=archs or ["cpu"], paths=paths
         )
     }
 
@@ -41,18 +42,22 @@ def optional_files() -> dict[str, str]:
     return {"noxfile.py": _template("noxfile.py.in"), ".gitignore": _template("gitignore")}
 
 
-def _this_machine() -> tuple[list[str], list[str]]:
-    """The toolchains and archs that can run on a GPU here."""
+def _this_machine(torch: TorchBuild | None = None) -> tuple[list[str], list[str]]:
+    """The toolchains and archs that can run on a GPU here. A torch wheel brings its own runtime."""
     toolchains: list[str] = []
     archs: list[str] = []
     for kind in _GPU_KINDS:
-        gpus = find_gpus(kind).gpus
-        for installed in installed_toolchains(None) if gpus else ():
-            if installed.kind == kind and installed.runs_on_device and installed.version:
-                toolchains.append(kind + ".".join(map(str, Version.parse(installed.version).release[:2])))
-                archs += dict.fromkeys(gpu.arch.processor for gpu in gpus)
-                break
+        if not (gpus := find_gpus(kind).gpus):
+            continue
+        if version := torch.toolkit_version if torch and torch.kind == kind else _installed_version(kind):
+            toolchains.append(kind + ".".join(map(str, Version.parse(version).release[:2])))
+            archs += dict.fromkeys(gpu.arch.processor for gpu in gpus)
     return toolchains, archs
+
+
+def _installed_version(kind: Kind) -> str | None:
+    usable = (each for each in installed_toolchains(None) if each.kind == kind and each.runs_on_device)
+    return next((each.version for each in usable if each.version), None)
 
 
 def _filled(name: str, **lists: Sequence[str]) -> str:

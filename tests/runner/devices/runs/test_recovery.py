@@ -1,5 +1,6 @@
 """After a sticky error, a kill, or the loss of a GPU."""
 
+import random
 from collections import Counter
 
 import pytest
@@ -11,10 +12,9 @@ IS_ALIVE = "test ! -e dead-$CUDA_VISIBLE_DEVICES"
 CHECK_FILES = f'device_check = ["sh", "-c", "echo check $CUDA_VISIBLE_DEVICES >> notes; {IS_ALIVE}"]'
 
 
-@pytest.mark.parametrize("workers", [1, 2])
-def test_a_sticky_error_fails_only_the_test_that_caused_it(host, project, workers):
+def test_a_sticky_error_fails_only_the_test_that_caused_it(host, project):
     host.has("sm_90")
-    host.matrix("sm_90", run=f"workers = {workers}")
+    host.matrix("sm_90")
     host.tests("""
         @pytest.mark.parametrize("number", range(8))
         def test_kernel(number):
@@ -93,12 +93,14 @@ def test_a_neighbour_that_died_with_the_culprit_is_retried_alone(host, project):
     host.matrix("sm_90", run="workers = 2")
     host.tests("""
         def test_culprit():
-            hear("started")
-            time.sleep(0.2)
+            meet("place", 2)
+            time.sleep(0.5)
+            say("hurt")
             os._exit(1)
         def test_neighbour():
-            if not os.path.exists("started"):
-                say("started")
+            if not os.path.exists("hurt"):
+                meet("place", 2)
+                hear("hurt")
                 os.abort()
     """)
 
@@ -135,3 +137,34 @@ def test_what_fails_on_a_gpu_that_turns_out_lost_is_not_blamed(host, project, gp
 
     assert Counter(run.outcomes().values()) == {"crashed": 1, outcome: 47}
     assert run.problems() == [("device_lost", nvidia_uuid(0))]
+
+
+def test_a_mix_of_faults_on_shared_gpus_gives_each_test_its_own_outcome(host, project):
+    outcomes = {"trap": "failed", "exit": "crashed", "hang": "timeout", "wrong": "failed"}
+    kinds = [*outcomes, "trap", *["alone", "large"] * 4, *["plain"] * 60]
+    random.Random(0).shuffle(kinds)
+    host.has("sm_90", "sm_90", memory=64 << 30)
+    host.matrix("sm_90", run="workers = 3")
+    host.tests(f"""
+        MARKS = dict(
+            alone=pytest.mark.gfx_resources(alone=True),
+            large=pytest.mark.gfx_resources(device_memory="40GiB"),
+            hang=pytest.mark.timeout(0.5),
+        )
+
+        @pytest.mark.parametrize(
+            "number, kind", [pytest.param(*each, marks=MARKS.get(each[1], ())) for each in enumerate({kinds})]
+        )
+        def test_it(number, kind):
+            assert cuda().cuCtxSynchronize() == 0 and kind != "wrong"
+            time.sleep(100 if kind == "hang" else 0.01)
+            if kind == "trap":
+                cuda().trap()
+            if kind == "exit":
+                os._exit(1)
+    """)
+
+    run = project.run()
+
+    expected = {f"test_it[{n}-{kind}]": outcomes.get(kind, "passed") for n, kind in enumerate(kinds)}
+    assert (run.outcomes(), run.problems()) == (expected, [])
