@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -85,8 +86,8 @@ def replacement(scratch: Path, rounds: int) -> None:
     ):
         (folder / "times").write_text("")
         measure(contender)
-        times = list(map(float, (folder / "times").read_text().split()))
-        gaps = [after - death for death, after in zip(times[1::2], times[2::2], strict=True)]
+        steps = [tuple(map(float, line.split())) for line in (folder / "times").read_text().splitlines()]
+        gaps = [after - death for (number, death), (_, after) in pairwise(steps) if number % 2]
         print(f"| {contender.name} | {statistics.median(gaps):.2f} | {max(gaps):.2f} |", flush=True)
 
 

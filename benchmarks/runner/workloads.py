@@ -24,7 +24,7 @@ import nox
 def tests(session, cell):
     session.run(sys.executable, "-m", "pytest", "-q", "tests", *session.posargs)
 """
-# Every second test dies. Each leaves the time, so a gap between two lines is one replacement.
+# Every second test dies. Each leaves the time, so the gap after an odd number is one replacement.
 DYING_TESTS = """
 import os, signal, time
 import pytest
@@ -33,7 +33,7 @@ import torch
 @pytest.mark.parametrize("number", range(21))
 def test_step(number):
     with open("times", "a") as log:
-        log.write(f"{time.monotonic()}\\n")
+        log.write(f"{number} {time.monotonic()}\\n")
     if number % 2:
         os.kill(os.getpid(), signal.SIGKILL)
 """

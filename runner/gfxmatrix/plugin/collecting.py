@@ -1,5 +1,6 @@
 """Collection in a cell: apply the decisions, and under a supervisor let it choose what runs."""
 
+import gc
 from collections import Counter
 from collections.abc import Generator, Sequence
 
@@ -13,6 +14,7 @@ from gfxmatrix.plugin.selection import DECISION, RUN, Selector
 from gfxmatrix.processes.output import safe_text
 
 TEST_ID = pytest.StashKey[str]()
+_ITEMS_WORTH_FREEZING = 5000
 
 
 class CellCollection:
@@ -113,6 +115,8 @@ class SupervisedCollection(CellCollection):
         }
         answer = self._link.ask("collected", ids=list(by_id), decisions=decisions)
         self._link.orders["always_ask"] = answer["always_ask"]
+        if len(items) > _ITEMS_WORTH_FREEZING:
+            gc.freeze()  # they live to the end, and every full collection would walk them
         return [by_id[test_id] for test_id in answer["run"] if test_id in by_id]
 
 

@@ -21,6 +21,9 @@ class Deadlines:
         self._has_plugin = hasattr(config.option, "timeout")
         self._default = matrix_limit or default
         self._off = off
+        self._timed: pytest.Item | None = None
+        if self._has_plugin and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGALRM, self._fail_from_within)
         if self._has_plugin and config.option.timeout is None and not os.environ.get("PYTEST_TIMEOUT"):
             ini = config.getini("timeout")
             if not ini or matrix_limit:
@@ -52,10 +55,17 @@ class Deadlines:
 
     @pytest.hookimpl(optionalhook=True, tryfirst=True)
     def pytest_timeout_set_timer(self, item: pytest.Item, settings: Any) -> bool:
-        """Install pytest-timeout's handler, but leave the signal to the supervisor: stacks come first."""
+        """No timer is set. The supervisor sends the signal, once it has the stacks."""
         item.stash[_SETTINGS] = settings
-        plugin = import_module("pytest_timeout")
-        if threading.current_thread() is threading.main_thread():
-            plugin.pytest_timeout_set_timer(item, settings._replace(method="signal"))
-            signal.setitimer(signal.ITIMER_REAL, 0)
+        self._timed = item
         return True
+
+    @pytest.hookimpl(optionalhook=True, tryfirst=True)
+    def pytest_timeout_cancel_timer(self) -> bool:
+        self._timed = None
+        return True
+
+    def _fail_from_within(self, *_: object) -> None:
+        __tracebackhide__ = True
+        if self._timed:
+            import_module("pytest_timeout").timeout_sigalrm(self._timed, self._timed.stash[_SETTINGS])

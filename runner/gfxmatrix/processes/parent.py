@@ -10,29 +10,42 @@ import runpy
 import select
 import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
 
+from gfxmatrix.processes import forked_exit
 from gfxmatrix.processes.channel import Channel, Message, listen
 from gfxmatrix.processes.keeper import execute, keep
 from gfxmatrix.processes.tree import reap_children
 
 _ALWAYS_PRELOADED = ("pytest", "gfxmatrix.plugin.entry")
+# What each pytest would import for itself. Plugins are not among them: pytest must rewrite their asserts.
+_PRELOADED_IF_PRESENT = ("execnet", "pdb", "readline", "xml.etree.ElementTree")
 _GPU_FILES = ("/dev/kfd", "/dev/nvidia")
 
 
 def main() -> None:
     path, *modules = sys.argv[1:]
     sys.path[:] = [entry or os.getcwd() for entry in sys.path]
-    gc.disable()
-    for module in (*modules, *(_ALWAYS_PRELOADED if modules else ())):
-        import_module(module)
-    gc.freeze()  # or each child's first collection would copy every page
-    gc.enable()
+    if modules:
+        _preload(modules)
     hazard = _fork_hazard() if modules else None
     request = _serve(path, hazard)
     if hazard or not modules:
         execute([sys.executable, *request["argv"]])
     _run_here(request["argv"])
+
+
+def _preload(modules: list[str]) -> None:
+    gc.disable()
+    for module in (*modules, *_ALWAYS_PRELOADED):
+        import_module(module)
+    for module in (*_PRELOADED_IF_PRESENT, *(["numpy.random"] if "numpy" in sys.modules else [])):
+        with suppress(ImportError):
+            import_module(module)
+    forked_exit.prepare()
+    gc.freeze()  # or each child's first collection would copy every page
+    gc.enable()
 
 
 def _fork_hazard() -> str | None:

@@ -1,4 +1,5 @@
 import json
+import subprocess
 
 import pytest
 
@@ -123,3 +124,33 @@ def test_when_torch_can_come_first(project, conftest, test, expected):
     project.write("conftest.py", conftest)
     project.write("tests/deep/test_a.py", test)
     assert torch_can_come_first(project.root, ("tests",)) == expected
+
+
+def test_a_fork_loses_nothing_at_exit(project):
+    source = project.write(
+        "last.cpp",
+        """
+        #include <cstdio>
+        __attribute__((destructor)) static void last() { std::fclose(std::fopen("destructor", "w")); }
+        """,
+    )
+    subprocess.run(["g++", "-shared", "-fPIC", source, "-o", project.root / "last.so"], check=True)
+    project.matrix('preload = ["json"]')
+    project.write(
+        "tests/test_a.py",
+        """
+        import atexit, ctypes
+        unclosed = open("python", "w")
+        def test_buffers():
+            unclosed.write("kept")
+            atexit.register(open, "atexit", "w")
+            libc = ctypes.CDLL(None)
+            libc.fopen.restype = ctypes.c_void_p
+            libc.fputs(b"kept", ctypes.c_void_p(libc.fopen(b"c", b"w")))
+        def test_library(): ctypes.CDLL("./last.so")
+        """,
+    )
+    assert project.run("--", "-k", "buffers").code == 0
+    assert [(project.root / name).read_text() for name in ("python", "c", "atexit")] == ["kept", "kept", ""]
+    assert project.run("--", "-k", "library").code == 0
+    assert (project.root / "destructor").exists()
