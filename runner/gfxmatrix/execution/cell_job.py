@@ -1,7 +1,7 @@
 """One cell from its plan to its stored result."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -40,14 +40,13 @@ class CellJob:
         self._folder = folder
         self._journal = folder.journal
         self._shared = shared
-        self._journal.describe(
-            note=plan.note, toolchain=ToolchainRecord(requested=plan.cell.toolchain.name, found=plan.found)
-        )
+        toolchain = ToolchainRecord(requested=plan.cell.toolchain.name, found=plan.found)
+        self._journal.describe(note="did not start", toolchain=toolchain)
 
-    def awaits(self, target: BuildTarget) -> None:
-        if not self._journal.running:
-            self._journal.set_running([Activity("", f"the build of {target.title}")])
-            self._journal.flush()
+    def awaits(self, targets: Iterable[BuildTarget]) -> None:
+        """Its builds that are under way, to be named if the run is cut off."""
+        self._journal.set_running([Activity("", f"the build of {target.title}") for target in targets])
+        self._journal.flush()
 
     def finish_without_tests(self, builds: Mapping[BuildTarget, BuildResult]) -> None:
         """For a cell that is skipped, unavailable or only to be built, or whose build has failed."""
@@ -138,7 +137,11 @@ class CellJob:
     def _note_builds(self, builds: Mapping[BuildTarget, BuildResult]) -> None:
         made = {target: builds[target] for target in self.plan.targets if target in builds}
         self._journal.set_running([])
-        self._journal.describe(builds=tuple(record_of(target, result) for target, result in made.items()))
+        failed = [f"the build of {target.title} failed" for target, result in made.items() if result.error]
+        self._journal.describe(
+            builds=tuple(record_of(target, result) for target, result in made.items()),
+            note="; ".join(failed) or self.plan.note,
+        )
         if self.plan.action != "skip":
             variables = self._matrix.variables(self.plan.cell, self.plan.facts)
             self._journal.describe(

@@ -89,7 +89,9 @@ class CellRunner:
             if self._leases:
                 self._journal.describe(gpus=tuple(map(_gpu_record, self._leases.used)))
                 if not self._leases.used:
-                    self._journal.describe(ran_on="none")
+                    self._journal.describe(
+                        ran_on="none", note=f"it never had a {self._plan.cell.arch.name} GPU"
+                    )
                 self._leases.release()
 
     def _worker_count(self) -> int:

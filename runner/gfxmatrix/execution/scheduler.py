@@ -84,12 +84,12 @@ class Scheduler:
         """Whether the job has left the queue. `rivals` want the same CPUs or GPUs, itself included."""
         targets = job.plan.targets
         failed = any(target in self._builds and not self._builds[target].ok for target in targets)
-        if not failed and (missing := [target for target in targets if target not in self._builds]):
-            for target in missing:
-                if target in self._unstarted and self._free > 0:
-                    self._start_build(target)
-                if target not in self._unstarted:
-                    job.awaits(target)
+        missing = [] if failed else [target for target in targets if target not in self._builds]
+        for target in missing:
+            if target in self._unstarted and self._free > 0:
+                self._start_build(target)
+        job.awaits(target for target in missing if target not in self._unstarted)
+        if missing:
             return False
         if failed or job.plan.action != "test":
             job.finish_without_tests(self._builds)

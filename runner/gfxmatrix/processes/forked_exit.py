@@ -1,6 +1,6 @@
 """A fork's exit, without tearing down what belongs to its parent.
 
-torch's static destructors alone cost more than a small suite. They are skipped only where that cannot be seen.
+torch's static destructors alone cost as much as a small suite does.
 """
 
 import atexit

@@ -81,7 +81,8 @@ def _become_child(request: Message, channel: Channel) -> None:
 def _watch(pid: int, channel: Channel) -> None:
     wakeup, waker = socket.socketpair()
     waker.setblocking(False)
-    signal.set_wakeup_fd(waker.fileno(), warn_on_full_buffer=False)
+    os.dup(wakeup.fileno())  # both ends stay open to the last, since a signal may come at any time
+    signal.set_wakeup_fd(waker.detach(), warn_on_full_buffer=False)
     # A CI system signals every process of a cancelled job; the owner decides what then happens.
     for number in (signal.SIGCHLD, *_STOP_SIGNALS):
         signal.signal(number, lambda *_: None)

@@ -134,3 +134,26 @@ def test_a_closed_pipe_does_not_stop_the_run(project):
     process.stdout.close()
     process.wait(120)
     assert json.loads((project.root / "out/host-cpu-fp32/result.json").read_text())["status"] == "passed"
+
+
+def test_a_cell_that_only_waited_its_turn_claims_nothing(project):
+    project.matrix(rest='[build]\ncommands = [["true"]]', dtypes=("fp16", "fp32"))
+    project.write("tests/test_a.py", "import time\ndef test_a(): open('began', 'w'); time.sleep(100)")
+    process = project.start("run", "--jobs=1")
+    project.wait_for("began")
+    process.send_signal(signal.SIGINT)
+    waited = project.finish(process).result("host-cpu-fp32")
+
+    assert (waited["ran_on"], waited["note"]) == ("none", "did not start")
+    assert [each["where"] for each in waited["problems"]] == ["host-cpu-fp32"]
+
+
+def test_a_cell_whose_build_failed_claims_nothing(project):
+    project.matrix(rest='[build]\ncommands = [["false"]]')
+    project.write("tests/test_a.py", "def test_a(): pass")
+    result = project.run().result()
+    assert (result["status"], result["ran_on"], result["note"].endswith(" failed")) == (
+        "failed",
+        "none",
+        True,
+    )
