@@ -19,6 +19,7 @@ from gfxmatrix.results.model import (
     TestResult,
 )
 from gfxmatrix.results.names import function_of, split_cell
+from gfxmatrix.results.stand_ins import stand_in_for
 from gfxmatrix.results.verdicts import Verdict, Verdicts
 
 Kind = Literal["infrastructure", "build", "hang", "crash", "failure", "not_run", "warning", "notice"]
@@ -70,6 +71,10 @@ class Finding:
     places: set[RanOn] = field(default_factory=set)
     verdicts: Counter[Verdict] = field(default_factory=Counter)
 
+    def note_verdict(self, result: CellResult, test: TestResult | None, verdicts: Verdicts | None) -> None:
+        if test and verdicts and (verdict := verdicts.get((result.cell, test.suite, test.id))):
+            self.verdicts[verdict] += 1
+
 
 def kind_of(label: str) -> Kind:
     return _KINDS.get(label, "failure")
@@ -96,9 +101,7 @@ class Digest:
             on_cpu += test.ran_on == "cpu" and result.ran_on != "cpu"
             if test.is_failure or test.outcome == "flaky":
                 failures += test.fails_run
-                finding = self._add_failure(test, bit)
-                if verdicts and (verdict := verdicts.get((result.cell, test.suite, test.id))):
-                    finding.verdicts[verdict] += 1
+                self._add_failure(test, bit).note_verdict(result, test, verdicts)
             else:
                 passed = self.passed[test.suite, test.ran_on]
                 passed[test.id] = passed.get(test.id, 0) | bit
@@ -106,7 +109,8 @@ class Digest:
             subject = "" if problem.key or problem.where == result.cell else problem.where
             words = first_line(problem.message).replace(result.cell, "")
             signature = problem.key or (words if _is_exact(problem) else _signature(words))
-            self._count(FindingKey(problem.kind, problem.suite, subject, signature), problem, bit)
+            finding = self._count(FindingKey(problem.kind, problem.suite, subject, signature), problem, bit)
+            finding.note_verdict(result, stand_in_for(result, problem), verdicts)
         builds = tuple(replace(build, kernels=()) for build in result.builds)
         # Only a result's name is sure to tell its arch and dtype.
         name = split_cell(result.cell)

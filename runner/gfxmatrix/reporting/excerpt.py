@@ -17,7 +17,7 @@ _PLUMBING = re.compile(
     r"|^\s*(?:gfxemu|\(anonymous namespace\)::KernelLaunch)"
 )
 _FOLDERS = re.compile(r'(?<=[("])/[^()"]*/')
-_ADDRESS = re.compile(r"0x[0-9a-f]+(?= \()")
+_ADDRESS = re.compile(r"(?<=\s\s)0x[0-9a-f]+(?= \()")
 _PLACE = re.compile(r"(?!E )(\S[^:]*:\d+):(?: |$)")
 
 
@@ -62,7 +62,9 @@ def _failing_lines(test: TestResult) -> list[str]:
     """The line that failed and, where that is in a helper, the test's line that led there."""
     code = _code_by_place(test.details)
     place = f"{test.file}:{test.line}" if test.file and test.line else test.file
-    places = {"at": place, "from": next((each for each in list(code)[:1] if each != place), "")}
+    file = test.id.partition("::")[0]
+    own = next((each for each in code if each.rpartition(":")[0] == file), place)
+    places = {"at": place, "from": "" if own == place else own}
     return [
         f"{word} {each}: {code.get(each, '')}".removesuffix(": ") for word, each in places.items() if each
     ]

@@ -16,7 +16,7 @@ from gfxmatrix.results.model import CellResult
 
 _MAX_AXES = 3
 _MAX_ALTERNATIVES = 2
-_PLACES = {"device": "a device", "emulator": "the emulator", "cpu": "the CPU", "none": "no device"}
+_PLACES = {"device": "a device", "emulator": "the emulator", "cpu": "the CPU"}
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Axes:
         for index, cell in enumerate(cells):
             # In the order in which they are preferred among descriptions of one size.
             facts = {
-                "ran_on": cell.ran_on,
+                "ran_on": "" if cell.ran_on == "none" else cell.ran_on,  # That is an effect, never a cause.
                 "dtype": cell.dtype,
                 "wavefront": f"wave{cell.wavefront}" if cell.wavefront and cell.arch != "cpu" else "",
                 "arch": cell.arch,

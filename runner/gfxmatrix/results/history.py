@@ -14,6 +14,7 @@ from gfxmatrix.results.history_file import connect, history_path, writing
 from gfxmatrix.results.history_judge import Judge
 from gfxmatrix.results.model import CellResult, Outcome, RanOn, TestResult
 from gfxmatrix.results.revision import revision_of
+from gfxmatrix.results.stand_ins import stand_ins
 from gfxmatrix.results.verdicts import Verdicts
 
 _RUN_WAITS_SECONDS = 20
@@ -64,7 +65,7 @@ def cell_durations(root: Path) -> dict[str, float]:
 def add_results(database: sqlite3.Connection, results: Sequence[CellResult]) -> int:
     """How many were new. They are added together or not at all."""
     with writing(database):
-        return sum(_add(database, result) for result in results if result.status not in ("skipped", "built"))
+        return sum(_add(database, result) for result in results if result.status != "skipped")
 
 
 def _add(database: sqlite3.Connection, result: CellResult) -> bool:
@@ -83,7 +84,7 @@ def _add(database: sqlite3.Connection, result: CellResult) -> bool:
     added = database.execute(f"INSERT OR IGNORE INTO runs VALUES (NULL{', ?' * len(run)})", run)
     if not added.rowcount:
         return False
-    outcomes = _one_outcome_each(result.tests)
+    outcomes = _one_outcome_each([*result.tests, *stand_ins(result)])
     database.executemany("INSERT OR IGNORE INTO tests VALUES (NULL, ?, ?)", outcomes)
     database.executemany(
         "INSERT INTO outcomes SELECT ?, id, ?, ?, ?, ? FROM tests WHERE suite = ? AND name = ?",

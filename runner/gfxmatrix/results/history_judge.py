@@ -14,6 +14,7 @@ from gfxmatrix.errors import UsageError
 from gfxmatrix.processes.commands import run_command
 from gfxmatrix.results.model import BAD_OUTCOMES, CellResult, Outcome, TestResult
 from gfxmatrix.results.revision import COMMIT, Revision, revision_of
+from gfxmatrix.results.stand_ins import BUILDS, PROBLEMS, stand_ins
 from gfxmatrix.results.verdicts import Verdict, Verdicts
 
 _ANCESTORS = 500
@@ -39,6 +40,7 @@ class Judge:
 
     def verdicts(self, result: CellResult) -> Verdicts:
         failures = [test for test in result.tests if test.is_failure and test.outcome != "not_run"]
+        failures += (test for test in stand_ins(result) if test.is_failure)
         if not failures:
             return {}
         revision = revision_of(result)
@@ -52,7 +54,7 @@ class Judge:
             if (test.suite, test.id) in passed_too or {"passed", "flaky"}.intersection(same_code):
                 verdict = "flaky"
             elif revision.commit or self._base:
-                verdict = _on_the_base(past, self._bases(revision), whole)
+                verdict = _on_the_base(past, self._bases(revision), () if test.suite == BUILDS else whole)
             else:  # Outside git, the run before stands in for the base.
                 verdict = _from([each.outcome for each in past if each.started < result.started][-1:])
             if verdict:
@@ -60,12 +62,25 @@ class Judge:
         return verdicts
 
     def past(self, result: CellResult, test: TestResult) -> list[Past]:
-        """Oldest first."""
+        """Oldest first. A cell whose build fails runs nowhere, so for a build any place counts."""
+        if test.suite == PROBLEMS:
+            return self._past_of_problem(result, test)
         query = """SELECT commit_id, dirty, code, started, outcome, margin FROM runs CROSS JOIN outcomes
             ON run = runs.id AND test = (SELECT id FROM tests WHERE suite = ? AND name = ?)
-            WHERE cell = ? AND runs.ran_on = ? AND (outcomes.ran_on = ? OR outcome = 'skipped')
+            WHERE cell = ? AND (runs.ran_on = ? OR ?) AND (outcomes.ran_on = ? OR outcome = 'skipped')
             ORDER BY started"""
-        values = (test.suite, test.id, result.cell, result.ran_on, test.ran_on)
+        values = (test.suite, test.id, result.cell, result.ran_on, test.suite == BUILDS, test.ran_on)
+        return list(map(Past._make, self._database.execute(query, values)))
+
+    def _past_of_problem(self, result: CellResult, test: TestResult) -> list[Past]:
+        """A problem has no outcome where it did not occur, so a whole run of the same tests is its pass."""
+        query = """SELECT commit_id, dirty, code, started, ifnull(outcome, 'passed'), NULL
+            FROM runs LEFT JOIN outcomes
+            ON run = runs.id AND test = (SELECT id FROM tests WHERE suite = ? AND name = ?)
+            WHERE cell = ? AND runs.ran_on = ?
+            AND (outcome IS NOT NULL OR (whole AND tier = ? AND shard = ? AND shards = ?)) ORDER BY started"""
+        same_tests = (result.tier or "", *(result.shard or (1, 1)))
+        values = (test.suite, test.id, result.cell, result.ran_on, *same_tests)
         return list(map(Past._make, self._database.execute(query, values)))
 
     def _whole_runs(self, result: CellResult) -> set[str]:

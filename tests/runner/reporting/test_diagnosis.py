@@ -174,6 +174,7 @@ def test_a_build_error_is_shown_once_and_only_real_compilers_speak_against_it():
         return cell(
             f"{toolchain} {arch} fp16",
             found=None if toolchain == "rocm6.5" else FoundToolchain(vendor="debian"),
+            ran_on="none" if breaks else "emulator",
             builds=(BuildRecord(title=arch, ok=not breaks, duration=1),),
             problems=[Problem(kind="build", where="k.hip:3", message=f"bad on {toolchain}", key="k")]
             * breaks,

@@ -70,7 +70,9 @@ def test_stacks_lose_their_folders_and_the_frames_that_every_kernel_has(screen):
         "test_big (/home/me/tests/a.py:9)",
         "main (/home/me/elsewhere.py:1)",
     ]
-    hang = case("test_big", "timeout", "", evidence=Evidence(stacks="\n".join(frames)))
+    hang = case(
+        "test_big", "timeout", "", evidence=Evidence(stacks="".join(f"  {each}\n" for each in frames))
+    )
     assert quoted(screen([cell("rocm6.5 gfx942 fp16", [hang])])) == [
         "? (libamdhip64.so)",
         "sum_indices (libkernels.so)",
@@ -80,7 +82,7 @@ def test_stacks_lose_their_folders_and_the_frames_that_every_kernel_has(screen):
 
 
 def quoted(text):
-    return [line[6:] for line in text.splitlines() if line.startswith("    | ")]
+    return [line[6:].strip() for line in text.splitlines() if line.startswith("    | ")]
 
 
 def test_a_build_error_appears_once_with_its_cells(screen):
@@ -109,3 +111,12 @@ def test_nothing_but_skipped_cells_is_not_called_a_pass(screen):
     text = screen([cell("rocm6.4 gfx90a bf16", status="skipped", ran_on="none", note="needs ROCm 7.0")])
     assert "NOTHING RAN" in text
     assert "1 cell skipped: needs ROCm 7.0" in text
+
+
+def test_python_s_own_frames_are_not_shown_as_the_way_to_an_import_error(screen):
+    details = (
+        "/usr/lib/importlib.py:126: in import_module\n    go()\ntests/b.py:1: in <module>\n    import x\n"
+    )
+    error = case("x", "error", "no x", details=details, file="tests/b.py", line=1, phase="collect")
+    error.id = "tests/b.py"
+    assert quoted(screen([cell("host cpu fp32", [error])])) == ["no x", "at tests/b.py:1: import x"]

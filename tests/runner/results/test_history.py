@@ -8,9 +8,12 @@ import time
 import pytest
 
 from gfxmatrix.errors import UsageError
+from gfxmatrix.reporting.summary import summarize
+from gfxmatrix.results import history_file
 from gfxmatrix.results.history import cell_durations, record_run
 from gfxmatrix.results.history_file import DEFAULT_PATH, connect
 from gfxmatrix.results.history_judge import Judge
+from gfxmatrix.results.model import BuildRecord, Problem
 from made_results import case, cell, gfxmatrix, store
 
 A, B, C = "a" * 40, "b" * 40, "c" * 40
@@ -102,6 +105,49 @@ def test_verdict(tmp_path, situation):
     assert judged(tmp_path, *runs) == expected
 
 
+def built(ok, commit, parent=None, title="ROCm 6.4 for gfx90a", **fields):
+    error = Problem(kind="build", where=f"k.hip:{next(CLOCK)}", message="bad")
+    fields = {"ran_on": "none", "problems": [] if ok else [error], "started": next(CLOCK)} | fields
+    builds = (BuildRecord(title=title, ok=ok, duration=1),)
+    return cell("rocm6.4 gfx90a fp16", [], commit, parent, builds=builds, **fields)
+
+
+def troubled(kind, where, commit, parent=None):
+    return result("passed", commit, parent, problems=[Problem(kind=kind, where=where, message="stuck")])
+
+
+PROBLEMS = {
+    "built and ran on the parent": ("new", [built(True, A, ran_on="device"), built(False, B, A)]),
+    "only built on the parent": ("new", [built(True, A, status="built"), built(False, B, A)]),
+    "did not build on the parent": ("already failing on the base", [built(False, A), built(False, B, A)]),
+    "only the emulator was built": ("", [built(True, A, title="the emulator"), built(False, B, A)]),
+    "the parent's build was interrupted": (
+        "",
+        [built(False, A, problems=[], status="interrupted"), built(False, B, A)],
+    ),
+    "built once on this commit": ("flaky", [built(True, B, A), built(False, B, A)]),
+    "a new hang at exit": ("new", [result("passed", A), troubled("exit_hang", "a.py:3", B, A)]),
+    "an old hang on another line": (
+        "already failing on the base",
+        [troubled("exit_hang", "a.py:1", A), troubled("exit_hang", "a.py:3", B, A)],
+    ),
+    "a hang in one of two runs": ("flaky", [result("passed", B, A), troubled("exit_hang", "a.py", B, A)]),
+    "outside git, a hang is back": (
+        "new",
+        [troubled("exit_hang", "a.py", None), result("passed"), troubled("exit_hang", "a.py", None)],
+    ),
+    "a lost GPU is not the code's fault": ("", [result("passed", A), troubled("device_lost", "gpu0", B, A)]),
+}
+
+
+@pytest.mark.parametrize("situation", PROBLEMS)
+def test_verdict_on_a_build_or_a_problem(tmp_path, situation):
+    expected, runs = PROBLEMS[situation]
+    *_, verdicts = [record_run(tmp_path, [each]) for each in runs]
+    (cause,) = summarize(runs[-1:], tmp_path, verdicts).causes
+    assert cause.history == expected
+
+
 def test_a_branch_is_judged_against_where_it_left_main(tmp_path):
     def git(*words):
         argv = ["git", "-c", "user.name=t", "-c", "user.email=t@example.com", *words]
@@ -153,6 +199,14 @@ def test_a_newer_or_foreign_database_is_left_alone(tmp_path, change, complaint):
     with pytest.raises(UsageError, match=complaint), connect(file):
         pass
     assert file.read_bytes() == before
+
+
+def test_an_older_file_is_upgraded_and_keeps_its_results(tmp_path, monkeypatch):
+    record_run(tmp_path, [result("passed", A)])
+    monkeypatch.setattr(history_file, "_STEPS", (*history_file._STEPS, ("CREATE TABLE later (x)",)))
+    assert judged(tmp_path, result("failed", B, A)) == "new"
+    with connect(tmp_path / DEFAULT_PATH) as database:
+        assert database.execute("SELECT count(*) FROM later").fetchone() == (0,)
 
 
 def test_importing_again_or_from_a_zip_changes_nothing(tmp_path):

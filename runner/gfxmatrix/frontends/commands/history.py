@@ -52,7 +52,7 @@ def import_results(paths: tuple[Path, ...], history: Path | None, config: Path |
     sources = find_sources(paths)
     with connect(history or history_path(config_path(config).parent)) as database:
         added = sum(stored.add_results(database, [source.read()]) for source in sources)
-    click.echo(f"Added {added:,} of {plural(len(sources), 'result')}; any others were known or ran no test.")
+    click.echo(f"Added {added:,} of {plural(len(sources), 'result')}; any others were known or skipped.")
 
 
 @command.command("list")
