@@ -79,6 +79,28 @@ def test_a_second_run_waits_for_the_first_ones_gpu(host, project):
     assert host.notes() == [["start", "fp16"], ["end", "fp16"], ["start", "fp32"], ["end", "fp32"]]
 
 
+def test_a_waiting_run_can_be_interrupted_and_a_killed_one_leaves_no_lease(host, project):
+    host.has("gfx90a")
+    host.matrix("gfx90a")
+    host.tests("""
+        def test_holds_its_gpu():
+            if not os.path.exists("started"):
+                say("started")
+                time.sleep(100)
+    """)
+    holder = project.start("run")
+    project.wait_for("started")
+
+    waiter = project.start("run")
+    assert any("waiting for a free gfx90a" in line for line in waiter.stdout)
+    waiter.terminate()
+    interrupted = project.finish(waiter)
+    holder.kill()
+
+    assert (interrupted.code, interrupted.result()["ran_on"]) == (130, "none")
+    assert project.run().code == 0
+
+
 def test_a_group_runs_the_archs_that_are_present(host, project):
     host.has("gfx942")
     host.matrix("gfx90a", "gfx942")

@@ -168,3 +168,15 @@ def test_a_mix_of_faults_on_shared_gpus_gives_each_test_its_own_outcome(host, pr
 
     expected = {f"test_it[{n}-{kind}]": outcomes.get(kind, "passed") for n, kind in enumerate(kinds)}
     assert (run.outcomes(), run.problems()) == (expected, [])
+
+
+def test_the_gpu_is_checked_after_a_file_crashed_on_import(host, project):
+    host.has("sm_90", "sm_90")
+    host.matrix("sm_90", run=CHECK_FILES)
+    project.write("tests/test_fatal.py", "from helpers import *\nsay(f'dead-{gpu()}')\nos.abort()")
+    host.tests("def test_other(): assert not os.path.exists(f'dead-{gpu()}')")
+
+    run = project.run("--workers=1")
+
+    assert run.outcomes() == {"test_other": "passed"}
+    assert run.problems() == [("collection_crash", "tests/test_fatal.py"), ("device_lost", nvidia_uuid(0))]
