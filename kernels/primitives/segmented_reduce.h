@@ -151,8 +151,9 @@ __global__ void __launch_bounds__(kBlockThreads)
     const int64_t count = queue.lengths->long_segments;
     for (int64_t i = grid_wave(); i < count; i += gridDim.x * kBlockWaves) {
         const LongSegment queued = queue.long_segments[i];
-        const Value* partials = static_cast<const Value*>(queue.partials) + queued.first_piece;
-        const Value total = range_reduce(Warp{}, partials, 0, queued.pieces, op, identity);
+        const Value* partials = static_cast<const Value*>(queue.partials);
+        const int64_t first = queued.first_piece;  // not added to the pointer: clang 21 crashes on a range from 0
+        const Value total = range_reduce(Warp{}, partials, first, first + queued.pieces, op, identity);
         if (lane_index() == 0) output(queued.segment, segments.offset(queued.segment), total);
     }
 }
