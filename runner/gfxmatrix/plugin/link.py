@@ -3,6 +3,7 @@
 import faulthandler
 import os
 import time
+from functools import partial
 from typing import Any
 
 from gfxmatrix.processes.channel import Channel, Message
@@ -10,6 +11,12 @@ from gfxmatrix.processes.output import KEPT_AT_EACH_END, head_and_tail
 from gfxmatrix.processes.protocol import STACKS_SIGNAL
 
 _TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
+# These are called while a test's mocks are in place. Wrapped, they are out of reach even of the tools that
+# search every module for a function to replace, as freezegun and pyfakefs do.
+now = partial(time.clock_gettime, time.CLOCK_MONOTONIC)
+_since_boot = partial(time.clock_gettime, time.CLOCK_BOOTTIME)
+_own_pid = partial(os.getpid)
+_seek = partial(os.lseek)
 
 
 class Link:
@@ -19,7 +26,7 @@ class Link:
         self._pid = os.getpid()
         self._captures = [os.dup(file) for file in (1, 2) if _is_capture(file)]
         self._stacks = os.memfd_create("stacks")
-        self._load = os.open("/proc/loadavg", os.O_RDONLY)
+        self._read_load = partial(os.pread, os.open("/proc/loadavg", os.O_RDONLY), 128, 0)
         self.dump_stacks_to_supervisor()
         self._channel.send({"event": "hello", "process": int(process)}, [self._stacks, *self._captures])
         self.orders = self._answer()
@@ -29,9 +36,9 @@ class Link:
         faulthandler.register(STACKS_SIGNAL, self._stacks)
 
     def send(self, event: str, **fields: Any) -> None:
-        if os.getpid() != self._pid:
+        if _own_pid() != self._pid:
             os._exit(0)  # a test's fork has fallen back into pytest, and would run the other tests again
-        fields["event"], fields["at"] = event, time.monotonic()
+        fields["event"], fields["at"] = event, now()
         self._channel.send(fields)
 
     def ask(self, event: str, **fields: Any) -> Message:
@@ -40,13 +47,12 @@ class Link:
 
     def birth_mark(self) -> tuple[int, int]:
         """Any process born later has a greater start tick or, within this tick, a greater pid."""
-        ticks = int(time.clock_gettime(time.CLOCK_BOOTTIME) * _TICKS_PER_SECOND)
-        return ticks, int(os.pread(self._load, 128, 0).rpartition(b" ")[2])
+        return int(_since_boot() * _TICKS_PER_SECOND), int(self._read_load().rpartition(b" ")[2])
 
     def cap_captured_output(self) -> None:
         """Before pytest reads it all into memory."""
         for file in self._captures:
-            if os.lseek(file, 0, os.SEEK_CUR) > 3 * KEPT_AT_EACH_END:
+            if _seek(file, 0, os.SEEK_CUR) > 3 * KEPT_AT_EACH_END:
                 kept = head_and_tail(file)
                 os.ftruncate(file, 0)
                 os.lseek(file, 0, os.SEEK_SET)

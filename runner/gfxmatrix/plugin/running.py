@@ -1,9 +1,9 @@
 """Tell the supervisor about each phase of each test, as it happens."""
 
 import os
-import time
+import sys
 from collections.abc import Generator
-from typing import Any
+from typing import Any, TextIO
 
 import pytest
 
@@ -13,7 +13,7 @@ from gfxmatrix.plugin.collecting import TEST_ID
 from gfxmatrix.plugin.deadlines import Deadlines
 from gfxmatrix.plugin.fixtures import MARGIN
 from gfxmatrix.plugin.leaks import ThreadLeaks
-from gfxmatrix.plugin.link import Link
+from gfxmatrix.plugin.link import Link, now
 from gfxmatrix.plugin.outcomes import Crashed, TimedOut, summarize
 from gfxmatrix.plugin.selection import DECISION
 from gfxmatrix.processes.output import safe_text
@@ -35,6 +35,7 @@ class TestReporter:
         self._ran_on = "none"
         self._due = float("inf")
         self._late_in: str | None = None
+        self._streams: tuple[TextIO, ...] = ()
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> _Wrapper:
@@ -46,7 +47,7 @@ class TestReporter:
         self._reports, self._override, self._late_in = [], {}, None
         place = self._place(item)
         self._ran_on = place or "device"
-        started = time.monotonic()
+        started = now()
         limit = self._set_due(self._deadlines.whole_test(item))
         self._link.send("start", id=test_id, limit=limit, ran_on=self._ran_on, born=self._link.birth_mark())
 
@@ -59,11 +60,12 @@ class TestReporter:
             result |= self._override
         self._reports = []
         self._threads.note(test_id)
-        self._finish(item, result | {"duration": time.monotonic() - started}, state.error)
+        self._finish(item, result | {"duration": now() - started}, state.error)
         return handled
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_setup(self) -> _Wrapper:
+        self._streams = self._streams or (sys.stdout, sys.stderr)
         try:
             return (yield)
         finally:
@@ -127,7 +129,7 @@ class TestReporter:
         return "device" if used is None else None
 
     def _set_due(self, limit: float) -> float:
-        self._due = time.monotonic() + limit if limit else float("inf")
+        self._due = now() + limit if limit else float("inf")
         return limit
 
     def _begin_phase(self, phase: str, limit: float | None) -> None:
@@ -138,7 +140,7 @@ class TestReporter:
 
     def _end_phase(self, phase: str) -> None:
         self._link.cap_captured_output()
-        if not self._late_in and time.monotonic() > self._due:
+        if not self._late_in and now() > self._due:
             self._late_in = phase
 
     def _finish(self, item: pytest.Item, result: dict[str, Any], device_error: str | None) -> None:
@@ -146,8 +148,8 @@ class TestReporter:
             result["margin"] = item.stash[MARGIN]
         if device_error and result["outcome"] not in ("failed", "error", "xfailed"):
             result |= {"outcome": "failed", "message": f"left the device unusable: {safe_text(device_error)}"}
-        if self._late_in or device_error:
-            # Neither an interrupted test nor a broken context leaves a process that the next test can trust.
+        if self._late_in or device_error or any(stream.closed for stream in self._streams):
+            # The next test could not trust this process.
             self._link.ask("retire", result=result, late_in=self._late_in)
             os._exit(0)
         if result["outcome"] in ("passed", "skipped", "xfailed"):

@@ -1,3 +1,7 @@
+import json
+import shutil
+import subprocess
+
 import pytest
 
 HANG = "import time, pytest\n{decorator}\ndef test_slow(): time.sleep({seconds})\ndef test_next(): pass\n"
@@ -152,3 +156,25 @@ def test_the_cells_limit_names_the_running_test(project):
     assert run.outcomes() == {"test_first": "passed", "test_slow": "not_run", "test_next": "not_run"}
     assert run.problems() == [("cell_timeout", "tests/test_a.py::test_slow")]
     assert (run.code, run.result()["status"], project.survivors()) == (1, "failed", [])
+
+
+def test_in_a_container_stacks_come_from_faulthandler(project):
+    launcher = ["unshare", "--user", "--map-root-user", "--pid", "--fork", "--mount-proc"]
+    if not shutil.which("unshare") or subprocess.run([*launcher, "true"]).returncode:
+        pytest.skip("this machine allows no PID namespace")
+    project.matrix("timeout = 1", f"[toolchains.host]\nlauncher = {json.dumps(launcher)}")
+    project.write(
+        "tests/test_a.py",
+        """
+        import ctypes, signal
+        def test_stuck():
+            signal.signal(signal.SIGALRM, signal.SIG_IGN)
+            ctypes.PyDLL(None).system(b"sleep 100")
+        def test_next(): pass
+        """,
+    )
+    run = project.run()
+
+    assert run.outcomes() == {"test_stuck": "timeout", "test_next": "passed"}
+    assert 'test_a.py", line 5 in test_stuck' in run.tests()["test_stuck"]["evidence"]["stacks"]
+    assert project.survivors(patience=5) == []

@@ -139,3 +139,22 @@ def test_a_worker_that_waits_for_the_others_has_not_hung_at_exit(project):
     project.write("tests/test_a.py", "import time\ndef test_short(): pass\ndef test_long(): time.sleep(5)")
     run = project.run("--workers=2")
     assert (run.code, run.problems()) == (0, [])
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_closed_stream_or_a_mock_harms_no_other_test(project, workers):
+    project.matrix("timeout = 60")
+    project.write(
+        "tests/test_a.py",
+        """
+        import os, sys, time, pytest
+        def test_closes(): sys.stdout.close()
+        @pytest.mark.parametrize("name", ["time.monotonic", "time.clock_gettime", "os.getpid"])
+        @pytest.mark.parametrize("value", [1, 10**12])
+        def test_mocks(monkeypatch, name, value):
+            monkeypatch.setattr(name, lambda *_: value)
+            print("still captured")
+        """,
+    )
+    outcomes = project.run(f"--workers={workers}").outcomes()
+    assert (outcomes.pop("test_closes"), list(outcomes.values())) == ("failed", ["passed"] * 6)

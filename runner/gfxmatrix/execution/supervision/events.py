@@ -172,7 +172,7 @@ class Events:
             self._answer(worker)
 
     def _retire(self, worker: Worker, event: Message) -> None:
-        """The test overran before the supervisor noticed, or left the device unusable."""
+        """The test overran before the supervisor noticed, or left the device or the process unusable."""
         fields = event["result"] | {"evidence": examine_dead(worker)}
         if event["late_in"]:
             fields |= {
