@@ -13,7 +13,7 @@ from gfxmatrix.plugin import fixtures, link
 from gfxmatrix.plugin.cell import current_cell, description
 from gfxmatrix.plugin.collecting import CellCollection, SupervisedCollection
 from gfxmatrix.plugin.deadlines import Deadlines
-from gfxmatrix.plugin.lifecycle import Lifecycle, set_options
+from gfxmatrix.plugin.lifecycle import Lifecycle, set_options, set_workers
 from gfxmatrix.plugin.markers import MARKERS
 from gfxmatrix.plugin.running import TestReporter
 from gfxmatrix.plugin.seeds import seed_everything
@@ -27,13 +27,15 @@ def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
     pluginmanager.register(fixtures)
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+@pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, None, None]:
     if cell := current_cell():
         seed_everything(cell.seed % 2**32)
     # Removed, so that a pytest that a test starts is not taken for a worker.
     if path := os.environ.pop(SOCKET_VARIABLE, None):
         link.active = early_config.stash[_LINK] = link.Link(path, os.environ.pop(PROCESS_VARIABLE))
+        set_workers(early_config.known_args_namespace, link.active)  # pytest-cov looks this early
+    yield
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

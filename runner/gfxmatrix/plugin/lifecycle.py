@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from argparse import Namespace
 from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import Any
@@ -17,15 +18,23 @@ _MODES_THAT_REPLACE_WORKERS = ("no", "load", "worksteal")
 
 def set_options(config: pytest.Config, link: Link) -> None:
     """The supervisor decides how many workers there are and when to stop, whatever the ini file says."""
-    option, workers = config.option, link.orders["workers"]
+    option = config.option
     if option.maxfail:
         link.send("max_failures", count=option.maxfail)
     option.maxfail = 0
     option.continue_on_collection_errors = True
     if hasattr(option, "numprocesses") and not hasattr(config, "workerinput"):
-        option.numprocesses, option.maxprocesses = (workers if workers > 1 else 0), None
+        set_workers(option, link)
         # xdist's other schedulers would run the fatal test again; there the supervisor starts a new round.
         option.maxworkerrestart = str(10**9 if option.dist in _MODES_THAT_REPLACE_WORKERS else 0)
+
+
+def set_workers(option: Namespace, link: Link) -> None:
+    if hasattr(option, "numprocesses"):
+        workers = link.orders["workers"]
+        option.numprocesses, option.maxprocesses = (workers if workers > 1 else 0), None
+        if workers == 1:
+            option.dist = "no"
 
 
 class Lifecycle:

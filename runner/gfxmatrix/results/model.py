@@ -1,9 +1,9 @@
 """result.json. Later releases only add fields, so every stored result stays readable."""
 
 from collections import Counter
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 FORMAT = 1
 
@@ -29,6 +29,8 @@ ProblemKind = Literal[
     "interrupted",
     "uncovered",
 ]
+
+_ShardNumber = Annotated[int, Meta(ge=1, le=1024)]
 
 BAD_OUTCOMES: frozenset[Outcome] = frozenset({"failed", "error", "timeout", "crashed", "not_run"})
 WARNING_PROBLEMS: frozenset[ProblemKind] = frozenset({"leak"})
@@ -162,13 +164,13 @@ class CellResult(Struct, kw_only=True):
     note: str = ""
     """Where it ran, in words ("emulated, wave64; ROCm 6.5 not installed"), or why it was skipped."""
     tier: str | None = None
-    shard: tuple[int, int] | None = None
+    shard: tuple[_ShardNumber, _ShardNumber] | None = None
     split: str = ""
     """A digest of the durations that its shard was balanced by."""
     seed: int = 0
     pytest_args: tuple[str, ...] = ()
     run_id: str = ""
-    started: float = 0
+    started: Annotated[float, Meta(ge=0, lt=2**37)] = 0
     """Unix time."""
     duration: float = 0
     workers: int = 0

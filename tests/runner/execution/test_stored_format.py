@@ -51,6 +51,8 @@ def test_a_result_as_an_editor_saves_it_opens_alike():
     [
         (b'{"format": 2, "cell": 5}', "Upgrade gfxmatrix"),
         (b'{"format": 1}', "missing required field `cell`"),
+        (b'{"format": 1, "started": 1.7e12}', "started"),
+        (b'{"format": 1, "shard": [1, 999999999]}', "shard"),
         (b'{"format": 1, "ce', "is not a gfxmatrix result"),
         (b"\xff\xfe", "is not a gfxmatrix result"),
     ],

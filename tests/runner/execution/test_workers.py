@@ -158,3 +158,20 @@ def test_a_closed_stream_or_a_mock_harms_no_other_test(project, workers):
     )
     outcomes = project.run(f"--workers={workers}").outcomes()
     assert (outcomes.pop("test_closes"), list(outcomes.values())) == ("failed", ["passed"] * 6)
+
+
+@pytest.mark.parametrize(("ini", "workers"), [("", 2), ("-n 4 --dist loadfile", 1)])
+def test_coverage_is_measured_whoever_chose_the_workers(project, ini, workers):
+    project.matrix()
+    project.write("pytest.ini", f"[pytest]\naddopts = -p pytest_cov {ini}")
+    project.write("tests/test_a.py", "def test_a():\n    assert id\ndef test_b():\n    assert id")
+    run = project.run(f"--workers={workers}", "--", "--cov=tests", "--cov-fail-under=100")
+    assert (run.code, "Total coverage: 100.00%" in run.output) == (0, True), run.output
+
+
+def test_a_controller_that_fails_is_reported_and_not_its_idle_workers(project):
+    project.matrix()
+    project.write("tests/conftest.py", "def pytest_configure_node(node): raise KeyError('no licence')")
+    project.write("tests/test_a.py", "def test_a(): pass")
+    problems = project.run("--workers=2").result()["problems"]
+    assert [each["message"] for each in problems] == ["pytest failed: KeyError: 'no licence'"]

@@ -93,15 +93,17 @@ class Round:
             control.interrupt("the debugger was quit")
         if control.stop.is_set():
             self._stop()
-        orderly = worker.finished and worker.stage == "exiting" and not worker.doomed
-        if not worker.doomed:
+        # A controller that fails sends its new workers away, and is itself what must be reported.
+        sent_away = worker.stub and not worker.link and worker.child.returncode == 0
+        orderly = sent_away or (worker.finished and worker.stage == "exiting" and not worker.doomed)
+        if not (worker.doomed or sent_away):
             self.blame.death(worker, undisturbed=self._undisturbed)
         self.blame.leaks(worker)
         self.events.admission.leave(worker)
         self._crew.remove(worker)
         if not orderly:
             self._undisturbed = False
-            if leases and worker.gpu and worker.births and not control.stop.is_set():
+            if leases and worker.gpu and worker.link and not control.stop.is_set():
                 leases.suspect(worker.gpu, worker.blamed)
         if worker is self._main:
             self._end(spare_exiting=True)
