@@ -22,6 +22,7 @@ from playwright.sync_api import sync_playwright
 from gfxmatrix.matrix.archs import parse_arch
 from gfxmatrix.matrix.dtypes import DTYPES
 from gfxmatrix.reporting.junit import junit_xml
+from gfxmatrix.results.history_file import DEFAULT_PATH
 from gfxmatrix.results.model import CellResult, TestResult, ToolchainRecord
 from gfxmatrix.results.store import JUNIT_FILE, write_result
 
@@ -146,6 +147,10 @@ def main() -> None:
             steps = [["--merge", "all.xml", *files], ["all.xml", "peer.html"]]
             peer = measure([["junit2htmlreport", *step] for step in steps], folder)
             print(f"| junit2html | {peer} | {opening(folder / 'peer.html')} |")
+        print("\n| Command | Time | CPU | Peak memory |\n" + "|---" * 4 + "|")
+        for command in ("history import run", "report run --html ours.html --junit ours.xml", "diff run run"):
+            print(f"| {command} | {measure([['gfxmatrix', *command.split()]], folder)} |", flush=True)
+        print(f"\nThe history has {(folder / DEFAULT_PATH).stat().st_size / 1e6:.0f} MB.")
 
 
 if __name__ == "__main__":

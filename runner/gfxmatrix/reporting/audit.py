@@ -32,5 +32,6 @@ def audit_outline(audit: Audit) -> Outline:
         Item(listed(cells), remark=why) for why, cells in audit.gaps.items()
     ]
     never_run = sum(map(len, audit.never_run.values()))
-    found = f"{plural(len(audit.stale), 'rule')} to remove or renew, {plural(never_run, 'test')} never run"
-    return Outline([f"Audit of {plural(len(audit.cells), 'cell')}: {found}"], sections)
+    stale = f"{plural(len(audit.stale), 'rule')} to remove or renew"
+    idle = f"{plural(never_run, 'test')} that none of them runs"
+    return Outline([f"Audit of {plural(len(audit.cells), 'cell')}: {stale}, {idle}"], sections)

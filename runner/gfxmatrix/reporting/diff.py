@@ -25,7 +25,7 @@ _PLATFORMS = {"rocm": "ROCm", "cuda": "CUDA", "host": "the host"}
 _MEASURES: dict[Measure, str] = {
     "duration": "duration",
     "margin": "error as a multiple of the tolerance",
-    "vgprs": "VGPRs",
+    "vgprs": "VGPRs or CUDA registers",
     "sgprs": "SGPRs",
     "lds": "LDS bytes",
     "scratch": "scratch bytes",

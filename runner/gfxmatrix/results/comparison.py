@@ -9,8 +9,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gfxmatrix.results.merge import Merge
-from gfxmatrix.results.model import CellResult, KernelUsage, RanOn, TestResult
+from gfxmatrix.results.model import CellResult, KernelUsage, Problem, RanOn, TestResult
 from gfxmatrix.results.names import function_of
+from gfxmatrix.results.stand_ins import stand_in_for, stand_ins
 
 Change = Literal["broken", "fixed", "enabled", "skipped", "added", "gone"]
 Measure = Literal["duration", "margin", "vgprs", "sgprs", "lds", "scratch"]
@@ -148,16 +149,29 @@ def _why_incomparable(a: TestResult | None, b: TestResult | None, why_not_after:
 
 
 def _compare_problems(old: CellResult, new: CellResult, into: Comparison) -> None:
-    sides: list[tuple[Change, CellResult, CellResult]] = [("broken", new, old)]
-    if new.status != "skipped" and not _why_partial(new, old):
-        sides.append(("fixed", old, new))
-    for change, having, lacking in sides:
-        known = {(problem.kind, problem.where) for problem in lacking.problems}
-        for problem in having.problems:
-            if problem.fails_run and (problem.kind, problem.where) not in known:
-                name = f"{problem.kind}: {problem.where}"
-                found = Changed(new.cell, _platform(new), "none", problem.suite, name, problem.message, True)
-                into.changes[change].append(found)
+    def note(change: Change, problem: Problem) -> None:
+        name = f"{problem.kind}: {problem.where}"
+        found = Changed(new.cell, _platform(new), "none", problem.suite, name, problem.message, True)
+        into.changes[change].append(found)
+
+    olds, news = _problems(old), _problems(new)
+    built = {test.id for test in stand_ins(new) if test.outcome == "passed"}
+    is_whole = new.status != "skipped" and not _why_partial(new, old)
+    for name, problem in news.items():
+        if name not in olds:
+            note("broken", problem)
+    for name, problem in olds.items():
+        if name not in news and (is_whole or name in built):
+            note("fixed", problem)
+
+
+def _problems(result: CellResult) -> dict[str, Problem]:
+    """By a name that lasts when their line moves."""
+    return {
+        test.id if (test := stand_in_for(result, problem)) else f"{problem.kind}: {problem.where}": problem
+        for problem in result.problems
+        if problem.fails_run
+    }
 
 
 def _platform(result: CellResult) -> str:

@@ -118,6 +118,18 @@ def test_a_repaired_build_is_fixed_and_its_tests_are_not_new(compared):
     assert changes(comparison) == {"fixed": ["build: k.hip:3"]}
 
 
+@pytest.mark.parametrize(("line", "expected"), [(None, {"fixed": ["build: k.hip:3"]}), (4, {})])
+def test_compile_only_runs_show_a_repair_and_not_an_error_that_moved(compared, line, expected):
+    def built(line):
+        problems = [Problem(kind="build", where=f"k.hip:{line}", message="bad")] if line else []
+        builds = (BuildRecord(title="gfx90a", ok=not line, duration=1),)
+        return [
+            cell(SPEC, ran_on="none", status="failed" if line else "built", builds=builds, problems=problems)
+        ]
+
+    assert changes(compared(built(3), built(line))) == expected
+
+
 def test_only_large_shifts_are_listed_and_a_shared_build_once(compared):
     def run(slow, noise, margin, vgprs, scratch):
         kernel = KernelUsage(name="scan", vgprs=vgprs, sgprs=vgprs // 8, scratch=scratch)
