@@ -198,6 +198,16 @@ def test_a_result_runs_nothing_and_sets_no_loader_or_interpreter_variable(record
     assert not [line for line in commands(run.output) if re.search("touch|--index-url", line)]
 
 
+def test_a_leak_comes_back_by_the_name_of_its_test(project):
+    project.matrix()
+    leaks = "import subprocess\ndef test_leaks(): subprocess.Popen(['sleep', '60'])"
+    project.write("tests/test_a.py", f"{leaks}\ndef test_other(): ...")
+    assert project.run("--strict").problems() == [("leak", "tests/test_a.py::test_leaks")]
+    run = project.gfxmatrix("repro", "reports/latest", "test_leaks")
+    assert run.code == 1 and "leak in tests/test_a.py::test_leaks came back" in run.output, run.output
+    assert "1 passed" in run.output
+
+
 def test_a_gpu_cells_failed_build_comes_back_with_no_gpu(project, tmp_path):
     build = '[build]\ncommands = [["sh", "-c", "echo k.c:1:1: error: no; exit 1"]]'
     write_matrix(project.root, build, toolchains=["rocm6.4"], archs=["gfx942"])

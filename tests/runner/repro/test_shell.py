@@ -1,6 +1,7 @@
 """`gfxmatrix shell`"""
 
 import subprocess
+import sys
 
 import pytest
 
@@ -56,6 +57,15 @@ def test_a_command_runs_in_place_of_the_shell(library):
         "shell", "host-fp32", "--", "sh", "-c", 'echo "in $GFXMATRIX_CELL"; kill -TERM $$'
     )
     assert run.code == 143 and "in host-cpu-fp32" in run.output
+
+
+def test_the_cell_reaches_through_a_launcher_that_passes_no_variables(library):
+    launcher = (
+        f'[toolchains.host]\nlauncher = ["env", "-i", "PATH=/usr/bin:/bin"]\npython = "{sys.executable}"'
+    )
+    library.matrix(rest=SETTINGS + launcher, dtypes=["fp16"])
+    run = library.gfxmatrix("shell", "host-cpu-fp16", "--", "pytest", "-k", "in_the_cell")
+    assert run.code == 0 and "1 passed" in run.output, run.output
 
 
 def test_several_cells_are_refused(library):

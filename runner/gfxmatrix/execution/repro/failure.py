@@ -22,8 +22,13 @@ class Failure:
         return bool(self.problems) or any(map(went_wrong, self.tests))
 
     def alone(self) -> list[TestResult]:
-        """The least that can show it. A hang at exit or a leak has no one test, so all run."""
-        return in_order(self.result.tests) if self.problems else list(self.tests)
+        """The least that can show it. Where a problem blames no one test, all run."""
+        if not self.problems:
+            return list(self.tests)
+        blamed = {each.where for each in self.problems}
+        if not blamed <= {test.id for test in self.result.tests}:
+            return in_order(self.result.tests)
+        return in_order([test for test in self.result.tests if test.id in blamed or test in self.tests])
 
     def earlier(self, victim: TestResult) -> list[TestResult]:
         """What its process had run before it."""
@@ -91,7 +96,9 @@ def _failure_in(result: CellResult, pattern: str | None) -> Failure:
         tests = in_order(list(filter(went_wrong, result.tests)))
         return Failure(result, tests, [each for each in problems if each.fails_run or not tests])
     named = _matching(result, pattern)
-    return Failure(result, in_order(list(filter(went_wrong, named)) or named), [])
+    failed, ids = in_order(list(filter(went_wrong, named))), {test.id for test in named}
+    problems = [each for each in problems if each.where in ids]
+    return Failure(result, failed if failed or problems else in_order(named), problems)
 
 
 def _matching(result: CellResult, pattern: str) -> list[TestResult]:

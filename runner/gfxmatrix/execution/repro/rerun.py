@@ -57,6 +57,7 @@ class Rerun:
             pytest_args=[*again, *pytest_args],
             workers=1,
             retries=0,
+            env={"GFXMATRIX_REPLAY": "1"},  # Keeps a GoogleTest binary's first case in the others' process.
         )
         if any(problem.kind == "build" for problem in failure.problems) and self._plan().action != "test":
             self._options = dataclasses.replace(self._options, build_only=True)  # That needs no GPU.
