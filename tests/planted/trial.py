@@ -11,7 +11,7 @@ from pathlib import Path
 from tests.planted.bugs import Area, Bug
 
 ROOT = Path(__file__).parents[2]
-ARCHS = ("gfx90a", "gfx1100")
+ARCHS = ("gfx942", "gfx1100")
 # Only where a hang is expected: on a busy machine, a sound test can take this long.
 _SHORT_DEADLINE = ("--timeout=10",)
 

@@ -22,7 +22,7 @@ def index_sums(offsets):
     reason="emulated, this takes seconds: the quick tier runs it on one arch per wavefront size",
     ran_on="emulator",
     tier="quick",
-    unless={"arch": ["gfx90a", "gfx1100"]},
+    unless={"arch": ["gfx942", "gfx1100"]},
 )
 @pytest.mark.parametrize(
     "items",
