@@ -50,6 +50,17 @@ _scratch_lock = threading.Lock()
 
 
 @dataclass(frozen=True, kw_only=True)
+class SpawnOrder:
+    argv: Sequence[str]
+    """What follows the interpreter."""
+    cwd: Path
+    env: Mapping[str, str | None]
+    whole_env: bool
+    """Otherwise `env` holds changes to the parent's variables."""
+    files: Sequence[int]
+
+
+@dataclass(frozen=True, kw_only=True)
 class LaunchSpec:
     python: Path
     prefix: tuple[str, ...]
@@ -74,22 +85,14 @@ class LaunchSpec:
         assignments = [f"{name}={value}" for name, value in self.all_variables().items()]
         return [*self.prefix, *(["env", *assignments] if self.prefix else []), str(self.python)]
 
-    def spawn_in_terminal(
-        self,
-        argv: Sequence[str],
-        *,
-        cwd: Path,
-        env: Mapping[str, str | None],
-        files: Sequence[int],
-        whole_env: bool,
-    ) -> Child:
+    def spawn_in_terminal(self, order: SpawnOrder) -> Child:
         """For a debugger: a fresh interpreter on this process's own terminal."""
-        given = {name: value for name, value in env.items() if value is not None}
+        given = {name: value for name, value in order.env.items() if value is not None}
         spec = replace(self, variables=(*self.variables, *given.items()))
-        inherited = {name: value for name, value in os.environ.items() if name not in env}
+        inherited = {name: value for name, value in os.environ.items() if name not in order.env}
         whole = inherited | ({} if spec.prefix else spec.all_variables())
         return start_child(
-            [*spec.python_command(), *argv], cwd=cwd, env=whole, files=[0, 1, 2], foreground=True
+            [*spec.python_command(), *order.argv], cwd=order.cwd, env=whole, files=[0, 1, 2], foreground=True
         )
 
 
@@ -113,18 +116,10 @@ class Launcher:
             if self._parent is None or self._parent.poll() is not None:
                 self._start(timeout, cancel)
 
-    def spawn(
-        self,
-        argv: Sequence[str],
-        *,
-        cwd: Path,
-        env: Mapping[str, str | None],
-        files: Sequence[int],
-        whole_env: bool,
-    ) -> Child:
-        """`argv` follows the interpreter. `env` changes the parent's variables, or is the `whole_env`."""
+    def spawn(self, order: SpawnOrder) -> Child:
         channel = Channel.connect(self._socket)
-        channel.send({"argv": list(argv), "cwd": str(cwd), "env": dict(env), "replace_env": whole_env}, files)
+        request = {"argv": list(order.argv), "cwd": str(order.cwd), "env": dict(order.env)}
+        channel.send({**request, "replace_env": order.whole_env}, order.files)
         return Child(channel)
 
     def close(self) -> None:

@@ -3,25 +3,13 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 from gfxmatrix.execution.control import Observer, RunControl
+from gfxmatrix.execution.launchers import SpawnOrder
 from gfxmatrix.execution.leases import Leases
 from gfxmatrix.execution.ledger import Ledger
 from gfxmatrix.execution.supervision.admission import HostMemory
 from gfxmatrix.processes.child import Child
-
-
-class Spawn(Protocol):
-    def __call__(
-        self,
-        argv: Sequence[str],
-        *,
-        cwd: Path,
-        env: Mapping[str, str | None],
-        files: Sequence[int],
-        whole_env: bool,
-    ) -> Child: ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +32,7 @@ class SuiteContext:
     control: RunControl
     observer: Observer
     limits: Limits
-    spawn: Spawn
+    spawn: Callable[[SpawnOrder], Child]
     argv: Sequence[str]
     cwd: Path
     env: Mapping[str, str]

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from gfxmatrix.execution.launchers import scratch_path
+from gfxmatrix.execution.launchers import SpawnOrder, scratch_path
 from gfxmatrix.execution.supervision.context import SuiteContext
 from gfxmatrix.execution.supervision.evidence import oom_kills
 from gfxmatrix.execution.supervision.worker import Worker
@@ -128,8 +128,9 @@ class Crew:
         own = {SOCKET_VARIABLE: self.socket, PROCESS_VARIABLE: str(number), KERNEL_VARIABLE: str(kernel_file)}
         variables = {**env, **own, **(gpu.mask if gpu else {})}
         files = [*first_files, log_file, log_file][:3]
+        order = SpawnOrder(argv=argv, cwd=cwd, env=variables, whole_env=stub is not None, files=files)
         worker = self._workers[number] = Worker(
-            child=context.spawn(argv, cwd=cwd, env=variables, files=files, whole_env=stub is not None),
+            child=context.spawn(order),
             log=log,
             log_file=log_file,
             kernel_file=kernel_file,
