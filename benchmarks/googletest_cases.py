@@ -50,7 +50,7 @@ def measure(title: str, argv: list[str], folder: Path) -> None:
 def compare(folder: Path, cases: int, start_up: float) -> None:
     (folder / "cases.cpp").write_text(f"#define CASES {cases}\n#define START_UP {start_up}\n{SOURCE}")
     (folder / "CMakeLists.txt").write_text(PROJECT)
-    for step in (["cmake", "-B", "out"], ["cmake", "--build", "out"]):
+    for step in (["cmake", "-B", "out", "-DCMAKE_BUILD_TYPE=Release"], ["cmake", "--build", "out"]):
         subprocess.run(step, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
     print(f"| {cases:,} cases | Wall s | CPU s |\n|---|--:|--:|")

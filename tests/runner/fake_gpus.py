@@ -100,7 +100,7 @@ def fake_runtimes(tmp_path_factory):
 
 
 def fake_toolchains(folder, rocm="6.4.3"):
-    """A ROCm and a CUDA 13.0 that state their versions and compile nothing, and no torch to contradict them."""
+    """A ROCm and a CUDA 13.0 that state a version and compile nothing, and no torch to contradict them."""
     for name, text in {
         "rocm/.info/version": rocm,
         "rocm/include/hip/hip_version.h": "".join(

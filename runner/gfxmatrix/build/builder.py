@@ -8,6 +8,7 @@ import threading
 import time
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -25,6 +26,8 @@ __all__ = ["BuildFailure", "BuildResult", "BuildTarget", "build", "emulator_targ
 
 _LONGEST_LINE = 400
 _LONGEST_CHAIN = 4
+# The folder of a file outside the project's sources.
+_NOT_OWN = re.compile(r"(?<!\S)(?:\.gfxmatrix)?/(?:.*/)?")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,8 +137,6 @@ def _failure(diagnostic: Diagnostic, matrix: Matrix, target: BuildTarget, log: P
 
     where, message = local(diagnostic.where), local(diagnostic.message)
     chain = list(map(local, diagnostic.chain))
-    if len(chain) > _LONGEST_CHAIN:
-        chain[_LONGEST_CHAIN // 2 : -_LONGEST_CHAIN // 2] = ["..."]
     config = [] if matrix.path == Path.cwd() / "test_matrix.toml" else ["--config", str(matrix.path)]
     repeat = [
         "gfxmatrix",
@@ -147,11 +148,21 @@ def _failure(diagnostic: Diagnostic, matrix: Matrix, target: BuildTarget, log: P
     found = [
         f"{where}: error: {message}" if where else f"error: {message}",
         diagnostic.source and f"  | {diagnostic.source}",
-        chain and f"  {', '.join(chain)}",
+        chain and f"  {', '.join(_shortened(chain))}",
     ]
     lines = [line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}..." for line in found if line]
     lines += [f"  with {target.description}; full log: {local(str(log))}", f"  repeat: {shlex.join(repeat)}"]
     # Folders, the arch and the compiler's guess at what was meant differ from one target to the next.
     general = re.sub(r"\S*/|gfx[0-9a-f]+|sm_\d+\w?|[,;] did you mean.*", "", message)
-    place = Path(where).name if where.startswith(("/", ".gfxmatrix/")) else where
+    place = where
+    if _NOT_OWN.match(where):  # A library's header has other line numbers in each release.
+        place = next((step for step in chain if not _NOT_OWN.search(step)), Path(where).name)
     return BuildFailure(where=where or local(str(log)), text="\n".join(lines), key=f"{place}: {general}")
+
+
+def _shortened(chain: list[str]) -> list[str]:
+    """The steps in the project's own files matter most: that is where the error can be mended."""
+    ranked = sorted(range(len(chain)), key=lambda at: at > 0 and bool(_NOT_OWN.search(chain[at])))
+    kept = set(ranked[:_LONGEST_CHAIN])
+    steps = (_NOT_OWN.sub("", step) if at in kept else "..." for at, step in enumerate(chain))
+    return [step for step, _ in groupby(steps)]

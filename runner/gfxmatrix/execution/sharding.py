@@ -16,8 +16,7 @@ import msgspec
 
 from gfxmatrix.errors import UsageError
 from gfxmatrix.execution.options import RunOptions
-from gfxmatrix.results.completeness import MOST_SHARDS
-from gfxmatrix.results.model import CellResult
+from gfxmatrix.results.model import MOST_SHARDS, CellResult
 from gfxmatrix.results.sources import read_results
 
 _LEAST_SECONDS = 0.001  # Tests recorded as instant would otherwise all go to one shard.

@@ -10,10 +10,9 @@ import msgspec
 from msgspec.structs import replace
 
 from gfxmatrix.errors import UsageError
-from gfxmatrix.results.model import CellResult
+from gfxmatrix.results.model import MOST_SHARDS, CellResult
 from gfxmatrix.results.provenance import provenance_of
 
-MOST_SHARDS = 1024
 _NAMED = 6
 
 

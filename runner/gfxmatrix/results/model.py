@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, field
 
 FORMAT = 1
+MOST_SHARDS = 1024
 
 Status = Literal["passed", "failed", "built", "skipped", "interrupted"]
 RanOn = Literal["device", "emulator", "cpu", "none"]
@@ -30,7 +31,7 @@ ProblemKind = Literal[
     "uncovered",
 ]
 
-_ShardNumber = Annotated[int, Meta(ge=1, le=1024)]
+_ShardNumber = Annotated[int, Meta(ge=1, le=MOST_SHARDS)]
 
 BAD_OUTCOMES: frozenset[Outcome] = frozenset({"failed", "error", "timeout", "crashed", "not_run"})
 WARNING_PROBLEMS: frozenset[ProblemKind] = frozenset({"leak"})

@@ -164,3 +164,18 @@ def test_cmake_notices_a_header_that_only_device_code_reads(tmp_path, generator)
     assert "Building" not in built(matrix).log.read_text()
     write_files(matrix.root, {"my k.h": "#error changed\n"})
     assert built(matrix).error.where == "my k.h:1"
+
+
+def test_an_error_in_a_librarys_header_leads_to_the_projects_line_and_is_one_in_every_release(tmp_path):
+    errors = []
+    for release in (1, 2):
+        headers = {f"{n}.h": f'#include "{n + 1}.h"\n' for n in range(6)} | {
+            "6.h": "\n" * release + "#error no"
+        }
+        write_files(tmp_path / f"release {release}", headers)
+        command = ["{compiler}", f"-I{tmp_path}/release {release}", "-c", "k.cpp"]
+        errors.append(built(project(tmp_path / "own", command, files={"k.cpp": "\n#include <0.h>"})).error)
+    assert errors[0].where == f"{tmp_path}/release 1/6.h:2"
+    steps = [f"included from {place}" for place in ("5.h:1", "4.h:1", "3.h:1", "k.cpp:2")]
+    assert errors[0].text.splitlines()[2] == f"  {', '.join([*steps[:3], '...', steps[3]])}"
+    assert errors[0].key == errors[1].key

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from real_toolchains import any_hip, hip, name_of, write_matrix
+from real_toolchains import any_hip, hip, name_of, outcomes, run_cells, write_matrix
 
 # HIP's headers take seconds to parse, and assembly does without them.
 ASSEMBLY = '[build]\nsources = ["k.hip"]\nhip_flags = ["-nogpuinc", "-nogpulib"]\n'
@@ -71,6 +71,28 @@ def test_an_old_cache_modifier_fails_on_the_newer_archs(tmp_path, build_command,
     assert hit == [cell.name for cell in matrix.cells if cell.arch.name in bad]
     assert done.stdout.count(" built in ") == len(good)
     assert "load.h:3: error: " in done.stdout
+
+
+def test_in_a_run_the_other_cells_go_on_to_their_tests(tmp_path):
+    device_only = ["{compiler}", "--offload-arch={arch}", "--cuda-device-only", "-nogpuinc", "-nogpulib"]
+    settings = f"""
+[run]
+without_gpu = "emulate"
+[build]
+commands = [{[*device_only, "-c", "k.hip", "-o", "{build_dir}/k.o"]}]
+[suites.unit]
+command = ["test", "-f", "{{build_dir}}/k.o"]
+"""
+    axes = {"toolchains": [name_of(any_hip())], "archs": ["gfx90a", "gfx942"], "dtypes": ["fp16", "fp32"]}
+    write_matrix(tmp_path, settings, files={"k.hip": USES_LOAD, "load.h": OLD_MODIFIER}, **axes)
+    done, results = run_cells(tmp_path)
+    for name, result in results.items():
+        problems = [(each["kind"], each["where"]) for each in result["problems"]]
+        expected = ([("build", "load.h:3")], {}) if "gfx942" in name else ([], {"command": "passed"})
+        assert (problems, outcomes(result)) == expected
+    assert (done.returncode, len(results), done.stdout.count("load.h:3: error: ")) == (1, 4, 1)
+    logs = [log.parent.name for log in tmp_path.glob(".reports*/*/build*.log") if "glc" in log.read_text()]
+    assert sorted(logs) == [name for name in results if "gfx942" in name]
 
 
 @pytest.mark.parametrize(

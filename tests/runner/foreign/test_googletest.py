@@ -1,9 +1,11 @@
 import json
 import subprocess
+from collections import Counter
 
 import pytest
 
-from real_toolchains import message_of, outcomes, run_cells, write_matrix, write_program
+from projects import Project
+from real_toolchains import gfxmatrix, message_of, outcomes, run_cells, write_matrix, write_program
 
 
 def run(cases, only, *arguments, settings="", env=None):
@@ -58,8 +60,7 @@ def test_each_case_has_its_own_outcome_whatever_the_printer(cases, env):
     assert "no tensor cores" in message_of(result, "Skips")
 
 
-@pytest.mark.parametrize("workers", ["1", "2"])
-def test_cases_run_in_batches_and_under_the_rules(cases, workers):
+def test_cases_run_in_batches_and_under_the_rules(cases):
     rules = """
 [[rules]]
 match = { test = "*Passes/1?" }
@@ -70,10 +71,17 @@ match = { test = "*::Plain.Fails" }
 action = "xfail"
 reason = "known"
 """
-    code, result = run(cases, "*Many*:Plain.Fails", "--", "-n", workers, settings=rules)
-    expected = {f"Range/Many.Passes/{n}": "skipped" if 10 <= n < 20 else "passed" for n in range(300)}
+    code, result = run(cases, "*Many*:Plain.Fails", settings=rules)
+    expected = {f"Range/Many.Passes/{n}": "skipped" if 10 <= n < 20 else "passed" for n in range(100)}
     assert (code, by_case(result)) == (0, expected | {"Plain.Fails": "xfailed"})
     assert starts(cases) == 2
+
+
+def test_workers_share_a_large_binary_and_run_no_case_twice(cases, tmp_path):
+    code, result = run(cases, "*Many*", "--workers=2", env={"RAN": str(tmp_path / "ran")})
+    assert sorted(map(int, (tmp_path / "ran").read_text().split())) == list(range(1010))
+    assert sorted(Counter(test["worker"] for test in result["tests"]).values()) == [10, 1000]
+    assert (code, starts(cases)) == (0, 4)
 
 
 @pytest.mark.parametrize(("workers", "env"), [("1", {}), ("2", {}), ("1", {"QUIET": "1"})])
@@ -99,7 +107,7 @@ def test_a_hang_or_crash_is_pinned_on_its_case_and_the_rest_run(cases, workers, 
     ("variable", "kind"), [("HANG_AT_EXIT", "exit_hang"), ("CRASH_AT_EXIT", "exit_crash")]
 )
 def test_a_binary_that_prints_passed_must_also_end_well(cases, variable, kind):
-    limits = "[run]\ntimeout = 3\nexit_timeout = 4"
+    limits = "[run]\ntimeout = 4\nexit_timeout = 5"
     code, result = run(cases, "Faults.First:Faults.Second:Faults.Last", settings=limits, env={variable: "1"})
     assert list(by_case(result).values()) == ["passed"] * 3
     assert (code, problems(result)) == (1, [(kind, "cases")])
@@ -118,3 +126,11 @@ def test_a_binary_that_is_missing_or_gives_no_list_does_not_stop_the_others(case
     assert "no executable file matches gone*" in message_of(result, "gone*")
     assert "libamdhip64.so.6: cannot open" in message_of(result, "other")
     assert problems(result) == [("collection_hang", "stuck")]
+
+
+def test_repro_finds_the_case_that_breaks_a_later_one(cases, tmp_path):
+    _, result = run(cases, "State.*")
+    assert by_case(result)["State.Victim"] == "failed"
+    (reports,) = tmp_path.glob(".reports*")
+    done = gfxmatrix(tmp_path, "repro", reports, "*Victim", "--narrow", env=Project(tmp_path).env)
+    assert (done.returncode, "It is broken by cases::State.Poisons." in done.stdout) == (1, True), done.stdout

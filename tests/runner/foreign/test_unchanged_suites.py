@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from projects import Project
 from real_toolchains import outcomes, run_cells, write_files, write_matrix
 
 RECORDER = """
@@ -60,7 +61,7 @@ DTYPES = ["fp32", "fp16", "bf16"]
 def direct(folder, *arguments):
     write_files(folder, {"recorder.py": RECORDER})
     argv = [sys.executable, "-m", "pytest", "-p", "recorder", f"--rootdir={folder}", *arguments]
-    subprocess.run(argv, cwd=folder, capture_output=True)
+    subprocess.run(argv, cwd=folder, env=Project(folder).env, capture_output=True)
     return json.loads((folder / "direct.json").read_text())
 
 

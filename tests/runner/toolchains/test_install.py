@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from gfxmatrix.toolchains import debian
 from real_toolchains import gfxmatrix, needs, write_files
 
 pytestmark = [needs("apt-get"), needs("gpg"), needs("gcc")]
@@ -106,6 +107,17 @@ def test_install_list_and_remove(mirror, own_cache):
     assert folders(own_cache) == []
     again = gfxmatrix(mirror, "toolchain", "remove", "rocm95.7")
     assert (again.returncode, "was not installed by gfxmatrix" in again.stdout) == (2, True)
+
+
+def test_a_download_reports_its_progress(mirror, tmp_path, monkeypatch):
+    monkeypatch.setenv("APT_CONFIG", str(mirror / "apt.conf"))
+    monkeypatch.setattr(debian, "_SECONDS_BETWEEN_REPORTS", 0.001)
+    apt = debian.PrivateApt(tmp_path, f"copy:{mirror}/debian", ("mine",), mirror / "mirror.gpg")
+    apt.update()
+    reports = []
+    size = sum(each.stat().st_size for each in apt.download(reports.append)) >> 20
+    assert size > 0
+    assert reports[0].endswith(f" of {size} MiB")
 
 
 def test_two_installs_at_once_download_once_over_what_a_killed_one_left(mirror, own_cache):

@@ -16,7 +16,7 @@ from gfxmatrix.frontends.ci.plan import Request, plan_jobs
 from gfxmatrix.frontends.ci.scripts import Scripts
 from gfxmatrix.frontends.options import pass_matrix, tier_option
 from gfxmatrix.matrix.model import Matrix
-from gfxmatrix.results.completeness import MOST_SHARDS
+from gfxmatrix.results.model import MOST_SHARDS
 from gfxmatrix.results.sources import read_results
 
 _output_option = click.option(

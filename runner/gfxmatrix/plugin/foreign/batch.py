@@ -18,6 +18,7 @@ _NEUTRAL = dict.fromkeys(
 ALSO_DISABLED = "--gtest_also_run_disabled_tests"
 _FIXED = ("--gtest_color=no", "--gtest_shuffle=0", "--gtest_repeat=1", ALSO_DISABLED)
 _ENDS = {"       OK ": "passed", "  FAILED  ": "failed", "  SKIPPED ": "skipped"}
+_END = re.compile(rf"\[({'|'.join(_ENDS)})\] (.+?)(?:, where .*| \(\d+ ms\))?\s*$")
 
 
 @dataclass(frozen=True)
@@ -47,13 +48,12 @@ class Batch:
 
     def next_verdict(self) -> Verdict:
         case = self.waiting.popleft()
-        end = re.compile(rf"\[({'|'.join(_ENDS)})\] {re.escape(case)}(?:,| \(|\s*$)")
         started = False
         said = Excerpt()
         for line in self.program.echoed_lines():
             if not started and line.rstrip().endswith(f"[ RUN      ] {case}"):
                 started, said = True, Excerpt()
-            elif started and (found := end.search(line)):
+            elif started and (found := _END.search(line)) and found[2] == case:
                 said.add(line[: found.start()])
                 self.finished = case
                 self._failures |= _ENDS[found[1]] == "failed"

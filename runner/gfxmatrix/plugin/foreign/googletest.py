@@ -1,6 +1,7 @@
 """Each case of a GoogleTest binary is an item. Cases that follow each other share a process."""
 
 import json
+import os
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -78,7 +79,8 @@ class Binary:
         self.label = label
         self._batch: Batch | None = None
         # Until a start and an end line are seen, a hang or crash in a batch could not be pinned on a case.
-        self._announces = False
+        # `repro` takes that risk, since it needs even the first case in its victim's process.
+        self._announces = "GFXMATRIX_REPLAY" in os.environ
         self._bad_exits: set[str] = set()  # Each kind is reported once, however many batches there are.
 
     def run(self, item: "GoogleTestItem") -> Verdict:
