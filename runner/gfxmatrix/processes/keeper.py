@@ -95,7 +95,7 @@ def _watch(pid: int, channel: Channel) -> None:
             return
         for number in signals:
             with suppress(ProcessLookupError):
-                os.kill(pid, number)
+                tree.send_signal(pid, number)
         if signal.SIGKILL in signals:
             _wait(lambda: pid in statuses, statuses, seconds=5)
             break

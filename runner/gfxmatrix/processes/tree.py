@@ -10,6 +10,7 @@ from typing import NamedTuple
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 _KILL_PATIENCE = 5.0
+_SYS_TGKILL = {"x86_64": 234, "aarch64": 131}.get(os.uname().machine)  # glibc wraps it only from 2.30
 
 
 class Descendant(NamedTuple):
@@ -47,6 +48,20 @@ def command_line(pid: int) -> str:
     with suppress(OSError), open(f"/proc/{pid}/cmdline", errors="replace") as arguments:
         return arguments.read(300).replace("\0", " ").strip()
     return ""
+
+
+def send_signal(pid: int, number: int) -> None:
+    """A stopped process gives a signal to whichever thread wakes first, while its main thread runs on."""
+    if _SYS_TGKILL and _is_stopped(pid):
+        ctypes.CDLL(None).syscall(*map(ctypes.c_long, (_SYS_TGKILL, pid, pid, number)))
+    else:
+        os.kill(pid, number)
+
+
+def _is_stopped(pid: int) -> bool:
+    with suppress(OSError), open(f"/proc/{pid}/stat", "rb") as stat:
+        return stat.read().rpartition(b")")[2].startswith(b" T")
+    return False
 
 
 def reap_children(statuses: dict[int, int]) -> bool:

@@ -1,8 +1,13 @@
 import json
+import os
 import shutil
+import signal
 import subprocess
+import sys
 
 import pytest
+
+from gfxmatrix.processes import tree
 
 HANG = "import time, pytest\n{decorator}\ndef test_slow(): time.sleep({seconds})\ndef test_next(): pass\n"
 
@@ -156,6 +161,24 @@ def test_the_cells_limit_names_the_running_test(project):
     assert run.outcomes() == {"test_first": "passed", "test_slow": "not_run", "test_next": "not_run"}
     assert run.problems() == [("cell_timeout", "tests/test_a.py::test_slow")]
     assert (run.code, run.result()["status"], project.survivors()) == (1, "failed", [])
+
+
+def test_a_stopped_process_takes_a_signal_in_its_main_thread_before_it_runs_on():
+    program = """
+import faulthandler, os, signal, threading, time
+faulthandler.register(signal.SIGUSR1, all_threads=False)
+for _ in range(8):
+    threading.Thread(target=time.sleep, args=[60], daemon=True).start()
+def stops(): os.kill(os.getpid(), signal.SIGSTOP)
+for _ in range(30):
+    stops()
+"""
+    with subprocess.Popen([sys.executable, "-c", program], stderr=subprocess.PIPE, text=True) as child:
+        for _ in range(30):
+            os.waitpid(child.pid, os.WUNTRACED)
+            tree.send_signal(child.pid, signal.SIGUSR1)
+            tree.send_signal(child.pid, signal.SIGCONT)
+        assert child.stderr.read().count("in stops") == 30
 
 
 def test_in_a_container_stacks_come_from_faulthandler(project):
