@@ -74,10 +74,14 @@ def export_build(matrix: Matrix, target: BuildTarget, result: BuildResult, folde
     return file
 
 
+def find_manifest(target: BuildTarget, folder: Path) -> Path | None:
+    return next(folder.absolute().rglob(f"{target.name}.json"), None)
+
+
 def import_build(matrix: Matrix, target: BuildTarget, folder: Path) -> BuildResult:
     """Compiles nothing. A build that is missing, or differs from what `build` would make, is a UsageError."""
     started = time.monotonic()
-    file = next(folder.absolute().rglob(f"{target.name}.json"), None)
+    file = find_manifest(target, folder)
     if not file:
         raise UsageError(
             f"{folder} holds no build of {target.title}. Make it with: gfxmatrix build --export DIR"

@@ -1,13 +1,13 @@
 """The builds of a run, each made once for all the cells that need it."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from gfxmatrix.build.builder import BuildResult, build
-from gfxmatrix.build.handover import import_build
+from gfxmatrix.build.handover import find_manifest, import_build
 from gfxmatrix.build.targets import BuildTarget
 from gfxmatrix.execution.plan import CellPlan
 from gfxmatrix.matrix.model import Matrix
@@ -41,6 +41,14 @@ def make(
     if prebuilt and target.kind != "emulator":
         return import_build(matrix, target, prebuilt)
     return build(matrix, target, jobs=jobs, cancel=cancel)
+
+
+def not_handed_over(plans: Sequence[CellPlan], prebuilt: Path | None) -> list[CellPlan]:
+    if not prebuilt:
+        return []
+    needed = {plan.native for plan in plans if plan.native and plan.native.kind != "emulator"}
+    absent = {target for target in needed if not find_manifest(target, prebuilt)}
+    return [plan for plan in plans if plan.native in absent]
 
 
 def record_of(target: BuildTarget, result: BuildResult) -> BuildRecord:

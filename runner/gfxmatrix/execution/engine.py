@@ -5,14 +5,15 @@ import time
 from collections.abc import Sequence
 
 from gfxmatrix.devices.pool import DevicePool
-from gfxmatrix.errors import ExitCode
+from gfxmatrix.errors import ExitCode, UsageError
+from gfxmatrix.execution.builds import not_handed_over
 from gfxmatrix.execution.cell_folder import CellFolder
 from gfxmatrix.execution.cell_job import CellJob
 from gfxmatrix.execution.cell_runner import Shared
 from gfxmatrix.execution.control import Observer, RunControl
 from gfxmatrix.execution.earlier_run import Earlier, is_unfinished, last_failed, resumed
 from gfxmatrix.execution.options import FinishedRun, RunOptions
-from gfxmatrix.execution.plan import Planner
+from gfxmatrix.execution.plan import CellPlan, Planner
 from gfxmatrix.execution.pytest_arguments import PytestArguments
 from gfxmatrix.execution.run_folder import claim_cells, latest_folder, make_folder, new_run_id
 from gfxmatrix.execution.scheduler import Scheduler
@@ -34,6 +35,7 @@ def run_matrix(matrix: Matrix, options: RunOptions, observer: Observer | None = 
     control = RunControl(options.max_failures)
     with abort_on_signals():
         plans = [plan for plan in Planner(matrix, options).plan_cells(cells) if plan.cell in todo]
+    plans, refusal = _with_a_build(plans, options)
     pool = DevicePool(dict.fromkeys(gpu for plan in plans for gpu in plan.gpus))
     shared = Shared(control=control, observer=observer, pool=pool, host_memory=HostMemory())
 
@@ -61,8 +63,23 @@ def run_matrix(matrix: Matrix, options: RunOptions, observer: Observer | None = 
     if control.error and not control.interrupted:
         raise control.error
     results = {**earlier, **{job.plan.cell.name: job.result for job in jobs if job.result}}
-    ordered = [results[cell.name] for cell in cells]
-    return FinishedRun(reports=reports, results=ordered, exit_code=exit_code_of(ordered, control))
+    ordered = [results[cell.name] for cell in cells if cell.name in results]
+    code = refusal.exit_code if refusal and not control.interrupted else exit_code_of(ordered, control)
+    return FinishedRun(reports=reports, results=ordered, exit_code=code, refusal=refusal)
+
+
+def _with_a_build(plans: list[CellPlan], options: RunOptions) -> tuple[list[CellPlan], UsageError | None]:
+    """A cell with no prebuilt build leaves no result, so that a merge shows its build job's error."""
+    unbuilt = dict.fromkeys(plan.cell.name for plan in not_handed_over(plans, options.prebuilt))
+    if not unbuilt:
+        return plans, None
+    refusal = UsageError(
+        f"{options.prebuilt} holds no build for {', '.join(unbuilt)}, which did not run. "
+        "Make it with: gfxmatrix build --export DIR"
+    )
+    if len(unbuilt) == len(plans):
+        raise refusal
+    return [plan for plan in plans if plan.cell.name not in unbuilt], refusal
 
 
 def select_work(matrix: Matrix, options: RunOptions) -> tuple[RunOptions, list[Cell], Earlier]:

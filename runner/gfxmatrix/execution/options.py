@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from gfxmatrix.errors import UsageError
 from gfxmatrix.results.model import CellResult
 
 TestKey = tuple[str, str]
@@ -51,3 +52,5 @@ class FinishedRun:
     reports: Path
     results: Sequence[CellResult]
     exit_code: int
+    refusal: UsageError | None = None
+    """Why some cells were left out, to be said after the others' summary."""

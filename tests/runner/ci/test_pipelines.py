@@ -159,6 +159,21 @@ def test_a_failed_build_is_annotated_and_reaches_the_merge(project, machines):
     assert "no such intrinsic" in service.jobs["merge"].log, service.logs
 
 
+def test_a_failed_build_spares_the_other_cells_of_a_packed_job(project, machines, tmp_path_factory):
+    machines = machines | {"gfx942": fake_amd_gpus(tmp_path_factory.mktemp("both"), ["gfx942", "gfx90a"])}
+    library(project, '[ "$2" = gfx942 ] || { echo "build.sh:1:5: error: no such intrinsic"; exit 1; }')
+    packed = MATRIX.replace('"cpu"]', '"gfx90a", "cpu"]').replace('"{arch}"]\nbuild', '"gfx942"]\nbuild')
+    project.write("test_matrix.toml", packed)
+    commit(project)
+    service = run_pipeline(GitHub(project, machines), "rocm64-*-fp16", "--per-runner")
+    job, merge = service.jobs["rocm64-gfx90a-fp16-and-1-more"], service.jobs["merge"]
+
+    assert "holds no build for rocm64-gfx90a-fp16, which did not run" in job.log
+    assert service.codes["rocm64-gfx90a-fp16-and-1-more"] == 2
+    assert {cell for cell, *_ in outcomes(merge.root / "gfxmatrix-results")} == {FAILING}
+    assert "no such intrinsic" in merge.log
+
+
 def test_a_matrix_in_a_subfolder_changes_without_a_new_pipeline(project, machines):
     inner = Project(project.root / "python lib")
     tiers = '[tiers.quick]\ncells = ["*-fp32"]\n[ci]\nlabels = ["plain"]\ndurations = "durations.json"'
