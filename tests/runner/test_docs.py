@@ -1,6 +1,8 @@
 """The manual's examples load, and its links lead somewhere."""
 
 import re
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -48,6 +50,13 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.+)", target.read_text())
             assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
+def test_each_nox_session_that_is_named_exists():
+    listing = subprocess.check_output([sys.executable, "-m", "nox", "-l"], cwd=ROOT, text=True)
+    sessions = set(re.findall(r"(?m)^[*-] (\S+)", listing))
+    named = {name for page in PAGES for name in re.findall(r"nox -s ([a-z][\w-]+)", page.read_text())}
+    assert named - sessions == set()
 
 
 def test_the_readme_lists_every_page():
