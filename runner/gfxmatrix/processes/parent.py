@@ -6,6 +6,7 @@ on as the interpreter that was asked for; with nothing preloaded, it becomes a f
 
 import gc
 import os
+import platform
 import runpy
 import select
 import signal
@@ -13,39 +14,62 @@ import sys
 from contextlib import suppress
 from importlib import import_module
 
-from gfxmatrix.processes import forked_exit
 from gfxmatrix.processes.channel import Channel, Message, listen
+from gfxmatrix.processes.forked_exit import ForkedExit
 from gfxmatrix.processes.keeper import execute, keep
 from gfxmatrix.processes.tree import reap_children
 
 _ALWAYS_PRELOADED = ("pytest", "gfxmatrix.plugin.entry")
-# What each pytest would import for itself. Plugins are not among them: pytest must rewrite their asserts.
-_PRELOADED_IF_PRESENT = ("execnet", "pdb", "readline", "xml.etree.ElementTree")
+# What each pytest would import for itself.
+_PRELOADED_IF_PRESENT = ("execnet", "getpass", "pdb", "readline", "xml.etree.ElementTree")
+# Other plugins are left to pytest, which rewrites their asserts. These have none that a test could fail.
+_OUR_PLUGINS = ("pytest_timeout", "xdist", "xdist.dsession", "xdist.looponfail", "xdist.newhooks")
 _GPU_FILES = ("/dev/kfd", "/dev/nvidia")
 
 
 def main() -> None:
     path, *modules = sys.argv[1:]
     sys.path[:] = [entry or os.getcwd() for entry in sys.path]
+    forked_exit = ForkedExit()
     if modules:
-        _preload(modules)
+        _preload(modules, forked_exit)
     hazard = _fork_hazard() if modules else None
     request = _serve(path, hazard)
     if hazard or not modules:
         execute([sys.executable, *request["argv"]])
-    _run_here(request["argv"])
+    try:
+        _run_here(request["argv"])
+    except SystemExit as leaving:
+        forked_exit.status = leaving.code if isinstance(leaving.code, int) else None
+        raise
+    forked_exit.status = 0
 
 
-def _preload(modules: list[str]) -> None:
+def _preload(modules: list[str], forked_exit: ForkedExit) -> None:
     gc.disable()
     for module in (*modules, *_ALWAYS_PRELOADED):
         import_module(module)
     for module in (*_PRELOADED_IF_PRESENT, *(["numpy.random"] if "numpy" in sys.modules else [])):
         with suppress(ImportError):
             import_module(module)
-    forked_exit.prepare()
+    _preload_plugins()
+    platform.platform()  # each xdist worker asks, and the first answer starts a process
+    forked_exit.note_inheritance()
     gc.freeze()  # or each child's first collection would copy every page
     gc.enable()
+
+
+def _preload_plugins() -> None:
+    for name in getattr(import_module("_pytest.config"), "default_plugins", ()):
+        import_module(f"_pytest.{name}")
+    for name in _OUR_PLUGINS:
+        with suppress(ImportError):
+            import_module(name)
+    for name, module in list(sys.modules.items()):
+        if name.partition(".")[0] in _OUR_PLUGINS:
+            module.__doc__ = (
+                f"{module.__doc__ or ''} PYTEST_DONT_REWRITE"  # or pytest warns that it is too late
+            )
 
 
 def _fork_hazard() -> str | None:

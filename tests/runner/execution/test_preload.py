@@ -126,6 +126,21 @@ def test_when_torch_can_come_first(project, conftest, test, expected):
     assert torch_can_come_first(project.root, ("tests",)) == expected
 
 
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_fork_frees_its_own_modules_and_not_its_parents(project, workers):
+    source = """
+        class Witness:
+            def __del__(self, open=open, name=f"freed-{__name__}"): open(name, "w").close()
+        witness = Witness()
+        """
+    project.write("heavy.py", source)
+    project.write("tests/test_a.py", source + "def test_a(): import termios")
+    project.matrix('preload = ["heavy"]')
+    run = project.run(f"--workers={workers}", "--", "-W", "error")
+    assert (run.code, run.problems()) == (0, [])
+    assert [file.name for file in project.root.glob("freed-*")] == ["freed-test_a"]
+
+
 def test_a_fork_loses_nothing_at_exit(project):
     source = project.write(
         "last.cpp",
