@@ -4,8 +4,10 @@ A CPU is a slot. A build or an emulated cell holds as many as it has processes; 
 since the GPUs set how many of those run at once.
 """
 
+import math
 import queue
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -20,9 +22,11 @@ from gfxmatrix.execution.cell_runner import Shared
 from gfxmatrix.execution.options import RunOptions
 from gfxmatrix.matrix.archs import Arch
 from gfxmatrix.matrix.model import Matrix
+from gfxmatrix.matrix.toolchains import Toolchain
 
 _MOST_AUTOMATIC_WORKERS = 8
 _SECONDS_WORTH_SPLITTING = 10.0
+_SECONDS_OF_MOSTLY_STARTING = 4.0
 
 
 class Scheduler:
@@ -38,6 +42,8 @@ class Scheduler:
         self._builds: dict[BuildTarget, BuildResult] = {}
         self._unstarted: set[BuildTarget] = set()
         self._on_gpus: Counter[Arch] = Counter()
+        self._longest: dict[tuple[Toolchain, Arch], float] = {}
+        """Of the cells that have ended. It stands in for the duration of one that has no record."""
         self._running = 0
         self._ended: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._crash: BaseException | None = None
@@ -115,12 +121,18 @@ class Scheduler:
         recorded = self._options.durations.get(job.plan.cell.name)
         if not self._workers and recorded is not None and recorded * workers < _SECONDS_WORTH_SPLITTING:
             workers = 1
-        if min(workers, self._slots) > self._free:
+        line, slots = (job.plan.cell.toolchain, job.plan.cell.arch), min(workers, self._slots)
+        if (recorded or self._longest.get(line, math.inf)) < _SECONDS_OF_MOSTLY_STARTING:
+            slots = math.ceil(slots / 2)  # xdist starts and ends its workers one at a time
+        if slots > self._free:
             return False
-        self._start(
-            partial(job.run, self._builds, workers=workers, gpus=0, threads=self._threads),
-            min(workers, self._slots),
-        )
+        started = time.monotonic()
+
+        def note_duration() -> None:
+            self._longest[line] = max(time.monotonic() - started, self._longest.get(line, 0))
+
+        work = partial(job.run, self._builds, workers=workers, gpus=0, threads=self._threads)
+        self._start(work, slots, note_duration)
         return True
 
     def _start_on_gpus(self, job: CellJob, rivals: int) -> bool:

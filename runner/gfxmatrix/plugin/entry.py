@@ -17,6 +17,7 @@ from gfxmatrix.plugin.lifecycle import Lifecycle, set_options, set_workers
 from gfxmatrix.plugin.markers import MARKERS
 from gfxmatrix.plugin.running import TestReporter
 from gfxmatrix.plugin.seeds import seed_everything
+from gfxmatrix.plugin.terse import Terse
 from gfxmatrix.processes.protocol import PROCESS_VARIABLE, SOCKET_VARIABLE
 
 _LINK = pytest.StashKey[link.Link]()
@@ -60,6 +61,8 @@ def pytest_configure(config: pytest.Config) -> None:
         register(CellCollection(cell))
         return
     register(Lifecycle(supervisor))
+    if supervisor.orders["terse"] and config.option.verbose <= 0:
+        register(Terse())
     if getattr(config.option, "numprocesses", 0) and not hasattr(config, "workerinput"):
         return
     orders = supervisor.orders

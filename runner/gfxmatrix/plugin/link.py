@@ -6,7 +6,7 @@ import time
 from functools import partial
 from typing import Any
 
-from gfxmatrix.processes.channel import Channel, Message
+from gfxmatrix.processes.channel import Channel, Message, encoded
 from gfxmatrix.processes.output import KEPT_AT_EACH_END, head_and_tail
 from gfxmatrix.processes.protocol import STACKS_SIGNAL
 
@@ -17,6 +17,7 @@ now = partial(time.clock_gettime, time.CLOCK_MONOTONIC)
 _since_boot = partial(time.clock_gettime, time.CLOCK_BOOTTIME)
 _own_pid = partial(os.getpid)
 _seek = partial(os.lseek)
+_PHASE_EVENTS = {phase: encoded({"event": "phase", "phase": phase}) for phase in ("call", "teardown")}
 
 
 class Link:
@@ -36,10 +37,11 @@ class Link:
         faulthandler.register(STACKS_SIGNAL, self._stacks)
 
     def send(self, event: str, **fields: Any) -> None:
-        if _own_pid() != self._pid:
-            os._exit(0)  # a test's fork has fallen back into pytest, and would run the other tests again
         fields["event"], fields["at"] = event, now()
-        self._channel.send(fields)
+        self._send_line(encoded(fields))
+
+    def send_phase(self, phase: str) -> None:
+        self._send_line(_PHASE_EVENTS[phase])
 
     def ask(self, event: str, **fields: Any) -> Message:
         self.send(event, **fields)
@@ -57,6 +59,11 @@ class Link:
                 os.ftruncate(file, 0)
                 os.lseek(file, 0, os.SEEK_SET)
                 os.write(file, kept)
+
+    def _send_line(self, line: bytes) -> None:
+        if _own_pid() != self._pid:
+            os._exit(0)  # a test's fork has fallen back into pytest, and would run the other tests again
+        self._channel.send_line(line)
 
     def _answer(self) -> Message:
         if (answer := self._channel.receive()) is None:

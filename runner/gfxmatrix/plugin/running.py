@@ -134,7 +134,7 @@ class TestReporter:
 
     def _begin_phase(self, phase: str, limit: float | None) -> None:
         if limit is None:
-            self._link.send("phase", phase=phase)
+            self._link.send_phase(phase)
         else:
             self._link.send("phase", phase=phase, limit=self._set_due(limit))
 

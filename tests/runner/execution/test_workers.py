@@ -1,3 +1,5 @@
+import json
+
 """xdist's modes, and suites that are awkward for it."""
 
 import pytest
@@ -48,6 +50,15 @@ def test_workers_really_run_side_by_side(project):
     run = project.run()
     assert run.code == 0
     assert {test["worker"] for test in run.tests().values()} == {0, 1}
+
+
+@pytest.mark.parametrize(("seconds", "cells_at_once"), [(60, 1), (1, 2)])
+def test_only_cells_that_are_mostly_start_up_share_cpus(project, seconds, cells_at_once):
+    project.matrix("workers = 2", dtypes=["fp16", "fp32"])
+    project.write("tests/test_a.py", "def test_a(): pass\ndef test_b(): pass")
+    project.write("known.json", json.dumps({"cells": {"host-cpu-fp16": seconds, "host-cpu-fp32": seconds}}))
+    run = project.run("--jobs=2", "--durations=known.json")
+    assert run.output.partition(": passed")[0].count(": on the CPU") == cells_at_once
 
 
 def test_ids_that_differ_between_processes_fall_back_to_one_worker(project):
@@ -175,3 +186,44 @@ def test_a_controller_that_fails_is_reported_and_not_its_idle_workers(project):
     project.write("tests/test_a.py", "def test_a(): pass")
     problems = project.run("--workers=2").result()["problems"]
     assert [each["message"] for each in problems] == ["pytest failed: KeyError: 'no licence'"]
+
+
+def test_a_listener_in_the_controller_hears_of_every_phase(project):
+    project.matrix()
+    project.write("tests/test_a.py", "def test_a(): pass\ndef test_b(): pass")
+    assert project.run("--workers=2", "--", "--junitxml=own.xml").code == 0
+    assert (project.root / "own.xml").read_text().count("<testcase ") == 2
+
+    listener = """
+        import os
+        def note(what):
+            if "PYTEST_XDIST_WORKER" not in os.environ:
+                with open("heard", "a") as file: print(what, file=file)
+        def pytest_runtest_logstart(): note("start")
+        def pytest_runtest_logreport(report): note(report.when)
+        """
+    project.write("conftest.py", listener)
+    assert project.run("--workers=2").code == 0
+    assert sorted((project.root / "heard").read_text().split()) == sorted(
+        ["start", "setup", "call", "teardown"] * 2
+    )
+
+
+def test_the_controller_is_spared_only_the_reports_that_say_nothing(project):
+    project.matrix()
+    tests = """
+        def test_silent(): pass
+        def test_with_a_property(record_property): record_property("key", "value")
+        """
+    project.write("tests/test_a.py", tests)
+    summary = """
+        def pytest_terminal_summary(terminalreporter):
+            reports = [each for kind in ("", "passed") for each in terminalreporter.stats.get(kind, ())]
+            heard = [f"{each.head_line}:{each.when}" for each in reports]
+            if not hasattr(terminalreporter.config, "workerinput"):
+                open("heard", "w").write(" ".join(sorted(heard)))
+        """
+    project.write("conftest.py", summary)
+    assert project.run("--workers=2").code == 0
+    expected = ["test_silent:call", "test_with_a_property:call", "test_with_a_property:teardown"]
+    assert (project.root / "heard").read_text().split() == expected

@@ -54,6 +54,7 @@ class Events:
             timeout=limits.test,
             default_timeout=DEFAULT_TIMEOUT,
             debugging=limits.debugging,
+            terse=not (self._context.show_output or limits.debugging),
         )
 
     def admit_waiting(self) -> None:
