@@ -1,6 +1,6 @@
 """Times a GoogleTest binary of empty cases: alone, under ctest with a process for each, and under gfxmatrix.
 
-Run `python -m benchmarks.googletest_cases [--cases N] [--start-up SECONDS]`.
+Run `nox -s bench_googletest_cases -- [--cases N] [--start-up SECONDS]`.
 It needs CMake and Debian's `googletest`.
 """
 

@@ -1,6 +1,6 @@
-import json
-
 """xdist's modes, and suites that are awkward for it."""
+
+import json
 
 import pytest
 
