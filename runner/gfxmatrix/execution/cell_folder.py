@@ -57,19 +57,19 @@ class CellFolder:
         """Returns what was to be stored, with a problem added if it could not be."""
         try:
             (self.path / _RESERVE).unlink(missing_ok=True)
-            self._write(result)
+            write_finished(self.path, result)
         except OSError as error:
             problem = Problem(kind="storage", where=str(self.path), message=f"cannot write: {error.strerror}")
             status = "interrupted" if result.status == "interrupted" else "failed"
             result = replace(result, status=status, problems=[*result.problems, problem])
             with suppress(OSError):
                 (self.path / _PYTEST_LOG).unlink(missing_ok=True)
-                self._write(
-                    replace(result, tests=[replace(test, output="", details="") for test in result.tests])
-                )
+                brief = [replace(test, output="", details="") for test in result.tests]
+                write_finished(self.path, replace(result, tests=brief))
         return result
 
-    def _write(self, result: CellResult) -> None:
-        write_result(self.path, result)
-        (self.path / JOURNAL_FILE).unlink(missing_ok=True)
-        write_whole(self.path / JUNIT_FILE, junit_xml(result))
+
+def write_finished(folder: Path, result: CellResult) -> None:
+    write_result(folder, result)
+    (folder / JOURNAL_FILE).unlink(missing_ok=True)
+    write_whole(folder / JUNIT_FILE, junit_xml(result))

@@ -87,7 +87,7 @@ class CellRunner:
             )
         finally:
             if self._leases:
-                self._journal.describe(gpus=tuple(map(_gpu_record, self._leases.used)))
+                self._journal.describe(gpus=tuple(map(gpu_record, self._leases.used)))
                 if not self._leases.used:
                     self._journal.describe(
                         ran_on="none", note=f"it never had a {self._plan.cell.arch.name} GPU"
@@ -178,5 +178,5 @@ class CellRunner:
         )
 
 
-def _gpu_record(gpu: Gpu) -> GpuRecord:
+def gpu_record(gpu: Gpu) -> GpuRecord:
     return GpuRecord(id=gpu.id, arch=gpu.arch.name, name=gpu.name, memory=gpu.memory, driver=gpu.driver)

@@ -43,7 +43,7 @@ class CellSetup:
 
     @property
     def timeout(self) -> float | None:
-        return (self.tier and self.tier.settings.timeout) or self.matrix.run.timeout
+        return self.matrix.timeout_in(self.tier)
 
     @property
     def exit_timeout(self) -> float:

@@ -8,7 +8,7 @@ from pathlib import Path
 from gfxmatrix.errors import UsageError
 from gfxmatrix.execution.checkout import describe_checkout
 from gfxmatrix.execution.options import RunOptions
-from gfxmatrix.execution.run_folder import latest_folder
+from gfxmatrix.execution.run_folder import latest_folder, new_run_id
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.matrix.selection import select_cells
 from gfxmatrix.results.model import CellResult
@@ -30,7 +30,16 @@ def resumed(matrix: Matrix, options: RunOptions) -> tuple[RunOptions, list[Cell]
     return options, _cells(matrix, options, earlier), earlier
 
 
-def is_unfinished(result: CellResult) -> bool:
+def still_to_run(cells: Sequence[Cell], earlier: Earlier) -> list[Cell]:
+    return [cell for cell in cells if cell.name not in earlier or _is_unfinished(earlier[cell.name])]
+
+
+def run_id_after(earlier: Earlier) -> str:
+    """A resumed run keeps its id."""
+    return next((result.run_id for result in earlier.values()), None) or new_run_id()
+
+
+def _is_unfinished(result: CellResult) -> bool:
     cut_short = ("interrupted", "cell_timeout", "storage", "unavailable", "build", "device_lost")
     return (
         result.status == "interrupted"

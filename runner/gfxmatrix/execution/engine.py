@@ -11,11 +11,11 @@ from gfxmatrix.execution.cell_folder import CellFolder
 from gfxmatrix.execution.cell_job import CellJob
 from gfxmatrix.execution.cell_runner import Shared
 from gfxmatrix.execution.control import Observer, RunControl
-from gfxmatrix.execution.earlier_run import Earlier, is_unfinished, last_failed, resumed
+from gfxmatrix.execution.earlier_run import Earlier, last_failed, resumed, run_id_after, still_to_run
 from gfxmatrix.execution.options import FinishedRun, RunOptions
 from gfxmatrix.execution.plan import CellPlan, Planner
 from gfxmatrix.execution.pytest_arguments import PytestArguments
-from gfxmatrix.execution.run_folder import claim_cells, latest_folder, make_folder, new_run_id
+from gfxmatrix.execution.run_folder import claim_cells, latest_folder, make_folder
 from gfxmatrix.execution.scheduler import Scheduler
 from gfxmatrix.execution.signals import abort_on_signals, stop_on_signals
 from gfxmatrix.execution.supervision.admission import HostMemory
@@ -31,7 +31,7 @@ def run_matrix(matrix: Matrix, options: RunOptions, observer: Observer | None = 
         return FinishedRun(reports=latest_folder(matrix.root), results=[], exit_code=ExitCode.OK)
     observer = observer or Observer()
     arguments = PytestArguments.parse(options.pytest_args, matrix.root)
-    todo = {cell for cell in cells if cell.name not in earlier or is_unfinished(earlier[cell.name])}
+    todo = set(still_to_run(cells, earlier))
     control = RunControl(options.max_failures)
     with abort_on_signals():
         plans = [plan for plan in Planner(matrix, options).plan_cells(cells) if plan.cell in todo]
@@ -39,7 +39,7 @@ def run_matrix(matrix: Matrix, options: RunOptions, observer: Observer | None = 
     pool = DevicePool(dict.fromkeys(gpu for plan in plans for gpu in plan.gpus))
     shared = Shared(control=control, observer=observer, pool=pool, host_memory=HostMemory())
 
-    run_id = next((result.run_id for result in earlier.values()), None) or new_run_id()
+    run_id = run_id_after(earlier)
     reports = make_folder(matrix.root, options.reports, run_id)
     headers = [result_header(matrix, plan.cell, options, run_id) for plan in plans]
     with (

@@ -18,6 +18,7 @@ from gfxmatrix.errors import GfxmatrixError
 from gfxmatrix.processes.channel import Channel
 from gfxmatrix.processes.child import PACKAGE, Child, start_child
 from gfxmatrix.processes.output import read_text
+from gfxmatrix.toolchains.probe import behind
 
 _START_PARENT = "from gfxmatrix.processes.parent import main; main()"
 _MOST_IDLE_PARENTS = 3
@@ -81,9 +82,7 @@ class LaunchSpec:
         return variables
 
     def python_command(self) -> list[str]:
-        """A container does not inherit variables, so under a prefix they travel as arguments."""
-        assignments = [f"{name}={value}" for name, value in self.all_variables().items()]
-        return [*self.prefix, *(["env", *assignments] if self.prefix else []), str(self.python)]
+        return [*behind(self.prefix, self.all_variables()), str(self.python)]
 
     def spawn_in_terminal(self, order: SpawnOrder) -> Child:
         """For a debugger: a fresh interpreter on this process's own terminal."""

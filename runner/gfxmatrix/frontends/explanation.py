@@ -95,7 +95,7 @@ class Explanation:
             yield "Python", shlex.join([*python.launcher, str(python.executable)]) + torch
         if tier:
             yield "tier", tier.name if self._options.tier else f"{tier.name} (the default)"
-        timeout = (tier and tier.settings.timeout) or run.timeout
+        timeout = self._matrix.timeout_in(tier)
         yield (
             "timeout",
             f"{timeout:g} s per test" if timeout else f"pytest's own, or {DEFAULT_TIMEOUT:g} s per test",

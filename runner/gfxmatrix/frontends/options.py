@@ -19,6 +19,9 @@ config_option = click.option(
 tier_option = click.option(
     "--tier", envvar="GFXMATRIX_TIER", metavar="NAME", help="Use this tier's cells and tests."
 )
+seed_option = click.option(
+    "--seed", type=click.IntRange(0, 2**63 - 2), metavar="N", help="The seed of every test's inputs."
+)
 
 
 def config_path(given: Path | None) -> Path:

@@ -112,6 +112,9 @@ class Matrix:
     def toolchain_settings(self, toolchain: Toolchain) -> ToolchainSettings:
         return self.settings.toolchains.get(toolchain.name, ToolchainSettings())
 
+    def timeout_in(self, tier: Tier | None) -> float | None:
+        return (tier and tier.settings.timeout) or self.run.timeout
+
     def tier(self, name: str | None) -> Tier | None:
         """The tier of that name; with no name, the default one, if the file sets any."""
         name = name or self.run.tier

@@ -49,27 +49,24 @@ def _preload(modules: list[str], forked_exit: ForkedExit) -> None:
     gc.disable()
     for module in (*modules, *_ALWAYS_PRELOADED):
         import_module(module)
-    for module in (*_PRELOADED_IF_PRESENT, *(["numpy.random"] if "numpy" in sys.modules else [])):
+    for module in getattr(import_module("_pytest.config"), "default_plugins", ()):
+        import_module(f"_pytest.{module}")
+    numpy = ["numpy.random"] if "numpy" in sys.modules else []
+    for module in (*_PRELOADED_IF_PRESENT, *numpy, *_OUR_PLUGINS):
         with suppress(ImportError):
             import_module(module)
-    _preload_plugins()
+    _exempt_our_plugins_from_rewriting()
     platform.platform()  # each xdist worker asks, and the first answer starts a process
     forked_exit.note_inheritance()
     gc.freeze()  # or each child's first collection would copy every page
     gc.enable()
 
 
-def _preload_plugins() -> None:
-    for name in getattr(import_module("_pytest.config"), "default_plugins", ()):
-        import_module(f"_pytest.{name}")
-    for name in _OUR_PLUGINS:
-        with suppress(ImportError):
-            import_module(name)
+def _exempt_our_plugins_from_rewriting() -> None:
+    """Or pytest warns that they were imported too early."""
     for name, module in list(sys.modules.items()):
         if name.partition(".")[0] in _OUR_PLUGINS:
-            module.__doc__ = (
-                f"{module.__doc__ or ''} PYTEST_DONT_REWRITE"  # or pytest warns that it is too late
-            )
+            module.__doc__ = f"{module.__doc__ or ''} PYTEST_DONT_REWRITE"
 
 
 def _fork_hazard() -> str | None:

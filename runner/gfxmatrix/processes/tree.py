@@ -32,8 +32,8 @@ def die_with_parent() -> None:
 def descendants(ancestor: int) -> list[Descendant]:
     children: dict[int, list[Descendant]] = {}
     for name in filter(str.isdigit, os.listdir("/proc")):
-        with suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as stat:
-            fields = stat.read().rpartition(b")")[2].split()
+        with suppress(IndexError):
+            fields = _status(int(name))
             children.setdefault(int(fields[1]), []).append(
                 Descendant(int(name), int(fields[1]), int(fields[19]))
             )
@@ -52,16 +52,17 @@ def command_line(pid: int) -> str:
 
 def send_signal(pid: int, number: int) -> None:
     """A stopped process gives a signal to whichever thread wakes first, while its main thread runs on."""
-    if _SYS_TGKILL and _is_stopped(pid):
+    if _SYS_TGKILL and _status(pid)[:1] == [b"T"]:
         ctypes.CDLL(None).syscall(*map(ctypes.c_long, (_SYS_TGKILL, pid, pid, number)))
     else:
         os.kill(pid, number)
 
 
-def _is_stopped(pid: int) -> bool:
+def _status(pid: int) -> list[bytes]:
+    """The fields that follow the program's name, the state first; none once the process is gone."""
     with suppress(OSError), open(f"/proc/{pid}/stat", "rb") as stat:
-        return stat.read().rpartition(b")")[2].startswith(b" T")
-    return False
+        return stat.read().rpartition(b")")[2].split()
+    return []
 
 
 def reap_children(statuses: dict[int, int]) -> bool:

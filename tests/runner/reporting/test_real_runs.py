@@ -1,11 +1,11 @@
 """A branch's story from end to end: real commits, real runs, and every report of them."""
 
 import json
-import subprocess
 from xml.etree import ElementTree
 
 import pytest
 
+from ci.repositories import commit, git
 from projects import Project
 
 TESTS = """
@@ -46,24 +46,15 @@ UNSTABLE = '[[rules]]\nmatch = { test = "test_shaky" }\naction = "unstable"\nrea
 @pytest.fixture(scope="module")
 def story(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("story"))
-
-    def git(*arguments):
-        identity = ["-c", "user.name=t", "-c", "user.email=t@example.invalid"]
-        subprocess.run(["git", *identity, *arguments], cwd=project.root, check=True, capture_output=True)
-
     project.matrix("", UNSTABLE, dtypes=("fp16", "fp32"))
     project.write("tests/test_a.py", TESTS)
     project.write("tests/helper.py", HELPER)
-    project.write(".gitignore", "reports\n__pycache__\n")
-    git("init", "-b", "main")
-    git("add", ".")
-    git("commit", "-m", "base")
+    commit(project)
     project.run("--reports", "reports/first")
     project.run("--reports", "reports/base")
-    git("switch", "-c", "feature")
+    git(project, "switch", "-c", "feature")
     project.write("branch", "")
-    git("add", ".")
-    git("commit", "-m", "feature")
+    commit(project)
     return project, project.run()
 
 

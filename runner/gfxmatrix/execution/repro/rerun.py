@@ -12,6 +12,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from gfxmatrix.errors import ExitCode, UsageError, suggest
+from gfxmatrix.execution.cell_runner import gpu_record
 from gfxmatrix.execution.checkout import repository_top
 from gfxmatrix.execution.control import Observer
 from gfxmatrix.execution.engine import run_matrix
@@ -24,7 +25,7 @@ from gfxmatrix.execution.repro.trust import split_pytest_args, variable_changes
 from gfxmatrix.execution.secrets import recordable
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.reporting.text import one_line
-from gfxmatrix.results.model import BuildRecord, CellResult, GpuRecord, TestResult, ToolchainRecord
+from gfxmatrix.results.model import BuildRecord, CellResult, TestResult, ToolchainRecord
 from gfxmatrix.results.provenance import provenance_of
 
 
@@ -83,10 +84,7 @@ class Rerun:
             ran_on=plan.ran_on,
             note=plan.note,
             toolchain=ToolchainRecord(requested=self._cell.toolchain.name, found=plan.found),
-            gpus=tuple(
-                GpuRecord(id="", arch=gpu.arch.name, name=gpu.name, memory=gpu.memory, driver=gpu.driver)
-                for gpu in plan.gpus
-            ),
+            gpus=tuple(map(gpu_record, plan.gpus)),
             builds=tuple(
                 BuildRecord(title=target.description, ok=True, duration=0, flags=target.flags)
                 for target in plan.targets

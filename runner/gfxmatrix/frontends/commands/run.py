@@ -8,7 +8,7 @@ import click
 from gfxmatrix.errors import UsageError
 from gfxmatrix.execution.options import RunOptions
 from gfxmatrix.execution.sharding import with_shard
-from gfxmatrix.frontends.options import pass_matrix, tier_option
+from gfxmatrix.frontends.options import pass_matrix, seed_option, tier_option
 from gfxmatrix.frontends.running import run_and_report
 from gfxmatrix.matrix.model import Matrix
 
@@ -46,9 +46,7 @@ class _RunCommand(click.Command):
 )
 @click.option("--workers", "-n", type=_COUNT, metavar="N", help="pytest processes in each cell.")
 @click.option("--jobs", "-j", type=_COUNT, metavar="N", help="CPUs to keep busy.  [default: all]")
-@click.option(
-    "--seed", type=click.IntRange(0, 2**63 - 2), metavar="N", help="The seed of every test's inputs."
-)
+@seed_option
 @click.option(
     "--retries", type=click.IntRange(0, 100), metavar="N", help="Try a failed test again, in a new process."
 )

@@ -11,7 +11,7 @@ import click
 from gfxmatrix.errors import UsageError, suggest
 from gfxmatrix.execution.options import RunOptions
 from gfxmatrix.execution.shell import CellEnvironment, cell_environment
-from gfxmatrix.frontends.options import pass_matrix, tier_option
+from gfxmatrix.frontends.options import pass_matrix, seed_option, tier_option
 from gfxmatrix.frontends.progress import Progress
 from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.matrix.selection import select_cells
@@ -23,9 +23,7 @@ from gfxmatrix.reporting.text import listed
 @click.argument("program", nargs=-1, metavar="[-- COMMAND...]")
 @tier_option
 @click.option("--suite", metavar="NAME", help="Also apply this suite's variables and split_by_dtype.")
-@click.option(
-    "--seed", type=click.IntRange(0, 2**63 - 2), metavar="N", help="The seed of every test's inputs."
-)
+@seed_option
 @pass_matrix
 def command(
     matrix: Matrix, cell: str, program: tuple[str, ...], tier: str | None, suite: str | None, seed: int | None

@@ -9,20 +9,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from gfxmatrix.errors import UsageError
+from gfxmatrix.execution.cell_folder import write_finished
 from gfxmatrix.execution.control import RunControl
 from gfxmatrix.frontends.slurm.cluster import Cluster, Status
 from gfxmatrix.frontends.slurm.task import REFUSAL
-from gfxmatrix.reporting.junit import junit_xml
 from gfxmatrix.reporting.summary import tally
 from gfxmatrix.results.model import CellResult, Problem
-from gfxmatrix.results.store import (
-    JOURNAL_FILE,
-    JUNIT_FILE,
-    RESULT_FILE,
-    read_cell,
-    write_result,
-    write_whole,
-)
+from gfxmatrix.results.store import RESULT_FILE, read_cell
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.5, 15.0
 _SECONDS_TO_REPORT = 30
@@ -114,9 +107,7 @@ class Follower:
         result = replace(read_cell(folder), run_id=task.header.run_id)
         if result.status == "interrupted" or task.status.state == "TIMEOUT":
             result = self._explained(task, result)
-        write_result(folder, result)
-        write_whole(folder / JUNIT_FILE, junit_xml(result))
-        (folder / JOURNAL_FILE).unlink(missing_ok=True)
+        write_finished(folder, result)
         task.result = result
         done = len(self.tasks) - len(self._unfinished())
         self._say(f"{result.cell} {result.status}: {tally(result.counts)} [{done}/{len(self.tasks)}]")

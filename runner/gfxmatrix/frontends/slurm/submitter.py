@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from gfxmatrix.errors import UsageError
 from gfxmatrix.execution.cell_folder import CellFolder
 from gfxmatrix.execution.control import RunControl
-from gfxmatrix.execution.earlier_run import is_unfinished
+from gfxmatrix.execution.earlier_run import run_id_after, still_to_run
 from gfxmatrix.execution.engine import exit_code_of, result_header, select_work
 from gfxmatrix.execution.options import FinishedRun, RunOptions
 from gfxmatrix.execution.pytest_arguments import PytestArguments
@@ -34,9 +34,9 @@ def run_on_slurm(matrix: Matrix, options: RunOptions) -> int:
     options, cells, earlier = select_work(matrix, options)
     if not cells:
         return close_run(matrix, FinishedRun(reports=latest_folder(matrix.root), results=[], exit_code=0))
-    run_id = next((result.run_id for result in earlier.values()), None) or new_run_id()
+    run_id = run_id_after(earlier)
     reports = make_folder(matrix.root, options.reports, run_id)
-    todo = [cell for cell in cells if cell.name not in earlier or is_unfinished(earlier[cell.name])]
+    todo = still_to_run(cells, earlier)
     headers = {cell: result_header(matrix, cell, options, run_id) for cell in todo}
     results = {**earlier, **_open_folders(matrix, options, reports, headers, earlier)}
     todo = [cell for cell in todo if not matrix.skip_reason(cell, matrix.tier(options.tier))]
