@@ -29,7 +29,7 @@ struct Target {
 };
 
 struct Settings {
-    std::uint64_t seed = 0;    // Orders the waves.
+    std::uint64_t seed = 0;     // Orders the waves.
     unsigned host_threads = 1;  // No result depends on it.
 };
 

@@ -1,0 +1,84 @@
+// Operations on a group of 32 lanes that compilers do not find by themselves. This is the only file that
+// knows the host's instruction set, and each operation has a portable form.
+#pragma once
+
+#include <array>
+#include <cstring>
+
+#include "values.h"
+
+#if defined(__AVX2__) && !defined(GFXSIM_PORTABLE)
+#define GFXSIM_X86_VECTORS
+#endif
+
+namespace gfxsim::simd {
+
+// The lanes that one word of a mask covers. A wave is one group or two.
+inline constexpr unsigned group = 32;
+
+// The lanes in one of the host's vectors.
+#if defined(GFXSIM_X86_VECTORS) && defined(__AVX512DQ__)
+#define GFXSIM_AVX512
+inline constexpr unsigned width = 16;
+#elif defined(GFXSIM_X86_VECTORS)
+inline constexpr unsigned width = 8;
+#else
+inline constexpr unsigned width = 4;
+#endif
+
+// The compilers' builtins stand in for <immintrin.h>, which takes a second to compile in every file.
+using Vector = i32 __attribute__((vector_size(4 * width), may_alias));
+
+alignas(64) inline constexpr std::array<u32, group> lane_bit = [] {
+    std::array<u32, group> bits{};
+    for (unsigned lane = 0; lane < group; ++lane) bits[lane] = 1u << lane;
+    return bits;
+}();
+
+GFXSIM_INLINE Vector load(const u32* lanes) { return *reinterpret_cast<const Vector*>(lanes); }
+GFXSIM_INLINE void store(u32* lanes, Vector value) { *reinterpret_cast<Vector*>(lanes) = value; }
+
+// `chosen` in the lanes whose bit, counted from `first`, is set in `mask`, and `other` in the rest.
+GFXSIM_INLINE Vector select(u32 mask, unsigned first, Vector chosen, Vector other) {
+#if defined(GFXSIM_AVX512) && defined(__clang__)
+    return __builtin_ia32_selectd_512(u16(mask >> first), chosen, other);
+#elif defined(GFXSIM_AVX512)
+    return __builtin_ia32_blendmd_512_mask(other, chosen, u16(mask >> first));
+#else
+    return (load(&lane_bit[first]) & i32(mask)) != 0 ? chosen : other;
+#endif
+}
+
+// One bit for each lane: its sign.
+GFXSIM_INLINE u32 signs(Vector value) {
+#if defined(GFXSIM_AVX512)
+    return u16(__builtin_ia32_cvtd2mask512(value));
+#elif defined(GFXSIM_X86_VECTORS)
+    using Floats = f32 __attribute__((vector_size(32)));
+    return __builtin_ia32_movmskps256(Floats(value));
+#else
+    const Vector bits = (value >> 31) & Vector{1, 2, 4, 8};
+    return bits[0] | bits[1] | bits[2] | bits[3];
+#endif
+}
+
+GFXSIM_INLINE void store_where(u32 mask, u32* to, const u32* from) {
+#pragma GCC unroll 8
+    for (unsigned at = 0; at < group; at += width)
+        store(to + at, select(mask, at, load(from + at), load(to + at)));
+}
+
+// The mask of a group whose lanes are each all ones or zero.
+GFXSIM_INLINE u32 mask_of(const u32* flags) {
+    u32 mask = 0;
+#pragma GCC unroll 8
+    for (unsigned at = 0; at < group; at += width) mask |= signs(load(flags + at)) << at;
+    return mask;
+}
+
+GFXSIM_INLINE void fill(u32* lanes, u32 value) {
+#pragma GCC unroll 8
+    for (unsigned at = 0; at < group; at += width) store(lanes + at, Vector{} + i32(value));
+}
+
+}  // namespace gfxsim::simd
