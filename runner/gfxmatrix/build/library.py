@@ -6,10 +6,10 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from gfxmatrix.build import emulation
 from gfxmatrix.build.freshness import Snapshot, keep_recent
 from gfxmatrix.build.steps import StepFailed, Steps
 from gfxmatrix.build.targets import Recipe, digest
+from gfxmatrix.emulator import commands as emulation
 from gfxmatrix.processes.commands import run_command
 
 SNAPSHOT = "inputs.json"

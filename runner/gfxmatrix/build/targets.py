@@ -9,7 +9,8 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
-from gfxmatrix.build import emulation, placeholders, support
+from gfxmatrix.build import placeholders, support
+from gfxmatrix.emulator import commands as emulation
 from gfxmatrix.errors import ConfigError, UnavailableError
 from gfxmatrix.matrix.dtypes import parse_dtype
 from gfxmatrix.matrix.model import Cell, Matrix

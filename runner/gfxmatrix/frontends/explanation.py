@@ -8,10 +8,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from gfxmatrix.errors import UsageError, suggest
-from gfxmatrix.execution.ledger import Decision
-from gfxmatrix.execution.options import RunOptions
-from gfxmatrix.execution.plan import CellPlan
-from gfxmatrix.execution.survey import survey_cell
 from gfxmatrix.frontends.preview import aligned, verdict
 from gfxmatrix.matrix.conditions import MACHINE_KEYS
 from gfxmatrix.matrix.globs import id_matches
@@ -19,7 +15,11 @@ from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.matrix.rules import Rule, deciding_rule
 from gfxmatrix.matrix.settings import DEFAULT_TIMEOUT
 from gfxmatrix.matrix.suites import SUITE_KINDS
+from gfxmatrix.planning.options import RunOptions
+from gfxmatrix.planning.plan import CellPlan
 from gfxmatrix.reporting.text import one_line, plural
+from gfxmatrix.reproduction.survey import survey_cell
+from gfxmatrix.supervision.ledger import Decision
 
 _Tests = Mapping[str, Decision]
 

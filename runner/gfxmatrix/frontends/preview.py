@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gfxmatrix.execution.options import RunOptions
-from gfxmatrix.execution.plan import CellPlan, Planner
 from gfxmatrix.matrix.model import Cell, Matrix
+from gfxmatrix.planning.options import RunOptions
+from gfxmatrix.planning.plan import CellPlan, Planner
 from gfxmatrix.toolchains.environments import needs_installing
 
 _PROVISIONAL = "provisional: the first run installs its Python requirements"

@@ -16,11 +16,11 @@ from rich.text import Text
 
 from gfxmatrix.build.builder import BuildResult
 from gfxmatrix.build.targets import BuildTarget
-from gfxmatrix.execution.control import Observer
-from gfxmatrix.execution.plan import CellPlan
+from gfxmatrix.planning.plan import CellPlan
 from gfxmatrix.reporting.summary import tally
 from gfxmatrix.reporting.text import first_line, inert, one_line, seconds
 from gfxmatrix.results.model import CellResult, Problem, TestResult
+from gfxmatrix.supervision.control import Observer
 
 _HEARTBEAT = 30.0
 _MOST_FAILURES_PER_CELL = 10

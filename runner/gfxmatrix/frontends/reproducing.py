@@ -8,16 +8,16 @@ from rich.console import Console
 from rich.text import Text
 
 from gfxmatrix.errors import ExitCode
-from gfxmatrix.execution.control import Observer
-from gfxmatrix.execution.repro.differences import Difference
-from gfxmatrix.execution.repro.failure import Failure
-from gfxmatrix.execution.repro.narrowing import narrow
-from gfxmatrix.execution.repro.rerun import Rerun, Try
-from gfxmatrix.execution.repro.verdict import Observation, Sight, observe, verdict_of
 from gfxmatrix.frontends.progress import Progress
 from gfxmatrix.reporting.text import listed, one_line, plural, seconds
+from gfxmatrix.reproduction.differences import Difference
+from gfxmatrix.reproduction.failure import Failure
+from gfxmatrix.reproduction.narrowing import narrow
+from gfxmatrix.reproduction.rerun import Rerun, Try
+from gfxmatrix.reproduction.sighting import Observation, Sight, observe, verdict_of
 from gfxmatrix.results.model import TestResult
 from gfxmatrix.results.provenance import provenance_of
+from gfxmatrix.supervision.control import Observer
 
 _REPLAYED_UNASKED_SECONDS = 60
 _OBSERVATIONS_SHOWN = 20

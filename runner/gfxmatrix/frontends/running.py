@@ -4,13 +4,13 @@ import os
 import sys
 from dataclasses import replace
 
-from gfxmatrix.execution.engine import run_matrix
-from gfxmatrix.execution.options import FinishedRun, RunOptions
-from gfxmatrix.execution.pytest_arguments import PytestArguments
 from gfxmatrix.frontends.progress import Progress
 from gfxmatrix.matrix.model import Matrix
+from gfxmatrix.planning.options import FinishedRun, RunOptions
+from gfxmatrix.planning.pytest_arguments import PytestArguments
 from gfxmatrix.reporting.terminal import print_summary
 from gfxmatrix.results.history import cell_durations, record_run
+from gfxmatrix.scheduling.engine import run_matrix
 
 
 def run_and_report(matrix: Matrix, options: RunOptions) -> int:
@@ -25,7 +25,7 @@ def close_run(matrix: Matrix, run: FinishedRun) -> int:
     if not run.results:
         print(f"No cell failed in {run.reports}, so nothing ran.")
         return run.exit_code
-    print_summary(run.results, run.reports, verdicts=record_run(matrix.root, run.results))
+    print_summary(run.results, run.reports, novelties=record_run(matrix.root, run.results))
     if os.environ.get("GITHUB_ACTIONS"):
         from gfxmatrix.reporting.github import publish
 

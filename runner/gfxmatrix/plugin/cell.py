@@ -8,9 +8,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from gfxmatrix.contract.variables import CELL_VARIABLE
 from gfxmatrix.matrix.dtypes import DTYPES, DType
 from gfxmatrix.matrix.rules import Rule
-from gfxmatrix.processes.protocol import CELL_VARIABLE
 
 
 @dataclass(frozen=True, kw_only=True)

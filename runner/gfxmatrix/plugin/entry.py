@@ -9,6 +9,7 @@ from typing import Any
 
 import pytest
 
+from gfxmatrix.contract.variables import PROCESS_VARIABLE, SOCKET_VARIABLE
 from gfxmatrix.plugin import fixtures, link
 from gfxmatrix.plugin.cell import current_cell, description
 from gfxmatrix.plugin.collecting import CellCollection, SupervisedCollection
@@ -18,7 +19,6 @@ from gfxmatrix.plugin.markers import MARKERS
 from gfxmatrix.plugin.running import TestReporter
 from gfxmatrix.plugin.seeds import seed_everything
 from gfxmatrix.plugin.terse import Terse
-from gfxmatrix.processes.protocol import PROCESS_VARIABLE, SOCKET_VARIABLE
 
 _LINK = pytest.StashKey[link.Link]()
 

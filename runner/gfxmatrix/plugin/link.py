@@ -1,4 +1,4 @@
-"""This process's connection to the supervisor. `execution.supervision.events` reads what is sent here."""
+"""This process's connection to the supervisor. `supervision.round.events` reads what is sent here."""
 
 import faulthandler
 import os
@@ -6,9 +6,9 @@ import time
 from functools import partial
 from typing import Any
 
+from gfxmatrix.contract.variables import STACKS_SIGNAL
 from gfxmatrix.processes.channel import Channel, Message, encoded
 from gfxmatrix.processes.output import KEPT_AT_EACH_END, head_and_tail
-from gfxmatrix.processes.protocol import STACKS_SIGNAL
 
 _TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 # These are called while a test's mocks are in place. Wrapped, they are out of reach even of the tools that

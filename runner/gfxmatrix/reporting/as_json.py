@@ -42,7 +42,7 @@ def _cause(cause: Cause) -> dict[str, Any]:
         "where": cause.scope.text,
         "axes": dict(cause.scope.values),
         "alternatives": cause.scope.alternatives,
-        "history": dict(cause.verdicts),
+        "history": dict(cause.novelties),
         "message": cause.message,
         "command": cause.command,
     }

@@ -12,7 +12,7 @@ from gfxmatrix.reporting.scope import Axes, Scope, members, union
 from gfxmatrix.reporting.text import listed, plural
 from gfxmatrix.results.model import Problem, RanOn, TestResult
 from gfxmatrix.results.names import function_of, in_other_dtypes, short_name
-from gfxmatrix.results.verdicts import VERDICT_WORDS, Verdict
+from gfxmatrix.results.novelty import NOVELTY_WORDS, Novelty
 
 HEADINGS: dict[Kind, str] = {
     "infrastructure": "Infrastructure problems",
@@ -43,7 +43,7 @@ class Cause:
     scope: Scope
     remarks: Sequence[str]
     """What limits the claim: where it ran, and what else would explain it."""
-    verdicts: Counter[Verdict]
+    novelties: Counter[Novelty]
     example: TestResult | Problem
     example_row: int
     command: str
@@ -78,9 +78,9 @@ class Cause:
 
     @property
     def history(self) -> str:
-        if len(self.verdicts) == 1 and self.verdicts.total() == self.count:
-            return VERDICT_WORDS[next(iter(self.verdicts))]
-        return ", ".join(f"{count} {VERDICT_WORDS[verdict]}" for verdict, count in self.verdicts.items())
+        if len(self.novelties) == 1 and self.novelties.total() == self.count:
+            return NOVELTY_WORDS[next(iter(self.novelties))]
+        return ", ".join(f"{count} {NOVELTY_WORDS[novelty]}" for novelty, count in self.novelties.items())
 
     @property
     def extent(self) -> str:
@@ -105,7 +105,7 @@ def diagnose(digest: Digest) -> list[Cause]:
     ]
     order = get_args(Kind)
     return sorted(
-        causes, key=lambda each: (order.index(each.kind), not each.verdicts["new"], -len(each.rows))
+        causes, key=lambda each: (order.index(each.kind), not each.novelties["new"], -len(each.rows))
     )
 
 
@@ -141,7 +141,7 @@ def _cause(digest: Digest, keys: list[FindingKey], scope: Scope, evidence: "_Evi
         count=sum(finding.count for finding in findings),
         scope=scope,
         remarks=list(evidence.remarks(keys[0], first, scope)),
-        verdicts=sum((finding.verdicts for finding in findings), Counter()),
+        novelties=sum((finding.novelties for finding in findings), Counter()),
         example=first.example,
         example_row=first.example_cell,
         command="" if kind in ("notice", "infrastructure") else repro_command(row.result, row.folder, test),

@@ -19,8 +19,8 @@ from gfxmatrix.results.model import (
     TestResult,
 )
 from gfxmatrix.results.names import function_of, split_cell
-from gfxmatrix.results.stand_ins import stand_in_for
-from gfxmatrix.results.verdicts import Verdict, Verdicts
+from gfxmatrix.results.novelty import Novelties, Novelty
+from gfxmatrix.results.pseudo_tests import pseudo_test_for
 
 Kind = Literal["infrastructure", "build", "hang", "crash", "failure", "not_run", "warning", "notice"]
 _KINDS: dict[str, Kind] = {
@@ -69,11 +69,11 @@ class Finding:
     count: int = 0
     ids: dict[str, int] = field(default_factory=dict)
     places: set[RanOn] = field(default_factory=set)
-    verdicts: Counter[Verdict] = field(default_factory=Counter)
+    novelties: Counter[Novelty] = field(default_factory=Counter)
 
-    def note_verdict(self, result: CellResult, test: TestResult | None, verdicts: Verdicts | None) -> None:
-        if test and verdicts and (verdict := verdicts.get((result.cell, test.suite, test.id))):
-            self.verdicts[verdict] += 1
+    def note_novelty(self, result: CellResult, test: TestResult | None, novelties: Novelties | None) -> None:
+        if test and novelties and (novelty := novelties.get((result.cell, test.suite, test.id))):
+            self.novelties[novelty] += 1
 
 
 def kind_of(label: str) -> Kind:
@@ -91,7 +91,7 @@ class Digest:
         self.skips: Counter[tuple[Outcome, str]] = Counter()
         self._messages: Counter[str] = Counter()
 
-    def add(self, result: CellResult, folder: Path, verdicts: Verdicts | None = None) -> None:
+    def add(self, result: CellResult, folder: Path, novelties: Novelties | None = None) -> None:
         bit = 1 << len(self.rows)
         on_cpu = failures = 0
         for test in result.tests:
@@ -101,7 +101,7 @@ class Digest:
             on_cpu += test.ran_on == "cpu" and result.ran_on != "cpu"
             if test.is_failure or test.outcome == "flaky":
                 failures += test.fails_run
-                self._add_failure(test, bit).note_verdict(result, test, verdicts)
+                self._add_failure(test, bit).note_novelty(result, test, novelties)
             else:
                 passed = self.passed[test.suite, test.ran_on]
                 passed[test.id] = passed.get(test.id, 0) | bit
@@ -110,7 +110,7 @@ class Digest:
             words = first_line(problem.message).replace(result.cell, "")
             signature = problem.key or (words if _is_exact(problem) else _signature(words))
             finding = self._count(FindingKey(problem.kind, problem.suite, subject, signature), problem, bit)
-            finding.note_verdict(result, stand_in_for(result, problem), verdicts)
+            finding.note_novelty(result, pseudo_test_for(result, problem), novelties)
         builds = tuple(replace(build, kernels=()) for build in result.builds)
         # Only a result's name is sure to tell its arch and dtype.
         name = split_cell(result.cell)

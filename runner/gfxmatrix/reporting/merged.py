@@ -53,10 +53,10 @@ def write_reports(merge: Merge, outputs: Outputs, expected: Path | None, judge: 
         if xml:
             xml.write(junit.HEAD)
         for result, folder in merge:
-            verdicts = judge.verdicts(result) if judge else {}
-            digest.add(result, folder, verdicts)
+            novelties = judge.novelties(result) if judge else {}
+            digest.add(result, folder, novelties)
             if page:
-                packer.add(result, folder, verdicts)
+                packer.add(result, folder, novelties)
             if xml:
                 xml.write(junit.suites_xml(result))
         summary = summary_of(digest, gaps, missing)

@@ -12,7 +12,7 @@ from gfxmatrix.reporting.digest import CellRow, Digest
 from gfxmatrix.reporting.grid import PLACES, Grid, grid_of, place_of
 from gfxmatrix.reporting.text import plural
 from gfxmatrix.results.model import CellResult, Outcome
-from gfxmatrix.results.verdicts import Verdicts
+from gfxmatrix.results.novelty import Novelties
 
 _CAUSES_IN_FULL = 6
 _CAUSES_PER_KIND = 30
@@ -88,10 +88,10 @@ class Summary:
             yield Chapter(HEADINGS[kind], shown, len(causes) - len(shown))
 
 
-def summarize(results: Iterable[CellResult], reports: Path, verdicts: Verdicts | None = None) -> Summary:
+def summarize(results: Iterable[CellResult], reports: Path, novelties: Novelties | None = None) -> Summary:
     digest = Digest()
     for result in results:
-        digest.add(result, reports / result.folder_name, verdicts)
+        digest.add(result, reports / result.folder_name, novelties)
     return summary_of(digest)
 
 

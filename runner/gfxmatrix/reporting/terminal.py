@@ -12,14 +12,16 @@ from gfxmatrix.reporting.grid import Grid, where_it_ran
 from gfxmatrix.reporting.summary import Summary, summarize, tally
 from gfxmatrix.reporting.text import first_line, inert, one_line, plural, seconds
 from gfxmatrix.results.model import CellResult
-from gfxmatrix.results.verdicts import Verdicts
+from gfxmatrix.results.novelty import Novelties
 
 _SKIP_REASONS = 8
 _COLOURS = {"passed": "green", "pass": "green", "built": "cyan", "skipped": "dim", "skip": "dim", "": ""}
 
 
-def print_summary(results: Sequence[CellResult], reports: Path, *, verdicts: Verdicts | None = None) -> None:
-    show(summarize(results, reports, verdicts), f"Reports: {reports}")
+def print_summary(
+    results: Sequence[CellResult], reports: Path, *, novelties: Novelties | None = None
+) -> None:
+    show(summarize(results, reports, novelties), f"Reports: {reports}")
 
 
 def show(summary: Summary, *closing: str) -> None:

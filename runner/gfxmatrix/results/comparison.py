@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from gfxmatrix.results.merge import Merge
 from gfxmatrix.results.model import CellResult, KernelUsage, Problem, RanOn, TestResult
 from gfxmatrix.results.names import function_of
-from gfxmatrix.results.stand_ins import stand_in_for, stand_ins
+from gfxmatrix.results.pseudo_tests import pseudo_test_for, pseudo_tests
 
 Change = Literal["broken", "fixed", "enabled", "skipped", "added", "gone"]
 Measure = Literal["duration", "margin", "vgprs", "sgprs", "lds", "scratch"]
@@ -155,7 +155,7 @@ def _compare_problems(old: CellResult, new: CellResult, into: Comparison) -> Non
         into.changes[change].append(found)
 
     olds, news = _problems(old), _problems(new)
-    built = {test.id for test in stand_ins(new) if test.outcome == "passed"}
+    built = {test.id for test in pseudo_tests(new) if test.outcome == "passed"}
     is_whole = new.status != "skipped" and not _why_partial(new, old)
     for name, problem in news.items():
         if name not in olds:
@@ -168,7 +168,7 @@ def _compare_problems(old: CellResult, new: CellResult, into: Comparison) -> Non
 def _problems(result: CellResult) -> dict[str, Problem]:
     """By a name that lasts when their line moves."""
     return {
-        test.id if (test := stand_in_for(result, problem)) else f"{problem.kind}: {problem.where}": problem
+        test.id if (test := pseudo_test_for(result, problem)) else f"{problem.kind}: {problem.where}": problem
         for problem in result.problems
         if problem.fails_run
     }

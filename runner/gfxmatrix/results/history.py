@@ -13,9 +13,9 @@ from gfxmatrix.errors import GfxmatrixError
 from gfxmatrix.results.history_file import connect, history_path, writing
 from gfxmatrix.results.history_judge import Judge
 from gfxmatrix.results.model import CellResult, Outcome, RanOn, TestResult
+from gfxmatrix.results.novelty import Novelties
+from gfxmatrix.results.pseudo_tests import pseudo_tests
 from gfxmatrix.results.revision import revision_of
-from gfxmatrix.results.stand_ins import stand_ins
-from gfxmatrix.results.verdicts import Verdicts
 
 _RUN_WAITS_SECONDS = 20
 
@@ -38,13 +38,13 @@ class Entry(NamedTuple):
     outcome: Outcome
 
 
-def record_run(root: Path, results: Sequence[CellResult]) -> Verdicts:
+def record_run(root: Path, results: Sequence[CellResult]) -> Novelties:
     """Add a run to the project's history and judge its failures. Trouble with the file is only a warning."""
     try:
         with connect(history_path(root), wait=_RUN_WAITS_SECONDS) as database:
             add_results(database, results)
             judge = Judge(database, root)
-            return {key: verdict for result in results for key, verdict in judge.verdicts(result).items()}
+            return {key: novelty for result in results for key, novelty in judge.novelties(result).items()}
     except (GfxmatrixError, OSError) as error:
         print(f"warning: this run is not in the history: {error}", file=sys.stderr)
         return {}
@@ -84,7 +84,7 @@ def _add(database: sqlite3.Connection, result: CellResult) -> bool:
     added = database.execute(f"INSERT OR IGNORE INTO runs VALUES (NULL{', ?' * len(run)})", run)
     if not added.rowcount:
         return False
-    outcomes = _one_outcome_each([*result.tests, *stand_ins(result)])
+    outcomes = _one_outcome_each([*result.tests, *pseudo_tests(result)])
     database.executemany("INSERT OR IGNORE INTO tests VALUES (NULL, ?, ?)", outcomes)
     database.executemany(
         "INSERT INTO outcomes SELECT ?, id, ?, ?, ?, ? FROM tests WHERE suite = ? AND name = ?",

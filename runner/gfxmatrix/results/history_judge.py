@@ -13,9 +13,9 @@ from typing import NamedTuple
 from gfxmatrix.errors import UsageError
 from gfxmatrix.processes.commands import run_command
 from gfxmatrix.results.model import BAD_OUTCOMES, CellResult, Outcome, TestResult
+from gfxmatrix.results.novelty import Novelties, Novelty
+from gfxmatrix.results.pseudo_tests import BUILDS, PROBLEMS, pseudo_tests
 from gfxmatrix.results.revision import COMMIT, Revision, revision_of
-from gfxmatrix.results.stand_ins import BUILDS, PROBLEMS, stand_ins
-from gfxmatrix.results.verdicts import Verdict, Verdicts
 
 _ANCESTORS = 500
 _TRUNKS = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
@@ -38,28 +38,28 @@ class Judge:
         self._base = base and self._resolve(base)
         self._bases = cache(self._find_bases)
 
-    def verdicts(self, result: CellResult) -> Verdicts:
+    def novelties(self, result: CellResult) -> Novelties:
         failures = [test for test in result.tests if test.is_failure and test.outcome != "not_run"]
-        failures += (test for test in stand_ins(result) if test.is_failure)
+        failures += (test for test in pseudo_tests(result) if test.is_failure)
         if not failures:
             return {}
         revision = revision_of(result)
         passed_too = {(test.suite, test.id) for test in result.tests if test.outcome in ("passed", "flaky")}
         whole = self._whole_runs(result)
-        verdicts = {}
+        novelties = {}
         for test in failures:
             past = self.past(result, test)
             same_code = [each.outcome for each in past if revision.code and each.code == revision.code]
-            verdict: Verdict | None
+            novelty: Novelty | None
             if (test.suite, test.id) in passed_too or {"passed", "flaky"}.intersection(same_code):
-                verdict = "flaky"
+                novelty = "flaky"
             elif revision.commit or self._base:
-                verdict = _on_the_base(past, self._bases(revision), () if test.suite == BUILDS else whole)
+                novelty = _on_the_base(past, self._bases(revision), () if test.suite == BUILDS else whole)
             else:  # Outside git, the run before stands in for the base.
-                verdict = _from([each.outcome for each in past if each.started < result.started][-1:])
-            if verdict:
-                verdicts[result.cell, test.suite, test.id] = verdict
-        return verdicts
+                novelty = _from([each.outcome for each in past if each.started < result.started][-1:])
+            if novelty:
+                novelties[result.cell, test.suite, test.id] = novelty
+        return novelties
 
     def past(self, result: CellResult, test: TestResult) -> list[Past]:
         """Oldest first. A cell whose build fails runs nowhere, so for a build any place counts."""
@@ -122,7 +122,7 @@ class Judge:
         return list(filter(COMMIT.fullmatch, finished.output.splitlines())) if finished.ok else []
 
 
-def _on_the_base(past: Sequence[Past], bases: Sequence[str], whole: Collection[str]) -> Verdict | None:
+def _on_the_base(past: Sequence[Past], bases: Sequence[str], whole: Collection[str]) -> Novelty | None:
     by_commit: dict[str, list[Past]] = defaultdict(list)
     for each in past:
         if not each.dirty:
@@ -135,7 +135,7 @@ def _on_the_base(past: Sequence[Past], bases: Sequence[str], whole: Collection[s
     return _from([each.outcome for each in runs if each.code == runs[-1].code]) or "new"
 
 
-def _from(outcomes: Sequence[Outcome]) -> Verdict | None:
+def _from(outcomes: Sequence[Outcome]) -> Novelty | None:
     failed = not BAD_OUTCOMES.isdisjoint(outcomes)
     if "flaky" in outcomes or (failed and "passed" in outcomes):
         return "flaky"

@@ -1,7 +1,8 @@
 import pytest
 from click.testing import CliRunner
 
-from gfxmatrix.build import emulation, support
+from gfxmatrix.build import support
+from gfxmatrix.emulator import commands as emulation
 from gfxmatrix.frontends.cli import cli
 
 

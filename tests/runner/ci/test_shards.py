@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from gfxmatrix.execution.options import RunOptions
-from gfxmatrix.execution.sharding import with_shard
+from gfxmatrix.planning.options import RunOptions
+from gfxmatrix.planning.sharding import with_shard
 from made_results import case, cell, store
 
 SPEC, NAME = "rocm6.4 gfx942 fp16", "rocm64-gfx942-fp16"

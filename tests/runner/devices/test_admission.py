@@ -3,8 +3,8 @@ import random
 import pytest
 
 from gfxmatrix.devices.model import Gpu
-from gfxmatrix.execution.supervision.admission import Admission, HostMemory
 from gfxmatrix.matrix.archs import parse_arch
+from gfxmatrix.supervision.round.admission import Admission, HostMemory
 
 FIRST, SECOND = (Gpu(id=name, kind="rocm", arch=parse_arch("gfx90a"), name=name, memory=64) for name in "ab")
 

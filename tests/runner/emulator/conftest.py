@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from gfxmatrix.build.emulation import RUNTIME_SOURCES, compile_command, link_command
 from gfxmatrix.build.support import SUPPORT_SOURCES
+from gfxmatrix.emulator.commands import RUNTIME_SOURCES, compile_command, link_command
 from gfxmatrix.plugin.kernels import KernelLibrary
 from gfxmatrix.processes.commands import run_command
 

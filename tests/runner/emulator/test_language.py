@@ -2,7 +2,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from gfxmatrix.build.emulation import compile_command
+from gfxmatrix.emulator.commands import compile_command
 from gfxmatrix.processes.commands import run_command
 
 narrow_floats = pytest.mark.parametrize(
@@ -109,4 +109,4 @@ def test_bom_crlf_and_latin_1_compile(tmp_path):
         b"void f() { k<<<1, 1>>>(); }\r\n",
     )
     assert finished.ok, finished.output
-    assert all(name in (tmp_path / "k.d").read_text() for name in ("hip_runtime.h", "emulator_source.py"))
+    assert all(name in (tmp_path / "k.d").read_text() for name in ("hip_runtime.h", "emulator/source.py"))

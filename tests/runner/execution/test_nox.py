@@ -51,7 +51,7 @@ def test_listing_imports_neither_the_engine_nor_torch(nox):
         line.rpartition("|")[2].strip() for line in nox("-l", PYTHONPROFILEIMPORTTIME="1").output.splitlines()
     }
     assert "gfxmatrix.matrix.load" in imported
-    assert not imported & {"torch", "numpy", "pytest", "gfxmatrix.execution.engine"}
+    assert not imported & {"torch", "numpy", "pytest", "gfxmatrix.scheduling.engine"}
 
 
 def test_sessions_share_a_report_and_pass_arguments_on(nox):

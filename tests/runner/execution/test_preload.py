@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from gfxmatrix.execution.preload import torch_can_come_first
+from gfxmatrix.planning.preload import torch_can_come_first
 
 HEAVY = """
 import os

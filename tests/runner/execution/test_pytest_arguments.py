@@ -1,6 +1,6 @@
 import pytest
 
-from gfxmatrix.execution.pytest_arguments import PytestArguments
+from gfxmatrix.planning.pytest_arguments import PytestArguments
 
 
 @pytest.mark.parametrize(

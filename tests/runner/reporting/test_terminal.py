@@ -51,7 +51,7 @@ def test_a_hang_shows_its_kernel_its_own_frame_and_a_command(screen):
     evidence = Evidence(stacks=stacks, last_kernel="reduce<int>, grid (1, 1, 1)\nleftovers")
     hang = case("test_big[2 ** 32]", "timeout", "no end after 3 s", evidence=evidence)
     text = screen(
-        [cell("rocm6.5 gfx942 fp16", [hang])], verdicts={("rocm65-gfx942-fp16", "unit", hang.id): "new"}
+        [cell("rocm6.5 gfx942 fp16", [hang])], novelties={("rocm65-gfx942-fp16", "unit", hang.id): "new"}
     )
     assert f"TIMEOUT {hang.id}  [new]" in text
     assert all(each in text for each in ("last kernel: reduce<int>", "frame_0 ", "test_big (tests/a.py:9)"))

@@ -164,7 +164,7 @@ def test_a_branch_is_judged_against_where_it_left_main(tmp_path):
     latest = result("failed", second, first)
     assert judged(tmp_path, result("passed", base), result("failed", first, base), latest) == "new"
     with connect(tmp_path / DEFAULT_PATH) as database:
-        assert list(Judge(database, tmp_path, base="work~1").verdicts(latest).values()) == ["known"]
+        assert list(Judge(database, tmp_path, base="work~1").novelties(latest).values()) == ["known"]
         with pytest.raises(UsageError, match="nowhere"):
             Judge(database, tmp_path, base="nowhere")
     assert git("status", "--porcelain") == ""

@@ -9,10 +9,10 @@ from typing import NamedTuple, TypeVar
 from msgspec import Struct
 
 from gfxmatrix.errors import ConfigError, UsageError
-from gfxmatrix.execution.sharding import balance, estimates, read_durations
 from gfxmatrix.matrix.ci_settings import GPU_ACCESS, RunnerSettings, runner_placements
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.matrix.selection import select_cells
+from gfxmatrix.planning.sharding import balance, estimates, read_durations
 
 GITHUB_MAX_JOBS = 256
 

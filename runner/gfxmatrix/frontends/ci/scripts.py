@@ -11,11 +11,11 @@ from urllib.parse import unquote, urlsplit
 
 import jinja2
 
-from gfxmatrix.execution.checkout import repository_top
-from gfxmatrix.execution.secrets import bare_url
 from gfxmatrix.frontends.ci.plan import Request
 from gfxmatrix.matrix.load import DEFAULT_FILE
 from gfxmatrix.matrix.model import Matrix
+from gfxmatrix.provenance.checkout import repository_top
+from gfxmatrix.provenance.secrets import bare_url
 
 RESULTS, BUILDS, REPORT = "gfxmatrix-results", "gfxmatrix-builds", "gfxmatrix-report"
 _NOT_INSTALLED = (

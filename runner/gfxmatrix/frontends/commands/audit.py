@@ -9,17 +9,17 @@ from pathlib import Path
 import click
 
 from gfxmatrix.errors import ExitCode
-from gfxmatrix.execution.engine import run_matrix
-from gfxmatrix.execution.ledger import Decision
-from gfxmatrix.execution.options import RunOptions
-from gfxmatrix.execution.run_folder import new_run_id
 from gfxmatrix.frontends.options import pass_matrix, tier_option
 from gfxmatrix.frontends.outline_format import format_options, print_as
 from gfxmatrix.frontends.progress import Progress
 from gfxmatrix.matrix.model import Matrix
+from gfxmatrix.planning.options import RunOptions
 from gfxmatrix.reporting.audit import audit_outline
 from gfxmatrix.results.audit import audit
 from gfxmatrix.results.left_out import ACTIONS, LeftOut
+from gfxmatrix.scheduling.engine import run_matrix
+from gfxmatrix.scheduling.run_folder import new_run_id
+from gfxmatrix.supervision.ledger import Decision
 
 # Away from reports/, so that nobody imports or merges its failures by accident.
 _FOLDER = ".gfxmatrix/audits"

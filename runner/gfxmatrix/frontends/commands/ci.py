@@ -8,7 +8,6 @@ from typing import Any
 import click
 import msgspec
 
-from gfxmatrix.execution.sharding import durations_of
 from gfxmatrix.frontends.ci.github import github_plan, job_matrix, workflow
 from gfxmatrix.frontends.ci.gitlab import child_pipeline, parent_pipeline
 from gfxmatrix.frontends.ci.jenkins import jenkinsfile
@@ -16,6 +15,7 @@ from gfxmatrix.frontends.ci.plan import Request, plan_jobs
 from gfxmatrix.frontends.ci.scripts import Scripts
 from gfxmatrix.frontends.options import pass_matrix, tier_option
 from gfxmatrix.matrix.model import Matrix
+from gfxmatrix.planning.sharding import durations_of
 from gfxmatrix.results.model import MOST_SHARDS
 from gfxmatrix.results.sources import read_results
 

@@ -12,8 +12,6 @@ import click
 
 from gfxmatrix.devices.discovery import find_gpus
 from gfxmatrix.devices.model import Gpu
-from gfxmatrix.execution.options import RunOptions
-from gfxmatrix.execution.plan import CellPlan
 from gfxmatrix.frontends.options import config_option, config_path, tier_option
 from gfxmatrix.frontends.preview import aligned, preview_cells, verdict
 from gfxmatrix.matrix.archs import parse_arch
@@ -21,6 +19,8 @@ from gfxmatrix.matrix.load import DEFAULT_FILE, load_matrix
 from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.matrix.selection import select_cells
 from gfxmatrix.matrix.toolchains import parse_toolchain
+from gfxmatrix.planning.options import RunOptions
+from gfxmatrix.planning.plan import CellPlan
 from gfxmatrix.reporting.text import inert, plural
 from gfxmatrix.toolchains.discovery import Installed, installed_toolchains
 

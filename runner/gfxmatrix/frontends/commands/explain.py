@@ -2,13 +2,13 @@
 
 import click
 
-from gfxmatrix.execution.options import RunOptions
 from gfxmatrix.frontends.explanation import Explanation, heading, rule_text
 from gfxmatrix.frontends.options import pass_matrix, tier_option
 from gfxmatrix.frontends.preview import preview_cells
 from gfxmatrix.matrix.model import Matrix, by_name
 from gfxmatrix.matrix.names import matching_names
 from gfxmatrix.matrix.selection import select_cells
+from gfxmatrix.planning.options import RunOptions
 from gfxmatrix.reporting.text import inert
 
 

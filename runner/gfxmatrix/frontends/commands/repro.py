@@ -7,15 +7,15 @@ import click
 
 from gfxmatrix.build.targets import work_folder
 from gfxmatrix.errors import ExitCode, UsageError
-from gfxmatrix.execution.repro.failure import find_failure
-from gfxmatrix.execution.repro.rerun import Rerun
-from gfxmatrix.execution.run_folder import new_run_id
 from gfxmatrix.frontends.commands.run import _RunCommand as PassesOn
 from gfxmatrix.frontends.options import pass_matrix
 from gfxmatrix.frontends.reproducing import Reproduction, Strategy
 from gfxmatrix.matrix.load import DEFAULT_FILE
 from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.reporting.text import listed
+from gfxmatrix.reproduction.failure import find_failure
+from gfxmatrix.reproduction.rerun import Rerun
+from gfxmatrix.scheduling.run_folder import new_run_id
 
 
 @click.command("repro", cls=PassesOn)

@@ -6,11 +6,11 @@ from typing import Any
 import click
 
 from gfxmatrix.errors import UsageError
-from gfxmatrix.execution.options import RunOptions
-from gfxmatrix.execution.sharding import with_shard
 from gfxmatrix.frontends.options import pass_matrix, seed_option, tier_option
 from gfxmatrix.frontends.running import run_and_report
 from gfxmatrix.matrix.model import Matrix
+from gfxmatrix.planning.options import RunOptions
+from gfxmatrix.planning.sharding import with_shard
 
 _COUNT = click.IntRange(1, 1024)
 

@@ -9,13 +9,13 @@ from pathlib import Path
 import click
 
 from gfxmatrix.errors import UsageError, suggest
-from gfxmatrix.execution.options import RunOptions
-from gfxmatrix.execution.shell import CellEnvironment, cell_environment
 from gfxmatrix.frontends.options import pass_matrix, seed_option, tier_option
 from gfxmatrix.frontends.progress import Progress
 from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.matrix.selection import select_cells
+from gfxmatrix.planning.options import RunOptions
 from gfxmatrix.reporting.text import listed
+from gfxmatrix.reproduction.shell import CellEnvironment, cell_environment
 
 
 @click.command("shell")

@@ -9,13 +9,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from gfxmatrix.errors import UsageError
-from gfxmatrix.execution.cell_folder import write_finished
-from gfxmatrix.execution.control import RunControl
 from gfxmatrix.frontends.slurm.cluster import Cluster, Status
 from gfxmatrix.frontends.slurm.task import REFUSAL
 from gfxmatrix.reporting.summary import tally
 from gfxmatrix.results.model import CellResult, Problem
 from gfxmatrix.results.store import RESULT_FILE, read_cell
+from gfxmatrix.scheduling.cell_folder import write_finished
+from gfxmatrix.supervision.control import RunControl
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.5, 15.0
 _SECONDS_TO_REPORT = 30

@@ -8,23 +8,23 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from gfxmatrix.errors import UsageError
-from gfxmatrix.execution.cell_folder import CellFolder
-from gfxmatrix.execution.control import RunControl
-from gfxmatrix.execution.earlier_run import run_id_after, still_to_run
-from gfxmatrix.execution.engine import exit_code_of, result_header, select_work
-from gfxmatrix.execution.options import FinishedRun, RunOptions
-from gfxmatrix.execution.pytest_arguments import PytestArguments
-from gfxmatrix.execution.run_folder import claim_cells, latest_folder, make_folder, new_run_id
-from gfxmatrix.execution.signals import stop_on_signals
 from gfxmatrix.frontends.running import close_run
 from gfxmatrix.frontends.slurm.cluster import Cluster
 from gfxmatrix.frontends.slurm.follower import Follower, Task
 from gfxmatrix.frontends.slurm.queues import group_by_queue
 from gfxmatrix.frontends.slurm.task import write_orders
 from gfxmatrix.matrix.model import Cell, Matrix
+from gfxmatrix.planning.earlier_run import run_id_after, still_to_run
+from gfxmatrix.planning.options import FinishedRun, RunOptions
+from gfxmatrix.planning.pytest_arguments import PytestArguments
 from gfxmatrix.reporting.text import one_line, plural
 from gfxmatrix.results.history import cell_durations
 from gfxmatrix.results.model import CellResult
+from gfxmatrix.scheduling.cell_folder import CellFolder
+from gfxmatrix.scheduling.engine import exit_code_of, result_header, select_work
+from gfxmatrix.scheduling.run_folder import claim_cells, latest_folder, make_folder, new_run_id
+from gfxmatrix.scheduling.signals import stop_on_signals
+from gfxmatrix.supervision.control import RunControl
 
 
 def run_on_slurm(matrix: Matrix, options: RunOptions) -> int:

@@ -9,12 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from gfxmatrix.errors import ExitCode, GfxmatrixError, UsageError
-from gfxmatrix.execution.engine import run_matrix
-from gfxmatrix.execution.options import RunOptions
 from gfxmatrix.frontends.progress import Progress
 from gfxmatrix.matrix.load import load_matrix
 from gfxmatrix.matrix.model import Cell, Matrix
+from gfxmatrix.planning.options import RunOptions
 from gfxmatrix.reporting.terminal import print_summary
+from gfxmatrix.scheduling.engine import run_matrix
 
 REFUSAL = "refused.txt"
 """Beside the orders: a mistake that every other task would meet too."""

@@ -20,7 +20,7 @@ from gfxmatrix.reporting.text import evidence_text, first_line, inert
 from gfxmatrix.results.history_judge import Judge, Past
 from gfxmatrix.results.model import CellResult, Problem, TestResult
 from gfxmatrix.results.names import function_of
-from gfxmatrix.results.verdicts import Verdicts
+from gfxmatrix.results.novelty import Novelties
 
 MAX_TEXT = 100_000_000
 """Characters of tracebacks and output in a page. Each result gets an equal share."""
@@ -53,7 +53,7 @@ class Packer:
         """The passing tests that came closest to their tolerance, one for each function and dtype."""
         return heapq.nlargest(_MARGINS, self._margins.values(), key=lambda each: each.margin)
 
-    def add(self, result: CellResult, folder: Path, verdicts: Verdicts) -> None:
+    def add(self, result: CellResult, folder: Path, novelties: Novelties) -> None:
         tests, known = result.tests, self._names
         names = [known.setdefault((test.suite, test.id), len(known)) for test in tests]
         columns = {
@@ -67,7 +67,7 @@ class Packer:
             "worker": [test.worker for test in tests],
             "margin": [test.margin and float(f"{test.margin:.3g}") for test in tests],
             "message": [test.message and inert(first_line(test.message)[:_MESSAGE]) for test in tests],
-            "verdict": [verdicts.get((result.cell, test.suite, test.id)) for test in tests],
+            "novelty": [novelties.get((result.cell, test.suite, test.id)) for test in tests],
         }
         closest = self._note_margins(result)
         more = {

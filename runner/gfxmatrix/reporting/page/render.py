@@ -18,9 +18,9 @@ from gfxmatrix.reporting.grid import PLACES, place_of, where_it_ran
 from gfxmatrix.reporting.page.packing import Packer
 from gfxmatrix.reporting.summary import Summary, tally
 from gfxmatrix.results.model import Outcome, TestResult
+from gfxmatrix.results.novelty import NOVELTY_WORDS
 from gfxmatrix.results.provenance import provenance_of
 from gfxmatrix.results.revision import revision_of
-from gfxmatrix.results.verdicts import VERDICT_WORDS
 
 _ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = ("data.js", "parts.js", "tests.js", "timeline.js", "details.js", "main.js")
@@ -112,6 +112,6 @@ def _data(summary: Summary, causes: list[Cause]) -> dict[str, object]:
     return {
         "rows": rows,
         "places": PLACES,
-        "verdicts": VERDICT_WORDS,
+        "novelties": NOVELTY_WORDS,
         "causes": [cause.rows for cause in causes],
     }

@@ -101,7 +101,7 @@ async function drawTest(key) {
       ["Device", test.device],
       ["Largest error", tests.margin[at] !== null && `${tests.margin[at]} × the tolerance`],
       ["Rule", test.rule && `${test.rule}${test.unstable ? " (unstable: it does not fail the run)" : ""}`],
-      ["Against the history", run.verdicts[tests.verdict[at]]],
+      ["Against the history", run.novelties[tests.novelty[at]]],
     ]),
     textBlock("Message", test.message ?? tests.message[at]),
     more.tests[at] === null && make("p", { class: "quiet" }, "The page had no room for this test's texts. They are in its cell's result.json."),

@@ -12,7 +12,7 @@ function make(tag, attributes, ...children) {
 const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 const badge = (kind, label = kind) =>
   make("span", { class: `badge ${kind}` }, label.replace("_", " ").toUpperCase());
-const verdictTag = (verdict) => verdict && make("span", { class: `tag ${verdict}` }, verdict);
+const noveltyTag = (novelty) => novelty && make("span", { class: `tag ${novelty}` }, novelty);
 const testLink = (row, position, attributes, ...children) =>
   make("a", { ...attributes, href: `#test=${row}.${position}` }, ...children);
 

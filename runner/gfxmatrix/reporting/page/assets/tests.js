@@ -30,7 +30,7 @@ function wordFilter(query, names) {
 
 function outcomeFilter(show) {
   if (show === "failing") return (tests, at) => tests.fails[at];
-  if (show === "new") return (tests, at) => tests.verdict[at] === "new";
+  if (show === "new") return (tests, at) => tests.novelty[at] === "new";
   return (tests, at) => !show || tests.outcome[at] === show;
 }
 
@@ -64,7 +64,7 @@ function testRow(names, { row, at, tests }) {
   return make(
     "tr",
     {},
-    make("td", { class: "nowrap" }, badge(outcome), verdictTag(tests.verdict[at])),
+    make("td", { class: "nowrap" }, badge(outcome), noveltyTag(tests.novelty[at])),
     make("td", { class: "name" }, testLink(row, at, {}, names.id[tests.name[at]]), message),
     make("td", { class: "nowrap" }, run.rows[row].cell, make("span", { class: "quiet" }, ` ${place}`)),
     make("td", { class: "number" }, tests.ranOn[at] !== "none" && seconds(tests.duration[at])),

@@ -1,1 +1,0 @@
-"""Plan cells, schedule them and supervise their processes."""

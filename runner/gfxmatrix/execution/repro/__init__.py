@@ -1,1 +1,0 @@
-"""Run a recorded failure again. A result is data: it picks a cell, a seed and tests, never a program."""

@@ -1,6 +1,0 @@
-"""One pytest command, watched from outside.
-
-The supervisor starts pytest, and each xdist worker for it, under a keeper (`processes.keeper`). Each process
-reports its events over a socket (`plugin.link`). A `Round` ends when all its processes have; whoever started
-it starts another on the tests that are left.
-"""

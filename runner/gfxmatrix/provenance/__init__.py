@@ -1,0 +1,1 @@
+"""What a run was of: the code, the machine and the environment."""

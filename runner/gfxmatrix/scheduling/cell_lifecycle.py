@@ -1,0 +1,173 @@
+"""One cell from its plan to its stored result."""
+
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from gfxmatrix.build.builder import BuildResult
+from gfxmatrix.build.targets import BuildTarget
+from gfxmatrix.errors import GfxmatrixError, UnavailableError
+from gfxmatrix.matrix.model import Matrix
+from gfxmatrix.planning.builds import BuiltCell, record_of
+from gfxmatrix.planning.options import RunOptions
+from gfxmatrix.planning.plan import CellPlan
+from gfxmatrix.planning.pytest_arguments import PytestArguments
+from gfxmatrix.provenance.collection import collect_provenance
+from gfxmatrix.results.journal import Activity
+from gfxmatrix.results.model import CellResult, Problem, ProblemKind, Status, TestResult, ToolchainRecord
+from gfxmatrix.scheduling.cell_folder import CellFolder
+from gfxmatrix.supervision.cell_setup import CellSetup
+from gfxmatrix.supervision.suite_sequence import Shared, SuiteSequence
+
+
+class CellLifecycle:
+    def __init__(
+        self,
+        matrix: Matrix,
+        plan: CellPlan,
+        options: RunOptions,
+        arguments: PytestArguments,
+        folder: CellFolder,
+        shared: Shared,
+    ) -> None:
+        self.plan = plan
+        self.result: CellResult | None = None
+        self._matrix = matrix
+        self._options = options
+        self._arguments = arguments
+        self._folder = folder
+        self._journal = folder.journal
+        self._shared = shared
+        toolchain = ToolchainRecord(requested=plan.cell.toolchain.name, found=plan.found)
+        self._journal.describe(note="did not start", toolchain=toolchain)
+
+    def awaits(self, targets: Iterable[BuildTarget]) -> None:
+        """Its builds that are under way, to be named if the run is cut off."""
+        self._journal.set_running([Activity("", f"the build of {target.title}") for target in targets])
+        self._journal.flush()
+
+    def finish_without_tests(self, builds: Mapping[BuildTarget, BuildResult]) -> None:
+        """For a cell that is skipped, unavailable or only to be built, or whose build has failed."""
+        self._note_builds(builds)
+        if self.plan.action == "unavailable":
+            self._problem("unavailable", self.plan.cell.toolchain.name, self.plan.note)
+        self._finish("skipped" if self.plan.action == "skip" else "built")
+
+    def abandon(self) -> None:
+        self._finish("interrupted")
+
+    def run(
+        self, builds: Mapping[BuildTarget, BuildResult], *, workers: int | None, gpus: int, threads: int
+    ) -> None:
+        plan = self.plan
+        self._note_builds(builds)
+        built = BuiltCell.of(plan, builds.__getitem__)
+        setup = CellSetup(
+            matrix=self._matrix,
+            built=built,
+            options=self._options,
+            arguments=self._arguments,
+            threads=threads,
+        )
+        runner = SuiteSequence(
+            setup, self._journal, self._shared, workers=workers, gpus=gpus, keep_log=self._folder.keep_log
+        )
+        self._journal.describe(ran_on=plan.ran_on, torch=plan.facts.get("torch"))
+        self._shared.observer.cell_started(plan)
+        suites, started = runner.suites(), time.monotonic()
+        try:
+            self._folder.reserve_space()
+            runner.run(suites)
+        except UnavailableError as error:
+            self._problem("unavailable", plan.cell.toolchain.name, str(error))
+        except GfxmatrixError as error:
+            self._shared.control.refuse(error)
+        except OSError as error:
+            self._problem("storage", str(error.filename or plan.cell.name), error.strerror or str(error))
+        self._journal.describe(
+            duration=round(min(time.monotonic() - started, time.time() - self._journal.header.started), 3)
+        )
+        self._conclude(runner, suites)
+
+    def _conclude(self, runner: SuiteSequence, suites: list[str]) -> None:
+        ledgers, stopped = runner.ledgers, self._shared.control.stop.is_set()
+        whole = len(ledgers) == len(suites) and all(
+            each.collected is not None and not each.pending for each in ledgers
+        )
+        if stopped and (not whole or self._shared.control.interrupted):
+            self._finish("interrupted")
+        elif runner.ran_out_of_time:
+            limit = f"the cell's limit of {self._matrix.run.cell_timeout:g} s ran out"
+            if not any(each.kind == "cell_timeout" for each in self._journal.problems):
+                self._problem("cell_timeout", self.plan.cell.name, limit)
+            self._finish("failed", limit)
+        else:
+            if not whole and not self._journal.problems:
+                self._problem("device_lost", self.plan.cell.arch.name, "every GPU of this arch has been lost")
+            tests = self._journal.result("").tests
+            excluded = [
+                each.reason
+                for ledger in ledgers
+                for each in ledger.decisions.values()
+                if each.action == "exclude"
+            ]
+            why_excluded = "; ".join(dict.fromkeys(excluded)) if suites else "rules exclude every suite"
+            collected = any(ledger.collected or ledger.whole_files for ledger in ledgers)
+            self._finish(self._status_of(tests, why_excluded, collected))
+
+    def _status_of(self, tests: list[TestResult], why_excluded: str, collected: bool) -> Status:
+        """A cell in which nothing ran is skipped if the matrix wanted that, and has failed if it did not."""
+        if any(test.outcome != "skipped" for test in tests) or any(
+            each.fails_run for each in self._journal.problems
+        ):
+            return "passed"
+        is_share = collected and self._options.choose is not None
+        if is_share or (all(test.rule for test in tests) and (tests or why_excluded)):
+            reasons = "; ".join(list(dict.fromkeys(test.message for test in tests))[:3])
+            self._journal.describe(
+                note=reasons or why_excluded or "none of its tests was chosen", ran_on="none"
+            )
+            return "skipped"
+        message = f"all its {len(tests)} tests skipped themselves" if tests else "no test was collected"
+        self._problem("no_tests", self.plan.cell.name, message)
+        return "failed"
+
+    def _note_builds(self, builds: Mapping[BuildTarget, BuildResult]) -> None:
+        made = {target: builds[target] for target in self.plan.targets if target in builds}
+        self._journal.set_running([])
+        failed = [f"the build of {target.title} failed" for target, result in made.items() if result.error]
+        self._journal.describe(
+            builds=tuple(record_of(target, result) for target, result in made.items()),
+            note="; ".join(failed) or self.plan.note,
+        )
+        if self.plan.action != "skip":
+            variables = self._matrix.variables(self.plan.cell, self.plan.facts)
+            self._journal.describe(
+                provenance=collect_provenance(self._matrix, self.plan.interpreter, variables)
+            )
+        for result in made.values():
+            if result.error:
+                self._problem("build", result.error.where, result.error.text, result.error.key)
+                with suppress(OSError):
+                    self._folder.keep_build_log(result.log)
+
+    def _problem(self, kind: ProblemKind, where: str, message: str, key: str = "") -> None:
+        self._journal.add_problem(Problem(kind=kind, where=where, message=message, key=key))
+        if kind != "unavailable":
+            self._shared.control.count_failure()
+
+    def _finish(self, status: Status, why_not_run: str = "") -> None:
+        """`status` stands unless something failed."""
+        control = self._shared.control
+        if status == "interrupted":
+            self._journal.note_interruption(control.reason)
+        result = self._journal.result(why_not_run or control.reason or "the cell ended early")
+        ran = [test for test in result.tests if test.outcome != "not_run" or status != "interrupted"]
+        failed = any(test.fails_run for test in ran) or any(each.fails_run for each in result.problems)
+        failed = failed or (self._options.strict and result.has_warnings)
+        if failed and not (status == "interrupted" and control.interrupted):
+            status = "failed"
+        self.result = self._folder.store(replace(result, status=status))
+        self._shared.observer.cell_finished(self.result)

@@ -1,0 +1,91 @@
+"""Room for tests that declare their memory, or ask for the GPU alone."""
+
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from gfxmatrix.supervision.round.worker import Worker
+
+_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+Needs = Mapping[str, int]
+
+
+class HostMemory:
+    """Shared by all the cells of a run."""
+
+    def __init__(self) -> None:
+        self.total: int = psutil.virtual_memory().total
+        for path in _CGROUP_LIMITS:
+            with suppress(OSError, ValueError):
+                self.total = min(self.total, int(Path(path).read_text()))
+        self._promised = 0
+        self._lock = threading.Lock()
+
+    def reserve(self, size: int) -> bool:
+        with self._lock:
+            fits = self._promised + size <= self.total
+            self._promised += size if fits else 0
+            return fits
+
+    def release(self, size: int) -> None:
+        with self._lock:
+            self._promised -= size
+
+
+class Admission:
+    """First come, first served on each GPU, so that small tests cannot starve a large one."""
+
+    def __init__(self, host: HostMemory) -> None:
+        self._host = host
+        self._waiting: dict[Worker, Needs] = {}
+        self._inside: dict[Worker, Needs] = {}
+
+    def refusal(self, worker: Worker, needs: Needs) -> str | None:
+        """Why the test can never fit."""
+        wanted, gpu = needs.get("device_memory", 0), worker.gpu
+        if gpu and gpu.memory and wanted > gpu.memory:
+            return f"needs {_gib(wanted)} of device memory; {gpu.name} has {_gib(gpu.memory)}"
+        if (wanted := _on_host(needs)) > self._host.total:
+            return f"needs {_gib(wanted)} of host memory; this host has {_gib(self._host.total)}"
+        return None
+
+    def enqueue(self, worker: Worker, needs: Needs) -> None:
+        self._waiting[worker] = needs
+
+    def admit(self) -> list[Worker]:
+        admitted, blocked = [], set()
+        for worker, needs in list(self._waiting.items()):
+            if (
+                worker.gpu not in blocked
+                and self._fits(worker, needs)
+                and self._host.reserve(_on_host(needs))
+            ):
+                self._inside[worker] = self._waiting.pop(worker)
+                admitted.append(worker)
+            else:
+                blocked.add(worker.gpu)
+        return admitted
+
+    def leave(self, worker: Worker) -> None:
+        self._waiting.pop(worker, None)
+        if needs := self._inside.pop(worker, None):
+            self._host.release(_on_host(needs))
+
+    def _fits(self, worker: Worker, needs: Needs) -> bool:
+        others = [each for other, each in self._inside.items() if other.gpu == worker.gpu]
+        if others and any("alone" in each for each in (needs, *others)):
+            return False
+        total = sum(each.get("device_memory", 0) for each in (needs, *others))
+        return not (worker.gpu and worker.gpu.memory) or total <= worker.gpu.memory
+
+
+def _on_host(needs: Needs) -> int:
+    """The emulator's device memory is not counted: its pages exist only once they are touched."""
+    return needs.get("host_memory", 0)
+
+
+def _gib(size: int) -> str:
+    return f"{size / 2**30:,.1f} GiB"

@@ -1,0 +1,178 @@
+"""Name what a hang, a death or a leak is to be charged to."""
+
+import bisect
+import re
+import signal
+import time
+
+from gfxmatrix.errors import UsageError
+from gfxmatrix.processes.child import PACKAGE
+from gfxmatrix.processes.output import read_text, safe_text
+from gfxmatrix.results.model import Evidence
+from gfxmatrix.supervision.round.context import SuiteContext
+from gfxmatrix.supervision.round.events import Events, timed_out
+from gfxmatrix.supervision.round.evidence import cause_of_death, examine_dead
+from gfxmatrix.supervision.round.worker import Worker
+
+_FRAME_FILE = re.compile(r'File "([^"]+\.py)", line|\(([^()]+\.py):\d+\)')
+_TESTS_FAILED, _INTERRUPTED, _USAGE_ERROR, _NO_TESTS = 1, 2, 4, 5
+
+
+class Blame:
+    def __init__(self, context: SuiteContext, events: Events, killed_before: set[str]) -> None:
+        """`killed_before`: files whose collection one SIGKILL has ended. Anything may have sent that."""
+        self.trouble = ""
+        """Why the round failed without any test being at fault."""
+        self.trouble_output = ""
+        self.killed_from_outside = False
+        self._context = context
+        self._ledger = context.ledger
+        self._events = events
+        self._killed_before = killed_before
+
+    def hang(self, worker: Worker, evidence: Evidence) -> None:
+        ledger, limit, output = self._ledger, worker.limit, worker.last_output
+        place = self._own_frame(evidence.stacks)
+        if worker.stage == "testing":
+            self._fail_test(worker, "timeout", timed_out(limit, worker.phase), output, evidence)
+        elif worker.stage == "exiting":
+            message = f"pytest had not exited {limit:g} s after its last test"
+            ledger.problem("exit_hang", place or self._last_test(worker), message, output, evidence)
+        elif worker.stage == "idle":
+            message = f"pytest did nothing for {limit:g} s between tests"
+            ledger.problem("pytest", place or ledger.suite, message, output, evidence)
+        else:
+            where = place if place.endswith("conftest.py") else worker.subject or place or ledger.suite
+            ledger.problem(
+                "collection_hang", where, f"still being collected after {limit:g} s", output, evidence
+            )
+            self._leave_out(worker)
+
+    def death(self, worker: Worker, *, undisturbed: bool) -> None:
+        """For a process that ended by itself. `undisturbed`: no other process of the round has failed."""
+        cause, code = cause_of_death(worker), worker.child.returncode or 0
+        if worker.stage == "testing":
+            self._fail_test(worker, "crashed", cause, worker.output(), examine_dead(worker))
+        elif worker.stage == "exiting":
+            self._judge_exit(worker, cause, undisturbed)
+        elif code == _USAGE_ERROR and worker.stage == "starting":
+            self._refused(worker)
+        elif code == -signal.SIGKILL and worker.subject not in self._killed_before:
+            self._killed_before.update(
+                [worker.subject] if worker.stage == "collecting" and worker.subject else []
+            )
+            self.killed_from_outside = True
+            self.trouble, self.trouble_output = f"pytest was {cause}", worker.output()
+        elif worker.stage in ("starting", "collecting") and (
+            worker.subject or code < 0 or not worker.finished
+        ):
+            evidence = examine_dead(worker)
+            place = self._own_frame(evidence.stacks) if evidence else ""
+            where = place if place.endswith("conftest.py") else worker.subject or place or self._ledger.suite
+            message = (
+                f"crashed while being collected: {cause}"
+                if worker.subject or place
+                else _failure(worker, cause)
+            )
+            self._ledger.problem("collection_crash", where, message, worker.output(), evidence)
+            self._leave_out(worker)
+        else:
+            self.trouble, self.trouble_output = _failure(worker, cause), worker.output()
+
+    def leaks(self, worker: Worker) -> None:
+        """They have been ended already."""
+        for test, name in worker.threads if worker.threads_block_exit or not worker.finished else ():
+            if test != worker.blamed:
+                message = f"left the thread {name!r} running, which would keep its process from exiting"
+                self._ledger.problem("leak", test or self._ledger.suite, message)
+        marks = [mark for mark, _ in worker.births]
+        for process in worker.child.leaked:
+            born = (process.born, process.pid)
+            index = bisect.bisect_left(marks, born) - 1
+            owner = worker.births[index][1] if index >= 0 else ""
+            shared = not owner or any(before < born <= after for before, after in worker.shared_births)
+            unfinished = owner == (worker.blamed or worker.subject)
+            # What a fixture or a module started was not leaked if its teardown never had a turn.
+            if not unfinished and (worker.finished or not shared):
+                message = f"left a process running, which was ended: {safe_text(process.command)}"
+                self._ledger.problem("leak", owner or self._ledger.suite, message)
+
+    def _fail_test(
+        self, worker: Worker, outcome: str, message: str, output: str, evidence: Evidence | None
+    ) -> None:
+        self._events.record(
+            worker,
+            fatal=True,
+            outcome=outcome,
+            ran_on=worker.ran_on,
+            phase=worker.phase,
+            duration=min(time.monotonic(), worker.deadline) - worker.since,
+            message=message,
+            output=output,
+            evidence=evidence,
+            file=worker.subject.partition("::")[0],
+        )
+
+    def _judge_exit(self, worker: Worker, cause: str, undisturbed: bool) -> None:
+        code = worker.child.returncode or 0
+        if code == -signal.SIGKILL and worker.stub and not worker.finished:
+            return  # every outcome is in, and nothing shows the suite to be at fault
+        if code == _USAGE_ERROR and self._ledger.collected is None:
+            self._refused(worker)
+        elif code < 0 or not worker.finished or code > _NO_TESTS:
+            evidence = examine_dead(worker)
+            where = (evidence and self._own_frame(evidence.stacks)) or self._last_test(worker)
+            self._ledger.problem(
+                "exit_crash", where, f"after the last test: {cause}", worker.output(), evidence
+            )
+        elif code not in (0, _NO_TESTS) and not worker.stub:
+            explained = code in (_TESTS_FAILED, _INTERRUPTED) and (
+                self._events.saw_failure or not undisturbed
+            )
+            if self._ledger.pending or self._ledger.collected is None:
+                self.trouble, self.trouble_output = _failure(worker, cause), worker.output()
+            elif not explained and undisturbed:  # a plugin's own verdict, such as too little coverage
+                self._ledger.problem("pytest", self._ledger.suite, _failure(worker, cause), worker.output())
+
+    def _refused(self, worker: Worker) -> None:
+        said = read_text(worker.log_file).strip()
+        if found := re.search(r"while loading conftest '(.+)'", said):
+            self._ledger.problem("pytest", self._relative(found[1]), _failure(worker, ""), said)
+        else:
+            lines = [line for line in said.splitlines() if re.search(r"error:", line, re.IGNORECASE)]
+            complaint = re.sub(r".*error: ", "", lines[-1], flags=re.IGNORECASE) if lines else said
+            self._context.control.refuse(
+                UsageError(f"pytest refused the arguments of the suite {self._ledger.suite}: {complaint}")
+            )
+
+    def _leave_out(self, worker: Worker) -> None:
+        if worker.subject:
+            self._ledger.broken_files.add(worker.subject)
+
+    def _last_test(self, worker: Worker) -> str:
+        """With one test the culprit is certain; with more, only the suite is."""
+        return worker.births[0][1] if len(worker.births) == 1 else self._ledger.suite
+
+    def _own_frame(self, stacks: str) -> str:
+        """The innermost file of the project's own."""
+        for quoted, bracketed in _FRAME_FILE.findall(stacks):
+            path = self._context.cwd / (quoted or bracketed)
+            installed = "site-packages" in path.parts or path.is_relative_to(PACKAGE)
+            if path.is_relative_to(self._context.cwd) and not installed and path.is_file():
+                return self._relative(str(path))
+        return ""
+
+    def _relative(self, path: str) -> str:
+        return path.removeprefix(f"{self._context.cwd}/")
+
+
+def _failure(worker: Worker, cause: str) -> str:
+    """pytest's own last word on it, where it had one."""
+    lines = [line.strip() for line in read_text(worker.log_file).splitlines() if line.strip()]
+    marked = [
+        line
+        for line in lines
+        if re.match(r"E  |INTERNALERROR> \S|ERROR|FAIL |Exit: |[\w.]+(Error|Exception)\b", line)
+    ]
+    last = re.sub(r"^(E|INTERNALERROR>)\s+", "", marked[-1]) if marked else ""
+    return ": ".join(filter(None, ("pytest failed", last or cause)))

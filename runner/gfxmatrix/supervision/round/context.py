@@ -1,0 +1,45 @@
+"""What a round is given."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gfxmatrix.processes.child import Child
+from gfxmatrix.supervision.control import Observer, RunControl
+from gfxmatrix.supervision.launchers import SpawnOrder
+from gfxmatrix.supervision.leases import Leases
+from gfxmatrix.supervision.ledger import Ledger
+from gfxmatrix.supervision.round.admission import HostMemory
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """Seconds; 0 is no limit."""
+
+    start: float
+    collect: float
+    exit: float
+    test: float | None
+    """As the matrix sets it. A test's own limit is worked out inside pytest."""
+    cell: float
+    cell_deadline: float
+    debugging: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuiteContext:
+    ledger: Ledger
+    control: RunControl
+    observer: Observer
+    limits: Limits
+    spawn: Callable[[SpawnOrder], Child]
+    argv: Sequence[str]
+    cwd: Path
+    env: Mapping[str, str]
+    leases: Leases | None
+    """None where the cell uses no GPU."""
+    host_memory: HostMemory
+    worker_numbers: Iterator[int]
+    cell_started: float
+    show_output: bool
+    keep_log: Callable[[str], None]

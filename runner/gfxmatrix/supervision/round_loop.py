@@ -1,0 +1,80 @@
+"""Run rounds of pytest on a suite until each of its tests has an outcome."""
+
+import time
+from collections.abc import Callable
+
+from gfxmatrix.supervision.round.context import SuiteContext
+from gfxmatrix.supervision.round.pytest_round import PytestRound
+
+_MOST_FRUITLESS_ROUNDS = 3
+
+
+class RoundLoop:
+    def __init__(
+        self, context: SuiteContext, workers: Callable[[], int], prepare: Callable[[], None]
+    ) -> None:
+        """`workers` gives a round's size, or 0 when no GPU is left. `prepare` comes before each round."""
+        self._context = context
+        self._ledger = context.ledger
+        self._workers = workers
+        self._prepare = prepare
+        self._killed_before: set[str] = set()
+        self._serial = False
+
+    def run(self, repeat: int) -> None:
+        for done in range(repeat):
+            if self._must_stop():
+                break
+            if done:
+                self._ledger.repeat()
+            self._run_pending()
+            self._retry()
+
+    def _run_pending(self) -> None:
+        ledger, fruitless = self._ledger, 0
+        while (ledger.collected is None or ledger.pending) and not self._must_stop():
+            before = (ledger.recorded, len(ledger.broken_files), self._serial)
+            problems = len(ledger.journal.problems)
+            if not (workers := self._workers()):
+                if not self._must_stop():
+                    ledger.give_up("its GPU was lost")
+                return
+            ended = self._round(1 if self._serial or len(ledger.pending) == 1 else workers)
+            if ended.events.collections_differ:
+                self._serial = True
+                ledger.forget_collection()
+            if ledger.must_retry_now:
+                self._retry()
+            if before != (ledger.recorded, len(ledger.broken_files), self._serial) or self._must_stop():
+                fruitless = 0
+                continue
+            fruitless += 1
+            may_pass = ended.blame.killed_from_outside or ended.lost_a_device
+            if not may_pass or fruitless == _MOST_FRUITLESS_ROUNDS:
+                self._give_up(ended, explained=len(ledger.journal.problems) > problems)
+                return
+
+    def _give_up(self, ended: PytestRound, explained: bool) -> None:
+        ledger, blame = self._ledger, ended.blame
+        if ledger.collected is not None and not ledger.pending:
+            return
+        if blame.trouble or (ledger.collected is None and not explained):
+            message = blame.trouble or "pytest ended without collecting anything"
+            ledger.problem("pytest", ledger.suite, message, blame.trouble_output)
+        ledger.give_up(blame.trouble or "a new process did not collect it, or did not run it")
+
+    def _retry(self) -> None:
+        while not self._must_stop() and self._ledger.next_retry() and self._workers():
+            self._round(1)
+        self._ledger.alone = None
+
+    def _round(self, workers: int) -> PytestRound:
+        self._prepare()
+        current = PytestRound(self._context, workers, self._killed_before)
+        current.run()
+        if not current.stopped:
+            self._ledger.journal.set_running([])
+        return current
+
+    def _must_stop(self) -> bool:
+        return self._context.control.stop.is_set() or time.monotonic() > self._context.limits.cell_deadline

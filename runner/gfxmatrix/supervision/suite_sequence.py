@@ -1,0 +1,182 @@
+"""Run one built cell's suites, on its GPUs if it has any."""
+
+import itertools
+import math
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from gfxmatrix.devices.health import check_gpu
+from gfxmatrix.devices.model import Gpu
+from gfxmatrix.devices.pool import DevicePool
+from gfxmatrix.matrix.rules import deciding_rule
+from gfxmatrix.results.journal import Journal
+from gfxmatrix.results.model import GpuRecord
+from gfxmatrix.supervision.cell_setup import CellSetup
+from gfxmatrix.supervision.control import Observer, RunControl
+from gfxmatrix.supervision.launchers import LAUNCHERS, Launcher, StartFailed
+from gfxmatrix.supervision.leases import Leases
+from gfxmatrix.supervision.ledger import Ledger
+from gfxmatrix.supervision.round.admission import HostMemory
+from gfxmatrix.supervision.round.context import Limits, SuiteContext
+from gfxmatrix.supervision.round_loop import RoundLoop
+
+_LEAST_TIME_TO_START = 60.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shared:
+    """What the cells of a run have in common."""
+
+    control: RunControl
+    observer: Observer
+    pool: DevicePool
+    host_memory: HostMemory
+
+
+class SuiteSequence:
+    def __init__(
+        self,
+        setup: CellSetup,
+        journal: Journal,
+        shared: Shared,
+        *,
+        workers: int | None,
+        gpus: int,
+        keep_log: Callable[[str], None],
+    ) -> None:
+        """With no number of `workers` there is one for each GPU, of which the cell takes up to `gpus`."""
+        self.ledgers: list[Ledger] = []
+        self.ran_out_of_time = False
+        self._setup = setup
+        self._plan = setup.built.plan
+        self._journal = journal
+        self._shared = shared
+        self._workers = workers
+        self._gpus = gpus
+        self._keep_log = keep_log
+        self._worker_numbers = itertools.count()
+        self._leases = None
+        if gpus:
+            self._leases = Leases(self._plan.cell, shared.pool, self._check, shared.control, shared.observer)
+
+    def suites(self) -> list[str]:
+        """All of the tier's, but for those that a rule excludes from this cell."""
+        matrix = self._setup.matrix
+        rules = {
+            name: deciding_rule(matrix.rules, self._setup.facts(name), ("test",))
+            for name in matrix.suites_of(self._setup.tier)
+        }
+        return [name for name, rule in rules.items() if not rule or rule.action != "exclude"]
+
+    def run(self, suites: list[str]) -> None:
+        control = self._shared.control
+        try:
+            workers = self._worker_count()
+            started = time.monotonic()
+            self._journal.describe(started=time.time(), workers=workers)
+            limits = self._limits(started)
+            for suite in suites:
+                if not control.stop.is_set() and time.monotonic() < limits.cell_deadline:
+                    self._run_suite(suite, limits, started)
+            self.ran_out_of_time = time.monotonic() > limits.cell_deadline and (
+                len(self.ledgers) < len(suites)
+                or any(each.pending or each.collected is None for each in self.ledgers)
+            )
+        finally:
+            if self._leases:
+                self._journal.describe(gpus=tuple(map(gpu_record, self._leases.used)))
+                if not self._leases.used:
+                    self._journal.describe(
+                        ran_on="none", note=f"it never had a {self._plan.cell.arch.name} GPU"
+                    )
+                self._leases.release()
+
+    def _worker_count(self) -> int:
+        if not self._leases:
+            return self._workers or 1
+        return (self._workers or len(self._leases.healthy)) if self._leases.acquire(self._gpus) else 0
+
+    def _limits(self, started: float) -> Limits:
+        run = self._setup.matrix.run
+        if self._setup.arguments.debugging:
+            return Limits(
+                start=0, collect=0, exit=0, test=None, cell=0, cell_deadline=math.inf, debugging=True
+            )
+        return Limits(
+            start=max(run.collect_timeout, _LEAST_TIME_TO_START),
+            collect=run.collect_timeout,
+            exit=self._setup.exit_timeout,
+            test=self._setup.timeout,
+            cell=run.cell_timeout or 0,
+            cell_deadline=started + (run.cell_timeout or math.inf),
+            debugging=False,
+        )
+
+    def _run_suite(self, suite: str, limits: Limits, started: float) -> None:
+        setup, shared, options = self._setup, self._shared, self._setup.options
+        retries = setup.matrix.run.retries if options.retries is None else options.retries
+        ledger = Ledger(
+            suite, self._journal, shared.control, shared.observer, choose=options.choose, retries=retries
+        )
+        self.ledgers.append(ledger)
+        spec = setup.launch_spec(suite)
+        with LAUNCHERS.lease(spec) as launcher, setup.process_variables(suite) as variables:
+            context = SuiteContext(
+                ledger=ledger,
+                control=shared.control,
+                observer=shared.observer,
+                limits=limits,
+                spawn=spec.spawn_in_terminal if limits.debugging else launcher.spawn,
+                argv=setup.pytest_command(suite),
+                cwd=setup.matrix.root,
+                env=variables,
+                leases=self._leases,
+                host_memory=shared.host_memory,
+                worker_numbers=self._worker_numbers,
+                cell_started=started,
+                show_output=setup.arguments.show_output,
+                keep_log=self._keep_log,
+            )
+            try:
+                RoundLoop(context, self._worker_count, partial(self._start_parent, launcher, limits)).run(
+                    options.repeat
+                )
+            except StartFailed as failed:
+                if not shared.control.stop.is_set():
+                    ledger.problem(
+                        "collection_hang" if failed.hung else "pytest", suite, str(failed), failed.output
+                    )
+                    ledger.give_up(str(failed))
+
+    def _start_parent(self, launcher: Launcher, limits: Limits) -> None:
+        if limits.debugging:
+            return
+        launcher.ensure_started(limits.start, self._shared.control.stop)
+        if launcher.hazard and not launcher.warned:
+            launcher.warned = True
+            warning = f"[run] preload {launcher.hazard}, so forking is unsafe; using fresh interpreters"
+            self._shared.observer.notice(self._plan.cell.name, warning)
+
+    def _check(self, gpu: Gpu) -> str | None:
+        spec = self._setup.launch_spec(None)
+        command = self._setup.matrix.run.device_check
+        # A container inherits no variables, so under a prefix the mask travels as arguments.
+        mask = [f"{name}={value}" for name, value in gpu.mask.items() if value is not None]
+        python = spec.python_command()
+        if spec.prefix:
+            python[-1:-1] = mask
+        return check_gpu(
+            gpu,
+            python=python,
+            env={**os.environ, **dict(spec.variables)},
+            command=[*python[:-1], *command] if command else (),
+            cancel=self._shared.control.stop,
+            cwd=spec.cwd,
+        )
+
+
+def gpu_record(gpu: Gpu) -> GpuRecord:
+    return GpuRecord(id=gpu.id, arch=gpu.arch.name, name=gpu.name, memory=gpu.memory, driver=gpu.driver)
