@@ -10,6 +10,7 @@ from itertools import chain
 from pathlib import Path
 
 from gfxmatrix.build import placeholders, support
+from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.emulator import commands as emulation
 from gfxmatrix.errors import ConfigError, UnavailableError
 from gfxmatrix.matrix.dtypes import parse_dtype
@@ -89,7 +90,9 @@ def native_target(
     """A host cell has no compiler for HIP source: only the project's commands apply to it."""
     settings, toolchain = matrix.build, cell.toolchain
     recipe = (
-        _native_recipe(matrix, cell, installed) if settings.sources and toolchain.kind != "host" else None
+        _native_recipe(matrix, cell, installed)
+        if settings.sources and toolchain.kind != Vendor.HOST
+        else None
     )
     if not recipe and not settings.commands:
         return None
@@ -129,7 +132,7 @@ def emulator_target(matrix: Matrix, cell: Cell, env: Mapping[str, str]) -> Build
         )
     wavefront = cell.arch.wavefront
     # A toolchain's own variables are meant for its compiler, not for the host's.
-    own = matrix.toolchain_settings(cell.toolchain).env if cell.toolchain.kind != "host" else {}
+    own = matrix.toolchain_settings(cell.toolchain).env if cell.toolchain.kind != Vendor.HOST else {}
     variables = {
         name: value for name, value in env.items() if _SHAPES_OUTPUT.fullmatch(name) and name not in own
     }
@@ -164,7 +167,7 @@ def _native_recipe(matrix: Matrix, cell: Cell, installed: Installed) -> Recipe:
     common = ("-std=c++17", "-O3", f"-DGFXMATRIX_WAVEFRONT={arch.wavefront}", *_project_flags(matrix))
     flags: tuple[str, ...]
     link: tuple[str, ...]
-    if installed.kind == "cuda":
+    if installed.kind == Vendor.CUDA:
         own = matrix.build.cuda_flags
         flags = ("-x", "cu", f"-arch={arch.name}", "-Xcompiler=-fPIC", f"-I{support.CUDA_INCLUDE}", *common)
         link = (
@@ -189,7 +192,7 @@ def _native_recipe(matrix: Matrix, cell: Cell, installed: Installed) -> Recipe:
         )
     given = (*matrix.build.flags, *own)
     return Recipe(
-        back_end="nvcc" if installed.kind == "cuda" else "hip",
+        back_end="nvcc" if installed.kind == Vendor.CUDA else "hip",
         compiler=str(installed.compiler),
         wavefront=arch.wavefront,
         sources=_sources(matrix),

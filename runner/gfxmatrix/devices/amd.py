@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.devices import amd_sources
 from gfxmatrix.devices.amd_sources import Agent, read_sysfs
 from gfxmatrix.devices.masks import CUDA, HIP, ROCR, hidden_note, visible_to_hip
@@ -36,7 +37,7 @@ def find_amd_gpus() -> Inventory:
         gpus.append(
             Gpu(
                 id=agent.uuid if agent.uuid and uuid_uses[agent.uuid] == 1 else place,
-                kind="rocm",
+                kind=Vendor.ROCM,
                 arch=arch,
                 name=agent.name
                 or _device_file(agent.render_minor, "product_name")

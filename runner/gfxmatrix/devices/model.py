@@ -2,11 +2,9 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Literal
 
+from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.matrix.archs import Arch
-
-GpuKind = Literal["rocm", "cuda"]
 
 # Which processors run the code of LLVM's generic targets.
 _GENERIC_TARGETS = {
@@ -23,7 +21,7 @@ _GENERIC_TARGETS = {
 class Gpu:
     id: str
     """Unique on the host, and the same under any mask."""
-    kind: GpuKind
+    kind: Vendor
     arch: Arch
     name: str
     memory: int | None = None
@@ -37,7 +35,7 @@ class Gpu:
         """Whether a pass here is a pass on `arch`. sm_80 code may run on sm_86, but that is another GPU."""
         if arch.kind != self.kind:
             return False
-        if arch.kind == "cuda":
+        if arch.kind == Vendor.CUDA:
             return arch.processor.rstrip("af") == self.arch.processor
         processors = _GENERIC_TARGETS.get(arch.processor, arch.processor)
         same_processor = re.fullmatch(processors, self.arch.processor) is not None

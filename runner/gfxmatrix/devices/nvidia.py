@@ -6,6 +6,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.devices.masks import CUDA, HIP, hidden_note, visible_to_cuda
 from gfxmatrix.devices.model import Gpu, Inventory
 from gfxmatrix.devices.probes import probe_timeout, run_probe
@@ -25,7 +26,7 @@ def find_nvidia_gpus() -> Inventory:
     for uuid, major, minor, mebibytes, driver, mig_mode, name in _ROW.findall(output):
         memory = int(mebibytes) << 20 if mebibytes.isdigit() else None
         arch = parse_arch(f"sm_{major}{minor}")
-        cards.append(Gpu(id=uuid, kind="cuda", arch=arch, name=name, memory=memory, driver=driver))
+        cards.append(Gpu(id=uuid, kind=Vendor.CUDA, arch=arch, name=name, memory=memory, driver=driver))
         if mig_mode == "Enabled":
             partitioned.add(uuid)
     if output.strip() and not cards and not notes:

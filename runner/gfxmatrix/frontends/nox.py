@@ -98,6 +98,6 @@ def _tier_from_tags(session: nox.Session, matrix: Matrix) -> list[str]:
 
 @cache
 def _reports_folder(matrix: Matrix) -> Path:
-    from gfxmatrix.scheduling.run_folder import make_folder, new_run_id
+    from gfxmatrix.results.run_folder import make_folder, new_run_id
 
     return make_folder(matrix.root, None, new_run_id())

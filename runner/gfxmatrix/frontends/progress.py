@@ -16,6 +16,7 @@ from rich.text import Text
 
 from gfxmatrix.build.builder import BuildResult
 from gfxmatrix.build.targets import BuildTarget
+from gfxmatrix.contract.outcomes import Outcome, Status
 from gfxmatrix.planning.plan import CellPlan
 from gfxmatrix.reporting.summary import tally
 from gfxmatrix.reporting.text import first_line, inert, one_line, seconds
@@ -24,7 +25,7 @@ from gfxmatrix.supervision.control import Observer
 
 _HEARTBEAT = 30.0
 _MOST_FAILURES_PER_CELL = 10
-_ALWAYS_NAMED = ("timeout", "crashed")
+_ALWAYS_NAMED = (Outcome.TIMEOUT, Outcome.CRASHED)
 
 
 @dataclass
@@ -89,7 +90,7 @@ class Progress(Observer):
     def test_finished(self, cell: str, test: TestResult) -> None:
         running = self._running[cell]
         running.counts["done"] = min(running.counts["done"] + 1, running.counts["found"])
-        if test.is_failure or test.outcome == "flaky":
+        if test.is_failure or test.outcome == Outcome.FLAKY:
             running.counts["failing"] += 1 if test.is_failure else -1
             if running.counts["failing"] <= _MOST_FAILURES_PER_CELL or test.outcome in _ALWAYS_NAMED:
                 style = "bold red" if test.fails_run else "bold yellow"
@@ -113,7 +114,7 @@ class Progress(Observer):
                 self._finished += 1
                 place = f"[{self._finished}/{self._cells}]"
             counts = f": {tally(result.counts)}" if result.tests else ""
-            style = {"passed": "green", "skipped": "dim"}.get(result.status, "red")
+            style = {Status.PASSED: "green", Status.SKIPPED: "dim"}.get(result.status, "red")
             self._say(result.cell, f"{result.status}{counts} in {seconds(result.duration)} {place}", style)
 
     def notice(self, cell: str, text: str) -> None:

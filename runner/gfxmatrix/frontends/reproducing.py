@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from rich.console import Console
 from rich.text import Text
 
+from gfxmatrix.contract.places import Place
 from gfxmatrix.errors import ExitCode
 from gfxmatrix.frontends.progress import Progress
 from gfxmatrix.reporting.text import listed, one_line, plural, seconds
@@ -22,7 +23,6 @@ from gfxmatrix.supervision.control import Observer
 _REPLAYED_UNASKED_SECONDS = 60
 _OBSERVATIONS_SHOWN = 20
 _SEEN = (Sight.BACK, Sight.OTHERWISE)
-_PLACES = {"device": "on a device", "emulator": "on the emulator", "cpu": "on the CPU"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -159,9 +159,11 @@ class Reproduction:
         sight, recorded, result = verdict_of(seen), self._failure.result, attempt.result
         count = sum(each.sight == sight for each in seen)
         subject = "The failure" if count == len(seen) else f"Of {len(seen):,} failures, {count:,}"
-        line = f"{subject} {sight.words} {_PLACES.get(result.ran_on, '')}".rstrip()
-        if sight == Sight.GONE and recorded.ran_on != result.ran_on and recorded.ran_on in _PLACES:
-            line += f", but it was recorded {_PLACES[recorded.ran_on]}"
+        line = f"{subject} {sight.words}" + (
+            "" if result.ran_on is Place.NONE else f" on {result.ran_on.noun}"
+        )
+        if sight == Sight.GONE and recorded.ran_on not in (result.ran_on, Place.NONE):
+            line += f", but it was recorded on {recorded.ran_on.noun}"
         elif sight == Sight.GONE and self._differences:
             line += f", with {plural(self._differences, 'difference')} still open"
         self.say(f"{line}.", f"bold {_colour(sight)}")

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.errors import suggest
-from gfxmatrix.matrix.toolchains import Kind
 
 _AMD = re.compile(r"gfx([0-9]{1,2})(?:[0-9][0-9a-f]|(?:-[0-9])?-generic)")
 _NVIDIA = re.compile(r"sm[-_ ]?([0-9]{2,3}[af]?)")
@@ -27,7 +27,7 @@ _FIRST_WAVE32_GENERATION = 10
 @dataclass(frozen=True)
 class Arch:
     processor: str
-    kind: Kind
+    kind: Vendor
     wavefront: int
     features: tuple[str, ...] = ()
 
@@ -50,11 +50,11 @@ def parse_arch(text: str) -> Arch:
         if len({feature[:-1] for feature in features}) < len(features):
             raise ValueError(f"{text!r} names a feature twice. Keep one setting of each.")
         wavefront = 32 if int(amd[1]) >= _FIRST_WAVE32_GENERATION else 64
-        return Arch(processor, "rocm", wavefront, tuple(sorted(features)))
+        return Arch(processor, Vendor.ROCM, wavefront, tuple(sorted(features)))
     if (nvidia := _NVIDIA.fullmatch(processor)) and not features:
-        return Arch(f"sm_{nvidia[1]}", "cuda", 32)
+        return Arch(f"sm_{nvidia[1]}", Vendor.CUDA, 32)
     if processor == "cpu" and not features:
-        return Arch("cpu", "host", 32)
+        return Arch("cpu", Vendor.HOST, 32)
     raise ValueError(f"unknown arch {text!r}. {_advice(processor)}")
 
 

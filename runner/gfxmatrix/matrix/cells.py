@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.errors import ConfigError
 from gfxmatrix.matrix.archs import parse_arch
 from gfxmatrix.matrix.conditions import BUILT_IN_KEYS, MACHINE_KEYS, explain_refusal
@@ -32,7 +33,7 @@ def expand_cells(axes: AxesSettings, rules: Sequence[Rule]) -> tuple[tuple[Cell,
     extras = [_extra_axis(name, values) for name, values in axes.axes.items()]
 
     sizes = [len(dtypes), *map(len, extras)]
-    archs_of = {kind: [arch for arch in archs if arch.kind == kind] for kind in ("rocm", "cuda", "host")}
+    archs_of = {kind: [arch for arch in archs if arch.kind == kind] for kind in Vendor}
     count = sum(len(archs_of[toolchain.kind]) for toolchain in toolchains) * math.prod(sizes)
     if count > MAX_CELLS:
         raise ConfigError("matrix", f"{count:,} cells is past the limit of {MAX_CELLS:,}. Shorten an axis.")

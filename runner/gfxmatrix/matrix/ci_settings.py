@@ -7,12 +7,13 @@ from typing import Annotated, Any, TypeVar
 from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
+from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.errors import ConfigError, suggest
 from gfxmatrix.matrix.conditions import CELL_KEYS, Condition
 
 GPU_ACCESS = {
-    "rocm": "--device /dev/kfd --device /dev/dri --group-add video --cap-add SYS_PTRACE",
-    "cuda": "--gpus all --cap-add SYS_PTRACE",
+    Vendor.ROCM: "--device /dev/kfd --device /dev/dri --group-add video --cap-add SYS_PTRACE",
+    Vendor.CUDA: "--gpus all --cap-add SYS_PTRACE",
 }
 """Docker's options for a container that sees the GPUs, and in which a hung test's stacks can be read."""
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Self
 
+from gfxmatrix.contract.places import Place
 from gfxmatrix.errors import ConfigError, suggest
 from gfxmatrix.matrix.archs import parse_arch
 from gfxmatrix.matrix.dtypes import DTYPES, parse_dtype
@@ -25,7 +26,7 @@ MACHINE_KEYS = ("ran_on", "torch", "torch_device")
 BUILT_IN_KEYS = (*CELL_KEYS, *MACHINE_KEYS, "tier", "suite", "test")
 _FIXED_CHOICES = {
     "wavefront": ("32", "64"),
-    "ran_on": ("device", "emulator", "cpu"),
+    "ran_on": tuple(place.value for place in Place if place is not Place.NONE),
     "torch_device": ("cpu", "gpu"),
 }
 

@@ -2,21 +2,18 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal
 
+from gfxmatrix.contract.vendors import GPU_VENDORS, Vendor
 from gfxmatrix.errors import suggest
 from gfxmatrix.matrix.versions import Version
 
-Kind = Literal["rocm", "cuda", "host"]
-
 _SPELLING = re.compile(r"([a-z]*)[-_ /]?(\d{1,9}(?:\.\d{1,9}){0,3})?(.*)", re.ASCII | re.DOTALL)
-_TITLES = {"rocm": "ROCm", "cuda": "CUDA"}
 
 
 @dataclass(frozen=True)
 class Toolchain:
     name: str
-    kind: Kind
+    kind: Vendor
     version: Version | None
 
     @property
@@ -25,17 +22,19 @@ class Toolchain:
 
     @property
     def title(self) -> str:
-        return f"{_TITLES[self.kind]} {self.version}" if self.version else "host"
+        return f"{self.kind.platform} {self.version}" if self.version else "host"
 
 
 def parse_toolchain(text: str) -> Toolchain:
     spelling = _SPELLING.fullmatch(text.strip().lower())
     word, number, rest = spelling.groups() if spelling else ("", None, text)
     if word == "host" and not (number or rest):
-        return Toolchain("host", "host", None)
-    if word in _TITLES and number and "." in number and not rest:
-        return Toolchain(word + number, "rocm" if word == "rocm" else "cuda", Version.parse(number))
-    problem = "needs a major and a minor version" if word in _TITLES and not rest else "is not a toolchain"
+        return Toolchain("host", Vendor.HOST, None)
+    if word in GPU_VENDORS and number and "." in number and not rest:
+        return Toolchain(word + number, Vendor.parse(word), Version.parse(number))
+    problem = (
+        "needs a major and a minor version" if word in GPU_VENDORS and not rest else "is not a toolchain"
+    )
     raise ValueError(f"{text!r} {problem}. {_advice(text.strip().lower())}")
 
 

@@ -9,6 +9,7 @@ from typing import Self
 from gfxmatrix.build.builder import BuildResult, build
 from gfxmatrix.build.handover import find_manifest, import_build
 from gfxmatrix.build.targets import BuildTarget
+from gfxmatrix.contract.places import Place
 from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.planning.plan import CellPlan
 from gfxmatrix.results.model import BuildRecord, KernelUsage
@@ -26,7 +27,7 @@ class BuiltCell:
 
     @property
     def library(self) -> Path | None:
-        used = self.native if self.plan.ran_on == "device" else self.emulator
+        used = self.native if self.plan.ran_on == Place.DEVICE else self.emulator
         return used.library if used else None
 
     @property

@@ -5,14 +5,15 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from gfxmatrix.contract.outcomes import Outcome, ProblemKind, Status
 from gfxmatrix.errors import UsageError
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.matrix.selection import select_cells
 from gfxmatrix.planning.options import RunOptions
 from gfxmatrix.provenance.checkout import describe_checkout
 from gfxmatrix.results.model import CellResult
+from gfxmatrix.results.run_folder import latest_folder, new_run_id
 from gfxmatrix.results.sources import find_sources
-from gfxmatrix.scheduling.run_folder import latest_folder, new_run_id
 
 Earlier = Mapping[str, CellResult]
 
@@ -42,9 +43,9 @@ def run_id_after(earlier: Earlier) -> str:
 def _is_unfinished(result: CellResult) -> bool:
     cut_short = ("interrupted", "cell_timeout", "storage", "unavailable", "build", "device_lost")
     return (
-        result.status == "interrupted"
+        result.status == Status.INTERRUPTED
         or any(problem.kind in cut_short for problem in result.problems)
-        or any(test.outcome == "not_run" for test in result.tests)
+        or any(test.outcome == Outcome.NOT_RUN for test in result.tests)
     )
 
 
@@ -53,7 +54,7 @@ def last_failed(matrix: Matrix, options: RunOptions) -> tuple[RunOptions, list[C
     earlier = _read(
         options.reports if options.reports and given else latest_folder(matrix.root), options, "--last-failed"
     )
-    failed = {name: result for name, result in earlier.items() if result.status in ("failed", "interrupted")}
+    failed = {name: result for name, result in earlier.items() if result.status.is_red}
     options = replace(_with_settings(options, earlier), choose=partial(_failed_tests, failed))
     return options, [cell for cell in _cells(matrix, options, earlier) if cell.name in failed]
 
@@ -63,14 +64,16 @@ def _failed_tests(failed: Earlier, cell: str, suite: str, ids: Sequence[str]) ->
     result = failed[cell]
     known = {test.id: test for test in result.tests if test.suite == suite}
     blamed = {
-        problem.where for problem in result.problems if problem.suite == suite and problem.kind != "uncovered"
+        problem.where
+        for problem in result.problems
+        if problem.suite == suite and problem.kind != ProblemKind.UNCOVERED
     }
-    broken = any(problem.fails_run or problem.kind == "interrupted" for problem in result.problems)
+    broken = any(problem.fails_run or problem.kind == ProblemKind.INTERRUPTED for problem in result.problems)
     exit_failed = suite in blamed and any(each.kind.startswith("exit_") for each in result.problems)
 
     def again(test_id: str) -> bool:
         if test := known.get(test_id):
-            return test.is_failure or test.outcome == "flaky" or test_id in blamed or exit_failed
+            return test.is_failure or test.outcome == Outcome.FLAKY or test_id in blamed or exit_failed
         file = known.get(test_id.partition("::")[0])
         return file.is_failure if file else broken
 

@@ -5,14 +5,16 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from gfxmatrix.build.targets import BuildTarget, emulator_target, native_target
+from gfxmatrix.contract.places import Place
+from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.devices.discovery import find_gpus
 from gfxmatrix.devices.model import Gpu, Inventory
 from gfxmatrix.errors import UnavailableError
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.matrix.selection import canonical_name
-from gfxmatrix.matrix.toolchains import Kind, Toolchain
+from gfxmatrix.matrix.toolchains import Toolchain
 from gfxmatrix.planning.options import RunOptions
-from gfxmatrix.results.model import FoundToolchain, RanOn
+from gfxmatrix.results.model import FoundToolchain
 from gfxmatrix.toolchains.discovery import Installed, find_toolchain
 from gfxmatrix.toolchains.environments import Interpreter, interpreter_for, torch_mismatch
 
@@ -23,7 +25,7 @@ class CellPlan:
     action: Literal["test", "build", "skip", "unavailable"]
     note: str
     """Where it runs, in words, or why it does not."""
-    ran_on: RanOn = "none"
+    ran_on: Place = Place.NONE
     found: FoundToolchain | None = None
     installed: Installed | None = None
     interpreter: Interpreter | None = None
@@ -55,7 +57,7 @@ class Planner:
         self._environments = environments
         self._tier = matrix.tier(options.tier)
         self._named = {canonical_name(matrix, name) for name in options.names}
-        self._inventories: dict[Kind, Inventory] = {}
+        self._inventories: dict[Vendor, Inventory] = {}
         self._tools: dict[Toolchain, _Tools | UnavailableError] = {}
 
     def plan_cells(self, cells: Sequence[Cell]) -> list[CellPlan]:
@@ -73,7 +75,7 @@ class Planner:
             return CellPlan(cell=cell, action="unavailable", note=str(error))
 
     def _plan(self, cell: Cell) -> CellPlan:
-        if cell.toolchain.kind == "host":
+        if cell.toolchain.kind == Vendor.HOST:
             return self._plan_host(cell)
         options, policy = self._options, self._matrix.run.without_gpu
         gpus = () if options.build_only else self._gpus(cell)
@@ -81,9 +83,11 @@ class Planner:
             return CellPlan(cell=cell, action="skip", note=self._no_gpu(cell))
         tools = self._tools_of(cell.toolchain)
         if options.build_only and tools.installed:
-            return self._complete(cell, tools, "none", f"compiled with {tools.installed.title}; nothing ran")
+            return self._complete(
+                cell, tools, Place.NONE, f"compiled with {tools.installed.title}; nothing ran"
+            )
         if gpus and not tools.obstacle:
-            return self._complete(cell, tools, "device", f"on {gpus[0].name} ({cell.arch.name})", gpus)
+            return self._complete(cell, tools, Place.DEVICE, f"on {gpus[0].name} ({cell.arch.name})", gpus)
         return self._fall_back(cell, tools, has_gpu=bool(gpus) or options.build_only)
 
     def _plan_host(self, cell: Cell) -> CellPlan:
@@ -91,8 +95,8 @@ class Planner:
         if self._matrix.build.commands and not tools.installed:
             raise UnavailableError("[build] commands need a C++ compiler. Install g++, or name one in CXX.")
         if self._matrix.build.sources:
-            return self._complete(cell, tools, "emulator", f"emulated, wave{cell.arch.wavefront}")
-        return self._complete(cell, tools, "cpu", "on the CPU")
+            return self._complete(cell, tools, Place.EMULATOR, f"emulated, wave{cell.arch.wavefront}")
+        return self._complete(cell, tools, Place.CPU, "on the CPU")
 
     def _fall_back(self, cell: Cell, tools: _Tools, has_gpu: bool) -> CellPlan:
         require, policy = self._options.require, self._matrix.run.without_gpu
@@ -115,10 +119,10 @@ class Planner:
             detail = f"compiled with {tools.installed.title}, not run on {cell.arch.name}"
         else:
             detail = f"no {cell.arch.name} GPU"
-        return self._complete(cell, tools, "emulator", f"emulated, wave{cell.arch.wavefront}; {detail}")
+        return self._complete(cell, tools, Place.EMULATOR, f"emulated, wave{cell.arch.wavefront}; {detail}")
 
     def _complete(
-        self, cell: Cell, tools: _Tools, ran_on: RanOn, note: str, gpus: tuple[Gpu, ...] = ()
+        self, cell: Cell, tools: _Tools, ran_on: Place, note: str, gpus: tuple[Gpu, ...] = ()
     ) -> CellPlan:
         facts = {**cell.facts, "ran_on": ran_on, "torch_device": "cpu"}
         if self._tier:
@@ -137,20 +141,20 @@ class Planner:
             interpreter=tools.interpreter,
             gpus=gpus,
             native=native_target(self._matrix, cell, tools.installed, variables) if tools.installed else None,
-            emulator=emulator_target(self._matrix, cell, variables) if ran_on == "emulator" else None,
+            emulator=emulator_target(self._matrix, cell, variables) if ran_on == Place.EMULATOR else None,
             facts=facts,
         )
         if not self._options.build_only:
             return plan
         if not plan.targets:
-            return replace(plan, action="skip", ran_on="none", note="there is nothing to build")
+            return replace(plan, action="skip", ran_on=Place.NONE, note="there is nothing to build")
         note = note.replace("emulated", "compiled for the emulator", 1)
-        return replace(plan, action="build", ran_on="none", note=note)
+        return replace(plan, action="build", ran_on=Place.NONE, note=note)
 
     def _gpus(self, cell: Cell) -> tuple[Gpu, ...]:
         return tuple(gpu for gpu in self._inventory(cell.toolchain.kind).gpus if gpu.suits(cell.arch))
 
-    def _inventory(self, kind: Kind) -> Inventory:
+    def _inventory(self, kind: Vendor) -> Inventory:
         if kind not in self._inventories:
             self._inventories[kind] = find_gpus(kind)
         return self._inventories[kind]
@@ -179,7 +183,7 @@ class Planner:
         # The toolchain may be a wheel, which exists only once its environment does.
         wanted = self._environments and (not self._options.build_only or settings.requirements)
         interpreter = interpreter_for(matrix, toolchain) if wanted else None
-        installed = find_toolchain(matrix, toolchain) if builds or toolchain.kind != "host" else None
+        installed = find_toolchain(matrix, toolchain) if builds or toolchain.kind != Vendor.HOST else None
         found = _describe(installed) if installed else None
         if mismatch := interpreter and torch_mismatch(interpreter, toolchain):
             if settings.python or settings.requirements or settings.index_url:
@@ -203,8 +207,8 @@ class Planner:
 def _describe(installed: Installed) -> FoundToolchain:
     return FoundToolchain(
         vendor=installed.vendor,
-        rocm=installed.version if installed.kind == "rocm" else None,
-        cuda=installed.version if installed.kind == "cuda" else None,
+        rocm=installed.version if installed.kind == Vendor.ROCM else None,
+        cuda=installed.version if installed.kind == Vendor.CUDA else None,
         hip=installed.hip_version,
         compiler=f"{installed.compiler.name} {installed.compiler_version}",
         origin=installed.origin,

@@ -96,7 +96,7 @@ def durations_of(results: Iterable[CellResult]) -> Durations:
         key = (result.cell, result.folder_name)
         parts[key] = max(parts.get(key, 0), result.duration)
         for test in result.tests:
-            if test.outcome not in ("skipped", "not_run"):
+            if test.outcome.ran:
                 tests[test.id].append(test.duration)
     cells: dict[str, float] = defaultdict(float)
     for (cell, _), seconds in sorted(parts.items()):

@@ -4,34 +4,24 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import get_args
 
-from gfxmatrix.reporting.digest import CellRow, Digest, Finding, FindingKey, Kind, kind_of
+from gfxmatrix.contract.outcomes import Category, Outcome, Phase, ProblemKind
+from gfxmatrix.contract.places import Place
+from gfxmatrix.reporting.digest import CellRow, Digest, Finding, FindingKey
 from gfxmatrix.reporting.repro_command import repro_command
 from gfxmatrix.reporting.scope import Axes, Scope, members, union
 from gfxmatrix.reporting.text import listed, plural
-from gfxmatrix.results.model import Problem, RanOn, TestResult
+from gfxmatrix.results.model import Problem, TestResult
 from gfxmatrix.results.names import function_of, in_other_dtypes, short_name
 from gfxmatrix.results.novelty import NOVELTY_WORDS, Novelty
 
-HEADINGS: dict[Kind, str] = {
-    "infrastructure": "Infrastructure problems",
-    "build": "Build failures",
-    "hang": "Hangs",
-    "crash": "Crashes",
-    "failure": "Test failures",
-    "not_run": "Not run",
-    "warning": "Warnings",
-    "notice": "Notices",
-}
-_PLACES: dict[RanOn, str] = {"device": "on a device", "emulator": "emulated", "cpu": "on the CPU", "none": ""}
 # Two tests that fail with like messages may be chance. More are taken to share a cause.
 _FUNCTIONS_TO_MERGE = 3
 
 
 @dataclass(frozen=True, kw_only=True)
 class Cause:
-    kind: Kind
+    kind: Category
     label: str
     subjects: Sequence[str]
     """Test functions (the whole id where there is one case), or the place of a problem."""
@@ -50,12 +40,14 @@ class Cause:
 
     @property
     def fails_run(self) -> bool:
-        return self.kind not in ("warning", "notice")
+        return self.kind.fails_run
 
     @property
     def badge(self) -> str:
         phase = self.example.phase if isinstance(self.example, TestResult) else None
-        return self.label.replace("_", " ").upper() + (f" in {phase}" if phase not in (None, "call") else "")
+        return self.label.replace("_", " ").upper() + (
+            f" in {phase}" if phase not in (None, Phase.CALL) else ""
+        )
 
     @property
     def example_id(self) -> str:
@@ -72,7 +64,11 @@ class Cause:
 
     @property
     def message(self) -> str:
-        if isinstance(self.example, TestResult) and self.example.outcome == "flaky" and self.example.attempts:
+        if (
+            isinstance(self.example, TestResult)
+            and self.example.outcome == Outcome.FLAKY
+            and self.example.attempts
+        ):
             return self.example.attempts[0].message
         return self.example.message
 
@@ -103,7 +99,7 @@ def diagnose(digest: Digest) -> list[Cause]:
         for keys in alike.values()
         for group in _sharing_a_cause(digest, keys)
     ]
-    order = get_args(Kind)
+    order = list(Category)
     return sorted(
         causes, key=lambda each: (order.index(each.kind), not each.novelties["new"], -len(each.rows))
     )
@@ -111,14 +107,16 @@ def diagnose(digest: Digest) -> list[Cause]:
 
 def _sharing_a_cause(digest: Digest, keys: list[FindingKey]) -> Iterator[list[FindingKey]]:
     first = keys[0]
-    is_distinctive = kind_of(first.label) == "failure" and not first.signature.startswith("assert ")
-    if first.label == "not_run" or (is_distinctive and first.signature and len(keys) >= _FUNCTIONS_TO_MERGE):
+    is_distinctive = first.category is Category.FAILURE and not first.signature.startswith("assert ")
+    if first.label == Outcome.NOT_RUN or (
+        is_distinctive and first.signature and len(keys) >= _FUNCTIONS_TO_MERGE
+    ):
         yield keys
         return
     by_line: dict[object, list[FindingKey]] = defaultdict(list)
     for key in keys:
         example = digest.findings[key].example
-        if isinstance(example, TestResult) and example.line and kind_of(key.label) == "failure":
+        if isinstance(example, TestResult) and example.line and key.category is Category.FAILURE:
             by_line[example.file, example.line].append(key)
         else:
             by_line[key].append(key)
@@ -129,7 +127,7 @@ def _cause(digest: Digest, keys: list[FindingKey], scope: Scope, evidence: "_Evi
     findings = [digest.findings[key] for key in keys]
     first, rows = findings[0], list(members(findings[0].cells))
     row = digest.rows[first.example_cell]
-    kind = kind_of(keys[0].label)
+    kind = keys[0].category
     test = first.example.id if isinstance(first.example, TestResult) else None
     return Cause(
         kind=kind,
@@ -144,7 +142,9 @@ def _cause(digest: Digest, keys: list[FindingKey], scope: Scope, evidence: "_Evi
         novelties=sum((finding.novelties for finding in findings), Counter()),
         example=first.example,
         example_row=first.example_cell,
-        command="" if kind in ("notice", "infrastructure") else repro_command(row.result, row.folder, test),
+        command=""
+        if kind in (Category.NOTICE, Category.INFRASTRUCTURE)
+        else repro_command(row.result, row.folder, test),
     )
 
 
@@ -164,7 +164,11 @@ class _Evidence:
         self._by_function = cache(self._functions_passed)
 
     def scope(self, key: FindingKey, finding: Finding) -> Scope:
-        if len(self._digest.rows) == 1 or kind_of(key.label) in ("notice", "not_run", "infrastructure"):
+        if len(self._digest.rows) == 1 or key.category in (
+            Category.NOTICE,
+            Category.NOT_RUN,
+            Category.INFRASTRUCTURE,
+        ):
             return Scope("")
         if isinstance(finding.example, Problem):
             rows = self._digest.rows
@@ -181,16 +185,16 @@ class _Evidence:
         return replace(scope, text=f"{scope.text} (other cells run only its other cases)")
 
     def remarks(self, key: FindingKey, finding: Finding, scope: Scope) -> Iterator[str]:
-        places = [words for place, words in _PLACES.items() if words and place in finding.places]
-        if places:
-            yield " and ".join(places)
-        for place, words in _PLACES.items():
-            if words and place not in finding.places and (cells := self._passing(key, finding, place)):
-                yield f"passes {words} in {plural(cells.bit_count(), 'cell')}"
+        tried = [place for place in Place if place is not Place.NONE]
+        if manners := [place.manner for place in tried if place in finding.places]:
+            yield " and ".join(manners)
+        for place in tried:
+            if place not in finding.places and (cells := self._passing(key, finding, place)):
+                yield f"passes {place.manner} in {plural(cells.bit_count(), 'cell')}"
         if scope.alternatives:
             yield f"these cells fit {' or '.join(scope.alternatives)} as well"
 
-    def _passing(self, key: FindingKey, finding: Finding, place: RanOn) -> int:
+    def _passing(self, key: FindingKey, finding: Finding, place: Place) -> int:
         passed = self._digest.passed.get((key.suite, place))
         return self._same_cases(finding, passed) & ~self._failing(key, finding) if passed else 0
 
@@ -206,7 +210,7 @@ class _Evidence:
                 found |= cells_by_id.get(twin, 0) & self._axes.having("dtype", dtype)
         return found
 
-    def _functions_passed(self, suite: str, place: RanOn) -> dict[str, int]:
+    def _functions_passed(self, suite: str, place: Place) -> dict[str, int]:
         functions: dict[str, int] = defaultdict(int)
         for test_id, cells in self._digest.passed.get((suite, place), {}).items():
             functions[function_of(test_id)] |= cells
@@ -217,8 +221,8 @@ class _Evidence:
         assert isinstance(problem, Problem)
         if any(each.kind == problem.kind for each in result.problems):
             return False
-        if problem.kind != "build":
-            return row.counts["passed"] > 0
+        if problem.kind != ProblemKind.BUILD:
+            return row.counts[Outcome.PASSED] > 0
         # A cell without its compiler built for the emulator only, which says nothing of that compiler.
         needs_compiler = all(
             self._digest.rows[each].result.toolchain.found for each in members(finding.cells)

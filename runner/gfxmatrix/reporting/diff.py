@@ -4,7 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from gfxmatrix.reporting.grid import PLACES
+from gfxmatrix.contract.outcomes import Status
+from gfxmatrix.contract.places import Place
+from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.reporting.outline import Item, Outline
 from gfxmatrix.reporting.scope import Axes, union
 from gfxmatrix.reporting.text import first_line, listed, plural, seconds
@@ -21,7 +23,7 @@ _WORDS: dict[Change, str] = {
     "gone": "gone",
     "added": "added",
 }
-_PLATFORMS = {"rocm": "ROCm", "cuda": "CUDA", "host": "the host"}
+_PLATFORMS: dict[str, str] = {vendor: vendor.platform for vendor in Vendor}
 _MEASURES: dict[Measure, str] = {
     "duration": "duration",
     "margin": "error as a multiple of the tolerance",
@@ -39,7 +41,7 @@ class _Places:
         cells = list({each.cell: each for each in headings}.values())
         self._describe = cache(Axes(cells).describe)
         self._bits = {each.cell: 1 << index for index, each in enumerate(cells)}
-        idle = {each.cell for each in cells if each.status == "skipped"}
+        idle = {each.cell for each in cells if each.status == Status.SKIPPED}
         whole = set(comparison.compared) - idle - {cell for cell, _ in comparison.notes}
         self._whole = union(self._bits[cell] for cell in whole)
 
@@ -93,7 +95,9 @@ def _headlines(change: Change, found: Sequence[Changed]) -> Iterator[str]:
             what = plural(_distinct(group), "problem") + (" appeared" if change == "broken" else " fixed")
         else:
             what = f"{plural(_distinct(group), 'test')} {_WORDS[change]}"
-        places = [PLACES[place] for place in dict.fromkeys(each.ran_on for each in group) if place != "none"]
+        places = [
+            place.manner for place in dict.fromkeys(each.ran_on for each in group) if place != Place.NONE
+        ]
         cells = plural(len({each.cell for each in group}), "cell")
         yield f"{what} on {platform} ({', '.join((cells, *places))})"
 

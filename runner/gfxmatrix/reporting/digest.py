@@ -4,34 +4,19 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from gfxmatrix.contract.outcomes import Category, Outcome, ProblemKind
+from gfxmatrix.contract.places import Place
 from gfxmatrix.matrix.dtypes import DTYPES
 from gfxmatrix.reporting.text import first_line
-from gfxmatrix.results.model import (
-    INFRASTRUCTURE_PROBLEMS,
-    CellResult,
-    Outcome,
-    Problem,
-    RanOn,
-    TestResult,
-)
+from gfxmatrix.results.model import CellResult, Problem, TestResult
 from gfxmatrix.results.names import function_of, split_cell
 from gfxmatrix.results.novelty import Novelties, Novelty
 from gfxmatrix.results.pseudo_tests import pseudo_test_for
 
-Kind = Literal["infrastructure", "build", "hang", "crash", "failure", "not_run", "warning", "notice"]
-_KINDS: dict[str, Kind] = {
-    **dict.fromkeys(INFRASTRUCTURE_PROBLEMS, "infrastructure"),
-    **dict.fromkeys(("timeout", "collection_hang", "exit_hang", "cell_timeout"), "hang"),
-    **dict.fromkeys(("crashed", "collection_crash", "exit_crash"), "crash"),
-    **dict.fromkeys(("not_run", "no_tests"), "not_run"),
-    **dict.fromkeys(("flaky", "leak", "unstable"), "warning"),
-    **dict.fromkeys(("uncovered", "interrupted"), "notice"),
-    "build": "build",
-}
 _DTYPE_NAMES = "|".join(name for each in DTYPES.values() for name in (each.name, each.long_name))
 _VARYING = re.compile(
     rf"\[.*\]|/tmp/\S+|\b(?:{_DTYPE_NAMES}|gfx\w+|0x[0-9a-f]+)\b|[-+]?(?:\d[\d.,]*(?:e[-+]?\d+)?|\b(?:nan|inf)\b)"
@@ -51,6 +36,7 @@ class CellRow:
 
 
 class FindingKey(NamedTuple):
+    category: Category
     label: str
     """An outcome, a problem's kind, or `unstable`."""
     suite: str
@@ -68,16 +54,12 @@ class Finding:
     cells: int = 0
     count: int = 0
     ids: dict[str, int] = field(default_factory=dict)
-    places: set[RanOn] = field(default_factory=set)
+    places: set[Place] = field(default_factory=set)
     novelties: Counter[Novelty] = field(default_factory=Counter)
 
     def note_novelty(self, result: CellResult, test: TestResult | None, novelties: Novelties | None) -> None:
         if test and novelties and (novelty := novelties.get((result.cell, test.suite, test.id))):
             self.novelties[novelty] += 1
-
-
-def kind_of(label: str) -> Kind:
-    return _KINDS.get(label, "failure")
 
 
 class Digest:
@@ -86,7 +68,7 @@ class Digest:
     def __init__(self) -> None:
         self.rows: list[CellRow] = []
         self.findings: dict[FindingKey, Finding] = {}
-        self.passed: dict[tuple[str, RanOn], dict[str, int]] = defaultdict(dict)
+        self.passed: dict[tuple[str, Place], dict[str, int]] = defaultdict(dict)
         self.failed: dict[str, dict[str, int]] = defaultdict(dict)
         self.skips: Counter[tuple[Outcome, str]] = Counter()
         self._messages: Counter[str] = Counter()
@@ -95,11 +77,11 @@ class Digest:
         bit = 1 << len(self.rows)
         on_cpu = failures = 0
         for test in result.tests:
-            if test.outcome == "skipped" or test.outcome == "xfailed":
+            if test.outcome == Outcome.SKIPPED or test.outcome == Outcome.XFAILED:
                 self.skips[test.outcome, first_line(test.message)] += 1
                 continue
-            on_cpu += test.ran_on == "cpu" and result.ran_on != "cpu"
-            if test.is_failure or test.outcome == "flaky":
+            on_cpu += test.ran_on == Place.CPU and result.ran_on != Place.CPU
+            if test.is_failure or test.outcome == Outcome.FLAKY:
                 failures += test.fails_run
                 self._add_failure(test, bit).note_novelty(result, test, novelties)
             else:
@@ -109,7 +91,11 @@ class Digest:
             subject = "" if problem.key or problem.where == result.cell else problem.where
             words = first_line(problem.message).replace(result.cell, "")
             signature = problem.key or (words if _is_exact(problem) else _signature(words))
-            finding = self._count(FindingKey(problem.kind, problem.suite, subject, signature), problem, bit)
+            finding = self._count(
+                FindingKey(problem.kind.category, problem.kind, problem.suite, subject, signature),
+                problem,
+                bit,
+            )
             finding.note_novelty(result, pseudo_test_for(result, problem), novelties)
         builds = tuple(replace(build, kernels=()) for build in result.builds)
         # Only a result's name is sure to tell its arch and dtype.
@@ -119,10 +105,15 @@ class Digest:
         self.rows.append(CellRow(heading, folder, result.counts, failures, on_cpu))
 
     def _add_failure(self, test: TestResult, bit: int) -> Finding:
-        label = "unstable" if test.unstable and test.is_failure else test.outcome
-        message = test.attempts[0].message if test.outcome == "flaky" and test.attempts else test.message
+        label: str = test.outcome
+        category = test.outcome.category or Category.FAILURE  # a strict xpass
+        if test.unstable and test.is_failure:
+            category, label = Category.WARNING, "unstable"
+        message = (
+            test.attempts[0].message if test.outcome == Outcome.FLAKY and test.attempts else test.message
+        )
         kernel = test.evidence.last_kernel.partition(" ")[0].partition("<")[0] if test.evidence else ""
-        key = FindingKey(label, test.suite, function_of(test.id), _signature(message) + kernel)
+        key = FindingKey(category, label, test.suite, function_of(test.id), _signature(message) + kernel)
         if key not in self.findings:
             self._messages[key.subject] += 1
             if self._messages[key.subject] > _MAX_MESSAGES_PER_FUNCTION:
@@ -150,4 +141,4 @@ def _signature(message: str) -> str:
 
 def _is_exact(problem: Problem) -> bool:
     """Here a number is the cause: "ROCm 6.4 is not installed" must not stand for 7.0 too."""
-    return problem.kind in ("unavailable", "uncovered")
+    return problem.kind in (ProblemKind.UNAVAILABLE, ProblemKind.UNCOVERED)

@@ -4,6 +4,7 @@ import re
 from itertools import groupby, pairwise, takewhile
 from pathlib import Path
 
+from gfxmatrix.contract.outcomes import Category
 from gfxmatrix.reporting.diagnosis import Cause
 from gfxmatrix.reporting.text import first_line
 from gfxmatrix.results.model import Problem, TestResult
@@ -34,7 +35,7 @@ def excerpt(cause: Cause) -> list[str]:
         lines += _around_the_test(_frames(evidence.stacks), example)
     elif isinstance(example, TestResult):
         lines += _failing_lines(example)
-    if cause.kind in ("hang", "crash", "build") and len(message) < 2:
+    if cause.kind in (Category.HANG, Category.CRASH, Category.BUILD) and len(message) < 2:
         last_words = example.output.strip().splitlines()[-3:]
         lines += [f"output: {line}" for line in last_words if line not in message]
     return lines

@@ -3,25 +3,26 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
+from gfxmatrix.contract.outcomes import Status
+from gfxmatrix.contract.places import Place
 from gfxmatrix.reporting.digest import CellRow
 from gfxmatrix.reporting.text import plural
 from gfxmatrix.results.model import CellResult
 from gfxmatrix.results.names import dtype_order, natural_order, split_cell
 
-PLACES = {
-    "device": "on a device",
-    "emulator": "emulated",
-    "cpu": "on the CPU",
-    "built": "compiled only",
-    "skipped": "skipped",
-    "none": "did not run",
+PLACES: dict[Place | Status, str] = {
+    **{place: place.manner for place in Place if place is not Place.NONE},
+    Status.BUILT: "compiled only",
+    Status.SKIPPED: "skipped",
+    Place.NONE: Place.NONE.manner,
 }
-_MARKS = {"failed": "FAIL", "interrupted": "STOP", "passed": "pass", "built": "built", "skipped": "skip"}
+"""Where a cell ran, or else why it was not meant to."""
 
 
-def place_of(result: CellResult) -> str:
-    return result.status if result.status in ("built", "skipped") else result.ran_on
+def place_of(result: CellResult) -> Place | Status:
+    return result.status if result.status in (Status.BUILT, Status.SKIPPED) else result.ran_on
 
 
 def where_it_ran(row: CellRow) -> str:
@@ -38,9 +39,10 @@ class Tile:
     rows: list[CellRow] = field(default_factory=list)
 
     @property
-    def status(self) -> str:
+    def status(self) -> Status | Literal["missing"]:
         statuses = {row.result.status for row in self.rows}
-        return next((status for status in _MARKS if status in statuses), "missing")
+        worst_first = (Status.FAILED, *Status)  # a shard's failure must show, though another was cut off
+        return next((status for status in worst_first if status in statuses), "missing")
 
     @property
     def failures(self) -> int:
@@ -48,8 +50,8 @@ class Tile:
 
     @property
     def mark(self) -> str:
-        mark = _MARKS.get(self.status, "MISSING")
-        return f"{mark} {self.failures}" if self.status == "failed" and self.failures else mark
+        mark = self.status.mark if isinstance(self.status, Status) else "MISSING"
+        return f"{mark} {self.failures}" if self.status == Status.FAILED and self.failures else mark
 
 
 @dataclass
@@ -65,7 +67,7 @@ class Line:
         """Where the line's cells ran."""
         rows = [row for tiles in self.tiles.values() for tile in tiles for row in tile.rows]
         notes: dict[str, dict[str, None]] = defaultdict(dict)
-        for row in [row for row in rows if row.result.status != "skipped"] or rows:
+        for row in [row for row in rows if row.result.status != Status.SKIPPED] or rows:
             notes[row.result.note or PLACES[place_of(row.result)]][row.result.dtype] = None
         parts = [note if len(notes) == 1 else f"{', '.join(each)}: {note}" for note, each in notes.items()]
         if on_cpu := sum(row.on_cpu for row in rows):
@@ -83,7 +85,7 @@ class Grid:
 
 
 def grid_of(rows: Sequence[CellRow], missing: Sequence[str] = ()) -> Grid:
-    tiles = {(name, "missing"): Tile(name, "missing") for name in missing}
+    tiles: dict[tuple[str, str], Tile] = {(name, "missing"): Tile(name, "missing") for name in missing}
     # Of a missing cell only the name is known, so its neighbours lend their spellings.
     spellings: dict[str, str] = {}
     for row in rows:

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from html import escape
 from typing import NamedTuple
 
+from gfxmatrix.contract.outcomes import Outcome, Status
 from gfxmatrix.reporting.text import evidence_text, first_line, inert, one_line
 from gfxmatrix.results.model import CellResult, Problem, TestResult
 
@@ -56,7 +57,7 @@ def gaps_xml(gaps: Sequence[str]) -> bytes:
 
 def _place(result: CellResult) -> str:
     """CI servers show names and hide properties, and they follow a test's history by its name."""
-    return ".emulated" if result.ran_on == "emulator" else ""
+    return f".{result.ran_on.manner}" if result.ran_on.stands_in else ""
 
 
 def _suites(result: CellResult) -> dict[str, list[_Case]]:
@@ -67,7 +68,11 @@ def _suites(result: CellResult) -> dict[str, list[_Case]]:
         if problem.fails_run:
             suites[problem.suite or _OWN_SUITE].append(_problem_case(result, problem))
     shows_red = any(case.verdict in ("failure", "error") for cases in suites.values() for case in cases)
-    if not suites or result.status == "interrupted" or (result.status == "failed" and not shows_red):
+    if (
+        not suites
+        or result.status == Status.INTERRUPTED
+        or (result.status == Status.FAILED and not shows_red)
+    ):
         suites[_OWN_SUITE].append(_cell_case(result))
     return suites
 
@@ -98,17 +103,20 @@ def _test_case(result: CellResult, test: TestResult) -> _Case:
         body = _element(
             verdict, test.outcome, message, "" if text == message and not test.fails_run else text
         )
-    elif test.outcome == "flaky":
+    elif test.outcome == Outcome.FLAKY:
         body = "".join(_element("flakyFailure", each.outcome, each.message, "") for each in test.attempts)
     return _case(classname, name or file, test.duration, verdict, body + _output(test.output))
 
 
 def _verdict(test: TestResult) -> tuple[str, str]:
     if test.fails_run:
-        return "failure" if test.outcome in ("failed", "xpassed") else "error", test.message or test.outcome
+        return "failure" if test.outcome in (
+            Outcome.FAILED,
+            Outcome.XPASSED,
+        ) else "error", test.message or test.outcome
     if test.is_failure:
         return "skipped", f"unstable, {test.outcome}: {test.message}"
-    return "skipped" if test.outcome in ("skipped", "xfailed") else "", test.message
+    return "skipped" if test.outcome in (Outcome.SKIPPED, Outcome.XFAILED) else "", test.message
 
 
 def _problem_case(result: CellResult, problem: Problem) -> _Case:
@@ -119,7 +127,7 @@ def _problem_case(result: CellResult, problem: Problem) -> _Case:
 
 def _cell_case(result: CellResult) -> _Case:
     """The cell as a whole, where no test or problem tells its status."""
-    verdict = "error" if result.status in ("failed", "interrupted") else "skipped"
+    verdict = "error" if result.status.is_red else "skipped"
     causes = (f"{each.kind} in {each.where}: {each.message}" for each in result.problems)
     text = "\n".join((f"the cell is {result.status}; {result.note}".removesuffix("; "), *causes))
     return _case(

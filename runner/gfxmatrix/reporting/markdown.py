@@ -6,6 +6,7 @@ Users' text always stands in a code span or a fence: a backslash would stop mark
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from gfxmatrix.contract.outcomes import Status
 from gfxmatrix.reporting.diagnosis import Cause
 from gfxmatrix.reporting.excerpt import excerpt
 from gfxmatrix.reporting.grid import where_it_ran
@@ -85,7 +86,7 @@ def _cells(summary: Summary) -> Iterator[str]:
         return
     yield _header("Cell", "Status", "Tests", "Ran")
     for row in summary.rows:
-        status = "**failed**" if row.result.status == "failed" else row.result.status
+        status = "**failed**" if row.result.status == Status.FAILED else row.result.status
         yield _row(code(row.result.folder_name), status, tally(row.counts), code(where_it_ran(row)))
     yield from (_row(code(name), "**missing**", "", "") for name in summary.missing)
 

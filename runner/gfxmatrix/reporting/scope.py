@@ -10,13 +10,14 @@ from functools import reduce
 from itertools import combinations
 from operator import and_, or_
 
+from gfxmatrix.contract.places import Place
+from gfxmatrix.contract.vendors import GPU_VENDORS, Vendor
 from gfxmatrix.matrix.toolchains import Toolchain, parse_toolchain
 from gfxmatrix.reporting.text import listed, plural
 from gfxmatrix.results.model import CellResult
 
 _MAX_AXES = 3
 _MAX_ALTERNATIVES = 2
-_PLACES = {"device": "a device", "emulator": "the emulator", "cpu": "the CPU"}
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,9 @@ class Axes:
         for index, cell in enumerate(cells):
             # In the order in which they are preferred among descriptions of one size.
             facts = {
-                "ran_on": "" if cell.ran_on == "none" else cell.ran_on,  # That is an effect, never a cause.
+                "ran_on": ""
+                if cell.ran_on == Place.NONE
+                else cell.ran_on,  # That is an effect, never a cause.
                 "dtype": cell.dtype,
                 "wavefront": f"wave{cell.wavefront}" if cell.wavefront and cell.arch != "cpu" else "",
                 "arch": cell.arch,
@@ -135,12 +138,12 @@ class Axes:
         return terms if not left and all((_cells_of(each) & failed).bit_count() > 1 for each in terms) else []
 
     def _ranges(self) -> Iterator[int]:
-        for kind in ("rocm", "cuda"):
+        for kind in GPU_VENDORS:
             series = [self.having("toolchain", each.name) for each in self._series(kind, -1)]
             for cut in range(2, len(series) + 1):
                 yield from (union(series[:cut]), union(series[-cut:]))
 
-    def _series(self, kind: str, cells: int) -> list[Toolchain]:
+    def _series(self, kind: Vendor, cells: int) -> list[Toolchain]:
         toolchains = filter(None, map(_toolchain, self.values("toolchain", cells)))
         return sorted((each for each in toolchains if each.kind == kind), key=lambda each: each.version or 0)
 
@@ -161,7 +164,7 @@ class Axes:
 
     def _says_less_than_its_arch(self, failed: int) -> bool:
         """One real arch is no evidence for its whole family. To the emulator an arch is only a wavefront."""
-        return len(self.values("arch", failed)) == 1 and self.values("ran_on", failed) != ["emulator"]
+        return len(self.values("arch", failed)) == 1 and self.values("ran_on", failed) != [Place.EMULATOR]
 
     def _version_range(self, values: list[str], ran: int) -> str | None:
         first = _toolchain(values[0])
@@ -216,5 +219,5 @@ def _title(axis: str, value: str) -> str:
     if axis == "toolchain":
         return toolchain.title if (toolchain := _toolchain(value)) else value
     if axis == "ran_on":
-        return _PLACES[value]
+        return Place.parse(value).noun
     return value if axis in ("dtype", "wavefront", "arch") else f"{axis} {value}"

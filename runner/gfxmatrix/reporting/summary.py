@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import get_args
 
-from gfxmatrix.reporting.diagnosis import HEADINGS, Cause, diagnose
+from gfxmatrix.contract.outcomes import Category, Outcome, Status
+from gfxmatrix.reporting.diagnosis import Cause, diagnose
 from gfxmatrix.reporting.digest import CellRow, Digest
 from gfxmatrix.reporting.grid import PLACES, Grid, grid_of, place_of
 from gfxmatrix.reporting.text import plural
-from gfxmatrix.results.model import CellResult, Outcome
+from gfxmatrix.results.model import CellResult
 from gfxmatrix.results.novelty import Novelties
 
 _CAUSES_IN_FULL = 6
@@ -64,7 +64,7 @@ class Summary:
         where = [f"{places[place]} {words}" for place, words in PLACES.items() if places[place]]
         where += [f"{len(self.missing)} missing"] if self.missing else []
         total = len({row.result.cell for row in self.rows}) + len(self.missing)
-        failed = len({row.result.cell for row in self.rows if row.result.status == "failed"})
+        failed = len({row.result.cell for row in self.rows if row.result.status == Status.FAILED})
         extent = f"{failed} of {total} cells failed" if failed and total > 1 else plural(total, "cell")
         return f"{extent} ({', '.join(where) or 'none'})"
 
@@ -82,10 +82,10 @@ class Summary:
         for kind, group in groupby(self.causes, lambda cause: cause.kind):
             causes, shown = list(group), []
             for index, cause in enumerate(causes[:_CAUSES_PER_KIND]):
-                in_full = cause.fails_run and kind != "not_run" and (room > 0 or index == 0)
+                in_full = cause.fails_run and kind is not Category.NOT_RUN and (room > 0 or index == 0)
                 room -= in_full
                 shown.append((cause, in_full))
-            yield Chapter(HEADINGS[kind], shown, len(causes) - len(shown))
+            yield Chapter(kind.heading, shown, len(causes) - len(shown))
 
 
 def summarize(results: Iterable[CellResult], reports: Path, novelties: Novelties | None = None) -> Summary:
@@ -96,12 +96,12 @@ def summarize(results: Iterable[CellResult], reports: Path, novelties: Novelties
 
 
 def summary_of(digest: Digest, gaps: Sequence[str] = (), missing: Sequence[str] = ()) -> Summary:
-    cells = Counter(row.result.note for row in digest.rows if row.result.status == "skipped")
+    cells = Counter(row.result.note for row in digest.rows if row.result.status == Status.SKIPPED)
     skips = [(f"{plural(count, 'cell')} skipped", reason) for reason, count in cells.most_common()]
     skips += [(f"{count:,} {outcome}", reason) for (outcome, reason), count in digest.skips.most_common()]
     return Summary(digest.rows, diagnose(digest), skips, gaps, missing)
 
 
 def tally(counts: Counter[Outcome]) -> str:
-    present = (outcome for outcome in get_args(Outcome) if counts[outcome])
+    present = (outcome for outcome in Outcome if counts[outcome])
     return ", ".join(f"{counts[outcome]:,} {outcome.replace('_', ' ')}" for outcome in present) or "no tests"

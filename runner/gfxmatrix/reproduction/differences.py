@@ -9,8 +9,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from gfxmatrix.contract.places import Place
 from gfxmatrix.devices.masks import CUDA, ROCR
 from gfxmatrix.matrix.ci_settings import GPU_ACCESS
+from gfxmatrix.matrix.toolchains import parse_toolchain
 from gfxmatrix.reporting.text import listed
 from gfxmatrix.results.model import CellResult, FoundToolchain
 from gfxmatrix.results.provenance import Provenance, provenance_of
@@ -106,15 +108,15 @@ class Comparison:
 
     def _device(self, was: Provenance) -> Iterator[Difference]:
         recorded, here = self.recorded, self.here
-        if recorded.ran_on == "device" != here.ran_on:
+        if recorded.ran_on == Place.DEVICE != here.ran_on:
             advice = (
                 f"this needs a machine with a {recorded.arch} GPU, such as {was.host or 'the recorded one'}"
             )
             yield Difference("runs on", _place(recorded), _place(here), advice=advice)
-        elif recorded.ran_on == "emulator" and here.ran_on == "device":
+        elif recorded.ran_on == Place.EMULATOR and here.ran_on == Place.DEVICE:
             mask = CUDA if here.toolchain.requested.startswith("cuda") else ROCR
             yield Difference("runs on", _place(recorded), _place(here), f"export {mask}=")
-        elif recorded.ran_on != "none":
+        elif recorded.ran_on != Place.NONE:
             yield Difference("runs on", _place(recorded), _place(here))
         if recorded.gpus and here.gpus:
             yield Difference("driver", recorded.gpus[0].driver, here.gpus[0].driver, advice=_OF_THE_HOST)
@@ -171,8 +173,9 @@ class Comparison:
     def _container(self, image: str) -> str:
         if not _IMAGE.fullmatch(image):
             return ""
-        kind = self.here.toolchain.requested[:4] if self.recorded.ran_on == "device" else ""
-        words = ["docker run --rm -it", GPU_ACCESS.get(kind), '-v "$PWD:$PWD" -w "$PWD"', image, "bash"]
+        vendor = parse_toolchain(self.here.toolchain.requested).kind
+        access = GPU_ACCESS.get(vendor) if self.recorded.ran_on is Place.DEVICE else None
+        words = ["docker run --rm -it", access, '-v "$PWD:$PWD" -w "$PWD"', image, "bash"]
         return " ".join(filter(None, words))
 
 

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from gfxmatrix.contract.outcomes import Category, Outcome, Status
 from gfxmatrix.errors import UsageError, suggest
 from gfxmatrix.matrix.globs import glob_matches, id_matches
 from gfxmatrix.reporting.text import one_line
-from gfxmatrix.results.model import INFRASTRUCTURE_PROBLEMS, NOTICE_PROBLEMS, CellResult, Problem, TestResult
+from gfxmatrix.results.model import CellResult, Problem, TestResult
 from gfxmatrix.results.sources import read_results
 
 
@@ -52,7 +53,7 @@ class Failure:
 
 
 def went_wrong(test: TestResult) -> bool:
-    return (test.is_failure and test.outcome != "not_run") or test.outcome == "flaky"
+    return (test.is_failure and test.outcome != Outcome.NOT_RUN) or test.outcome == Outcome.FLAKY
 
 
 def in_order(tests: Sequence[TestResult]) -> list[TestResult]:
@@ -85,12 +86,14 @@ def find_failure(source: Path, test: str | None, cell: str | None) -> tuple[Fail
 
 
 def _rank(failure: Failure) -> tuple[bool, bool]:
-    return failure.is_real, failure.result.status == "failed"
+    return failure.is_real, failure.result.status == Status.FAILED
 
 
 def _failure_in(result: CellResult, pattern: str | None) -> Failure:
     problems = [
-        each for each in result.problems if each.kind not in NOTICE_PROBLEMS | INFRASTRUCTURE_PROBLEMS
+        each
+        for each in result.problems
+        if each.kind.category not in (Category.NOTICE, Category.INFRASTRUCTURE)
     ]
     if pattern is None:
         tests = in_order(list(filter(went_wrong, result.tests)))

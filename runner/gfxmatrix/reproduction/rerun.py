@@ -11,6 +11,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from gfxmatrix.contract.outcomes import ProblemKind
 from gfxmatrix.errors import ExitCode, UsageError, suggest
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.planning.options import RunOptions
@@ -48,7 +49,7 @@ class Rerun:
         self._folder = folder
         self._tries = 0
         # Choosing tests would hide that a cell has none.
-        self._chooses = not any(problem.kind == "no_tests" for problem in failure.problems)
+        self._chooses = not any(problem.kind == ProblemKind.NO_TESTS for problem in failure.problems)
         again, self.withheld_args = split_pytest_args(recorded.pytest_args)
         tier = matrix.tier(recorded.tier)
         self._options = RunOptions(
@@ -60,7 +61,10 @@ class Rerun:
             retries=0,
             env={"GFXMATRIX_REPLAY": "1"},  # Keeps a GoogleTest binary's first case in the others' process.
         )
-        if any(problem.kind == "build" for problem in failure.problems) and self._plan().action != "test":
+        if (
+            any(problem.kind == ProblemKind.BUILD for problem in failure.problems)
+            and self._plan().action != "test"
+        ):
             self._options = dataclasses.replace(self._options, build_only=True)  # That needs no GPU.
 
     def adopt_variables(self) -> dict[str, str | None]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum
 
+from gfxmatrix.contract.outcomes import Outcome, Phase, ProblemKind
 from gfxmatrix.errors import ExitCode
 from gfxmatrix.reporting.text import first_line
 from gfxmatrix.reproduction.failure import Failure, went_wrong
@@ -51,19 +52,19 @@ def verdict_of(observations: list[Observation]) -> Sight:
 
 def _of_test(recorded: TestResult, attempt: Try) -> Observation:
     now = attempt.test(recorded)
-    if now is None or now.outcome == "not_run":
+    if now is None or now.outcome == Outcome.NOT_RUN:
         if obstacle := _obstacle(recorded, attempt.result):
             return obstacle
         # The recorded failure was the file's own, in collection.
-        if recorded.phase == "collect" and "::" not in recorded.id:
+        if recorded.phase == Phase.COLLECT and "::" not in recorded.id:
             return Observation(recorded, Sight.GONE)
         return Observation(recorded, Sight.ABSENT, "this checkout has no such test in this cell and tier")
     detail = f"{now.outcome}: {first_line(now.message)}"
-    if now.outcome == "skipped":
+    if now.outcome == Outcome.SKIPPED:
         return Observation(recorded, Sight.UNAVAILABLE, detail)
     if not went_wrong(now):
         return Observation(recorded, Sight.GONE)
-    first = recorded.attempts[0] if recorded.outcome == "flaky" and recorded.attempts else recorded
+    first = recorded.attempts[0] if recorded.outcome == Outcome.FLAKY and recorded.attempts else recorded
     if first_line(first.message) != first_line(now.message):
         detail += f" (recorded {first.outcome}: {first_line(first.message)})"
     is_same = now.outcome == first.outcome and _error_type(now.message) == _error_type(first.message)
@@ -84,14 +85,14 @@ def _of_problem(problem: Problem, recorded: CellResult, result: CellResult) -> O
         )
     if obstacle := _obstacle(problem, result):
         return obstacle
-    if problem.kind == "build" and recorded.toolchain.found and not result.toolchain.found:
+    if problem.kind == ProblemKind.BUILD and recorded.toolchain.found and not result.toolchain.found:
         return Observation(problem, Sight.UNAVAILABLE, f"{recorded.toolchain.requested} is not installed")
     return Observation(problem, Sight.GONE)
 
 
 def _obstacle(recorded: TestResult | Problem, result: CellResult) -> Observation | None:
     if problem := next((each for each in result.problems if each.fails_run), None):
-        sight = Sight.UNAVAILABLE if problem.kind == "unavailable" else Sight.BLOCKED
+        sight = Sight.UNAVAILABLE if problem.kind == ProblemKind.UNAVAILABLE else Sight.BLOCKED
         return Observation(recorded, sight, f"{problem.kind}: {first_line(problem.message)}")
     if not result.provenance:  # The cell was skipped before it started.
         return Observation(recorded, Sight.UNAVAILABLE, result.note)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from gfxmatrix.contract.outcomes import Status
+from gfxmatrix.contract.places import Place
 from gfxmatrix.devices.pool import DevicePool
 from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.planning.builds import BuiltCell
@@ -35,7 +37,9 @@ def survey_cell(matrix: Matrix, plan: CellPlan, options: RunOptions) -> Survey:
         arguments=PytestArguments.parse(options.pytest_args, matrix.root),
     )
     requested = ToolchainRecord(requested=plan.cell.toolchain.name)
-    journal = Journal(CellResult(cell=plan.cell.name, status="skipped", ran_on="none", toolchain=requested))
+    journal = Journal(
+        CellResult(cell=plan.cell.name, status=Status.SKIPPED, ran_on=Place.NONE, toolchain=requested)
+    )
     shared = Shared(
         control=RunControl(), observer=Observer(), pool=DevicePool(plan.gpus), host_memory=HostMemory()
     )

@@ -9,6 +9,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from gfxmatrix.contract.outcomes import Outcome, Phase, ProblemKind
+from gfxmatrix.contract.places import Place
 from gfxmatrix.matrix.conditions import MACHINE_KEYS, Facts
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.matrix.rules import Rule
@@ -21,7 +23,7 @@ _STALE: tuple[Standing, ...] = ("unneeded", "expired", "unmatched")
 # A rule with one of these keys is about the stand-in itself, so a pass there does speak against it.
 _ABOUT_THE_STAND_IN = {"ran_on", "torch_device"}
 _OPEN_BEFORE_A_RUN = ("suite", "test", "tier", *MACHINE_KEYS)
-_HARMLESS_PROBLEMS = ("leak", "exit_hang", "exit_crash", "uncovered")
+_HARMLESS_PROBLEMS = (ProblemKind.LEAK, ProblemKind.EXIT_HANG, ProblemKind.EXIT_CRASH, ProblemKind.UNCOVERED)
 
 
 class Judgement(Struct, frozen=True):
@@ -59,10 +61,10 @@ class _Trial:
 
     def add(self, result: CellResult, test: TestResult) -> None:
         self.matched += 1
-        if test.outcome in ("passed", "xpassed"):
+        if test.outcome in (Outcome.PASSED, Outcome.XPASSED):
             self.passed.append((result.cell, test.id))
-            self.stood_in |= test.ran_on != "device" and result.arch != "cpu"
-        elif test.outcome not in ("skipped", "not_run"):
+            self.stood_in |= test.ran_on != Place.DEVICE and result.arch != "cpu"
+        elif test.outcome.ran:
             self.failed.append((result.cell, test.id))
 
 
@@ -92,7 +94,7 @@ def audit(
                 trials[name].add(result, test)
             skips = [rule.explanation for rule in rules if rule.action == "skip"]
             skips += [f"a {name} marker" for name in marker if "xfail" not in name]
-            if test.outcome == "skipped" or skips:
+            if test.outcome == Outcome.SKIPPED or skips:
                 reasons[test.suite, test.id].add(skips[0] if skips else test.message)
             else:
                 running.add((test.suite, test.id))
@@ -118,7 +120,7 @@ def _gaps(result: CellResult, left_tests_out: bool) -> set[str]:
 
 
 def _is_unread(test: TestResult) -> bool:
-    return test.phase == "collect" and test.is_failure
+    return test.phase == Phase.COLLECT and test.is_failure
 
 
 def _facts(cell: Cell, result: CellResult) -> Facts:
@@ -129,7 +131,7 @@ def _facts(cell: Cell, result: CellResult) -> Facts:
 def _governed(rules: list[Rule], facts: Facts, result: CellResult) -> Iterator[tuple[TestResult, list[Rule]]]:
     """A result names only the rule that decided, so the others are matched again."""
     for test in result.tests:
-        device = "gpu" if result.ran_on == "device" and test.ran_on != "cpu" else "cpu"
+        device = "gpu" if result.ran_on == Place.DEVICE and test.ran_on != Place.CPU else "cpu"
         own = {**facts, "suite": test.suite, "test": test.id, "torch_device": device}
         yield test, [rule for rule in rules if rule.name == test.rule or rule.applies(own)]
 
@@ -185,7 +187,7 @@ def _without_a_match(
         return "unchecked", "none of its cells ran"
     if keys := sorted(rule.keys & {*MACHINE_KEYS, "tier"}):
         return "unchecked", f"it matched no test here, but it depends on {' and '.join(keys)}"
-    if any(_missed_tests(each) or any(test.phase == "collect" for test in each.tests) for each in seen):
+    if any(_missed_tests(each) or any(test.phase == Phase.COLLECT for test in each.tests) for each in seen):
         return "unchecked", "it matched no test, but not all tests were collected"
     tier = matrix.tier(seen[0].tier)
     limits = [coverage, f"the tier was {tier.name}" if tier and len(tier.covers) < len(matrix.tiers) else ""]
@@ -195,7 +197,7 @@ def _without_a_match(
 
 
 def _missed_tests(result: CellResult) -> bool:
-    unreached = any(_is_unread(test) or test.outcome == "not_run" for test in result.tests)
+    unreached = any(_is_unread(test) or test.outcome == Outcome.NOT_RUN for test in result.tests)
     return unreached or any(problem.kind not in _HARMLESS_PROBLEMS for problem in result.problems)
 
 

@@ -8,8 +8,10 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from gfxmatrix.contract.outcomes import Outcome, Phase, Status
+from gfxmatrix.contract.places import Place
 from gfxmatrix.results.merge import Merge
-from gfxmatrix.results.model import CellResult, KernelUsage, Problem, RanOn, TestResult
+from gfxmatrix.results.model import CellResult, KernelUsage, Problem, TestResult
 from gfxmatrix.results.names import function_of
 from gfxmatrix.results.pseudo_tests import pseudo_test_for, pseudo_tests
 
@@ -30,7 +32,7 @@ _KERNEL_MEASURES: tuple[Measure, ...] = ("vgprs", "sgprs", "lds", "scratch")
 class Changed(Struct, frozen=True, gc=False):
     cell: str
     platform: str
-    ran_on: RanOn
+    ran_on: Place
     suite: str
     test: str
     why: str
@@ -64,7 +66,9 @@ def compare(before: Merge, after: Merge) -> Comparison:
     still_skipped: list[Changed] = []
     for cell in dict.fromkeys([*after.cells, *before.cells]):
         olds, news = _whole(before, cell), _whole(after, cell)
-        pairs = [(a, b) for a in olds for b in news if a.ran_on == b.ran_on or "none" in (a.ran_on, b.ran_on)]
+        pairs = [
+            (a, b) for a in olds for b in news if a.ran_on == b.ran_on or Place.NONE in (a.ran_on, b.ran_on)
+        ]
         if pairs:
             comparison.compared.append(cell)
         else:
@@ -80,13 +84,13 @@ def compare(before: Merge, after: Merge) -> Comparison:
 
 def _whole(merge: Merge, cell: str) -> list[CellResult]:
     """The cell's results with their shards joined. Where a shard is missing, it counts as interrupted."""
-    places: dict[RanOn, list[CellResult]] = defaultdict(list)
+    places: dict[Place, list[CellResult]] = defaultdict(list)
     for result, _ in merge.results_of(cell):
         places[result.ran_on].append(result)
     return [
         replace(
             parts[0],
-            status="interrupted" if _lacks_a_part(parts) else parts[0].status,
+            status=Status.INTERRUPTED if _lacks_a_part(parts) else parts[0].status,
             tests=[test for part in parts for test in part.tests],
             problems=[problem for part in parts for problem in part.problems],
         )
@@ -95,7 +99,9 @@ def _whole(merge: Merge, cell: str) -> list[CellResult]:
 
 
 def _lacks_a_part(parts: list[CellResult]) -> bool:
-    return any(each.status == "interrupted" or (each.shard and each.shard[1] > len(parts)) for each in parts)
+    return any(
+        each.status == Status.INTERRUPTED or (each.shard and each.shard[1] > len(parts)) for each in parts
+    )
 
 
 def _why_unpaired(olds: list[CellResult], news: list[CellResult]) -> str:
@@ -106,8 +112,8 @@ def _why_unpaired(olds: list[CellResult], news: list[CellResult]) -> str:
 
 def _why_partial(result: CellResult, other: CellResult) -> str:
     """Why a test may be absent from `result` although it exists."""
-    if result.status in ("interrupted", "built"):
-        return "was only built" if result.status == "built" else "did not finish"
+    if result.status in (Status.INTERRUPTED, Status.BUILT):
+        return "was only built" if result.status == Status.BUILT else "did not finish"
     if problem := next((each for each in result.problems if each.fails_run), None):
         return f"had a problem ({problem.kind})"
     same_choice = (result.tier, result.pytest_args) == (other.tier, other.pytest_args)
@@ -129,10 +135,12 @@ def _compare_tests(old: CellResult, new: CellResult, into: Comparison, still_ski
             if change == "added" and why_not_before:
                 notes[f"the first run {why_not_before}, so no test counts as added"] = None
             else:
-                into.changes[change].append(Changed(new.cell, platform, b.ran_on if b else "none", *key, why))
-        if a and b and a.outcome == b.outcome == "skipped":
-            still_skipped.append(Changed(new.cell, platform, "none", *key, b.message))
-        if a and b and a.outcome == b.outcome == "passed":
+                into.changes[change].append(
+                    Changed(new.cell, platform, b.ran_on if b else Place.NONE, *key, why)
+                )
+        if a and b and a.outcome == b.outcome == Outcome.SKIPPED:
+            still_skipped.append(Changed(new.cell, platform, Place.NONE, *key, b.message))
+        if a and b and a.outcome == b.outcome == Outcome.PASSED:
             into.shifts += _shift("duration", new.cell, b.id, a.duration, b.duration)
             into.shifts += _shift("margin", new.cell, b.id, a.margin, b.margin)
     into.notes += ((new.cell, note) for note in notes)
@@ -141,9 +149,9 @@ def _compare_tests(old: CellResult, new: CellResult, into: Comparison, still_ski
 def _why_incomparable(a: TestResult | None, b: TestResult | None, why_not_after: str) -> str:
     if b is None:
         return why_not_after and f"the second run {why_not_after}, so no test counts as gone"
-    if b.outcome == "not_run" or (a and a.outcome == "not_run"):
+    if b.outcome == Outcome.NOT_RUN or (a and a.outcome == Outcome.NOT_RUN):
         return "tests that one run did not reach are left out"
-    if a and a.ran_on != b.ran_on and "none" not in (a.ran_on, b.ran_on):
+    if a and a.ran_on != b.ran_on and Place.NONE not in (a.ran_on, b.ran_on):
         return f"tests that moved from the {a.ran_on} to the {b.ran_on} are left out"
     return ""
 
@@ -151,12 +159,12 @@ def _why_incomparable(a: TestResult | None, b: TestResult | None, why_not_after:
 def _compare_problems(old: CellResult, new: CellResult, into: Comparison) -> None:
     def note(change: Change, problem: Problem) -> None:
         name = f"{problem.kind}: {problem.where}"
-        found = Changed(new.cell, _platform(new), "none", problem.suite, name, problem.message, True)
+        found = Changed(new.cell, _platform(new), Place.NONE, problem.suite, name, problem.message, True)
         into.changes[change].append(found)
 
     olds, news = _problems(old), _problems(new)
-    built = {test.id for test in pseudo_tests(new) if test.outcome == "passed"}
-    is_whole = new.status != "skipped" and not _why_partial(new, old)
+    built = {test.id for test in pseudo_tests(new) if test.outcome == Outcome.PASSED}
+    is_whole = new.status != Status.SKIPPED and not _why_partial(new, old)
     for name, problem in news.items():
         if name not in olds:
             note("broken", problem)
@@ -180,11 +188,13 @@ def _platform(result: CellResult) -> str:
 
 def _by_key(result: CellResult, other: CellResult) -> dict[tuple[str, str], TestResult]:
     """A cell or file that was not collected has one outcome, which is taken for each of the other's tests."""
-    if result.status == "skipped" and not result.tests:
-        return {(t.suite, t.id): replace(t, outcome="skipped", message=result.note) for t in other.tests}
+    if result.status == Status.SKIPPED and not result.tests:
+        return {
+            (t.suite, t.id): replace(t, outcome=Outcome.SKIPPED, message=result.note) for t in other.tests
+        }
     failures_last = sorted(result.tests, key=lambda test: test.is_failure)
     tests = {(test.suite, test.id): test for test in failures_last}
-    files = {key: test for key, test in tests.items() if test.phase == "collect"}
+    files = {key: test for key, test in tests.items() if test.phase == Phase.COLLECT}
     for test in other.tests if files else ():
         key = test.suite, test.id.partition("::")[0]
         if key in files and test.id != key[1]:
@@ -201,11 +211,11 @@ def _changes(a: TestResult | None, b: TestResult | None) -> Iterator[tuple[Chang
         yield "broken", b.message
     if a is None:
         yield "added", ""
-    elif a.outcome == "skipped" and b.outcome != "skipped":
+    elif a.outcome == Outcome.SKIPPED and b.outcome != Outcome.SKIPPED:
         yield "enabled", a.message
-    elif b.outcome in ("skipped", "xfailed") and a.outcome != b.outcome:
+    elif b.outcome in (Outcome.SKIPPED, Outcome.XFAILED) and a.outcome != b.outcome:
         yield "skipped", b.message
-    elif b.outcome == "passed" and (a.is_failure or a.outcome == "xfailed"):
+    elif b.outcome == Outcome.PASSED and (a.is_failure or a.outcome == Outcome.XFAILED):
         yield "fixed", a.message
 
 

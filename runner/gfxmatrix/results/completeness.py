@@ -9,6 +9,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from gfxmatrix.contract.outcomes import Phase, Status
 from gfxmatrix.errors import UsageError
 from gfxmatrix.results.model import MOST_SHARDS, CellResult
 from gfxmatrix.results.provenance import provenance_of
@@ -76,9 +77,9 @@ def expected_cells(file: Path) -> list[str]:
 
 def _share_of(result: CellResult) -> _Share:
     # Every shard collects every file, so each reports a file that is skipped or broken.
-    ids = (sys.intern(f"{test.suite} {test.id}") for test in result.tests if test.phase != "collect")
+    ids = (sys.intern(f"{test.suite} {test.id}") for test in result.tests if test.phase != Phase.COLLECT)
     without_rule = any(not test.rule for test in result.tests)
-    return _Share(tuple(ids), result.split, result.status == "skipped", without_rule)
+    return _Share(tuple(ids), result.split, result.status == Status.SKIPPED, without_rule)
 
 
 def _shard_faults(cell: str, count: int, shares: Mapping[int, _Share]) -> Iterator[str]:

@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 import msgspec
 
+from gfxmatrix.contract.outcomes import Outcome, Status
+from gfxmatrix.contract.places import Place
 from gfxmatrix.errors import GfxmatrixError
 from gfxmatrix.results.history_file import connect, history_path, writing
 from gfxmatrix.results.history_judge import Judge
-from gfxmatrix.results.model import CellResult, Outcome, RanOn, TestResult
+from gfxmatrix.results.model import CellResult, TestResult
 from gfxmatrix.results.novelty import Novelties
 from gfxmatrix.results.pseudo_tests import pseudo_tests
 from gfxmatrix.results.revision import revision_of
@@ -23,7 +25,7 @@ _RUN_WAITS_SECONDS = 20
 class Commit(NamedTuple):
     commit: str
     dirty: bool
-    ran_on: RanOn
+    ran_on: Place
     started: float
     results: int
     cells: int
@@ -32,7 +34,7 @@ class Commit(NamedTuple):
 
 class Entry(NamedTuple):
     cell: str
-    ran_on: RanOn
+    ran_on: Place
     commit: str
     started: float
     outcome: Outcome
@@ -65,14 +67,14 @@ def cell_durations(root: Path) -> dict[str, float]:
 def add_results(database: sqlite3.Connection, results: Sequence[CellResult]) -> int:
     """How many were new. They are added together or not at all."""
     with writing(database):
-        return sum(_add(database, result) for result in results if result.status != "skipped")
+        return sum(_add(database, result) for result in results if result.status != Status.SKIPPED)
 
 
 def _add(database: sqlite3.Connection, result: CellResult) -> bool:
     revision = revision_of(result)
     whole = (
         bool(result.tests)
-        and result.status != "interrupted"
+        and result.status != Status.INTERRUPTED
         and not result.pytest_args
         and not any(problem.fails_run for problem in result.problems)
     )
@@ -101,15 +103,15 @@ def _fingerprint(result: CellResult) -> str:
 
 def _one_outcome_each(
     tests: Sequence[TestResult],
-) -> dict[tuple[str, str], tuple[RanOn, Outcome, float, float | None]]:
+) -> dict[tuple[str, str], tuple[Place, Outcome, float, float | None]]:
     """A repeated test that both passed and failed is stored as flaky, and a strict xpass as failed."""
-    outcomes: dict[tuple[str, str], tuple[RanOn, Outcome, float, float | None]] = {}
+    outcomes: dict[tuple[str, str], tuple[Place, Outcome, float, float | None]] = {}
     for test in tests:
-        if test.outcome == "not_run":
+        if test.outcome == Outcome.NOT_RUN:
             continue
-        outcome: Outcome = "failed" if test.outcome == "xpassed" and test.strict else test.outcome
+        outcome: Outcome = Outcome.FAILED if test.outcome == Outcome.XPASSED and test.strict else test.outcome
         if (earlier := outcomes.get((test.suite, test.id))) and earlier[1] != outcome:
-            outcome = "flaky" if {earlier[1], outcome} & {"passed", "flaky"} else outcome
+            outcome = Outcome.FLAKY if {earlier[1], outcome} & {Outcome.PASSED, Outcome.FLAKY} else outcome
         outcomes[test.suite, test.id] = (test.ran_on, outcome, test.duration, test.margin)
     return outcomes
 
@@ -133,7 +135,8 @@ def commits(database: sqlite3.Connection) -> Iterator[Commit]:
     query = """SELECT commit_id, dirty, ran_on, max(started) AS latest,
             count(*), count(DISTINCT cell), sum(status = 'failed')
         FROM runs GROUP BY commit_id, dirty, ran_on ORDER BY latest DESC"""
-    return map(Commit._make, database.execute(query))
+    rows = map(Commit._make, database.execute(query))
+    return (row._replace(ran_on=Place.parse(row.ran_on)) for row in rows)
 
 
 def test_names(database: sqlite3.Connection) -> list[tuple[int, str]]:
@@ -145,10 +148,11 @@ def entries(database: sqlite3.Connection, test: int) -> Iterator[Entry]:
     query = """SELECT cell, iif(outcomes.ran_on = 'none', runs.ran_on, outcomes.ran_on) AS place,
             commit_id, started, outcome
         FROM runs CROSS JOIN outcomes ON run = runs.id AND test = ? ORDER BY cell, place, started"""
-    return map(Entry._make, database.execute(query, (test,)))
+    rows = map(Entry._make, database.execute(query, (test,)))
+    return (row._replace(ran_on=Place.parse(row.ran_on), outcome=Outcome.parse(row.outcome)) for row in rows)
 
 
-def flaky_tests(database: sqlite3.Connection) -> list[tuple[str, str, RanOn, int]]:
+def flaky_tests(database: sqlite3.Connection) -> list[tuple[str, str, Place, int]]:
     """Each test and cell that had both outcomes on one state of the code, and on how many such states."""
     query = """SELECT name, cell, place, count(*) AS times FROM (
             SELECT test, cell, outcomes.ran_on AS place FROM outcomes JOIN runs ON runs.id = run
@@ -157,4 +161,4 @@ def flaky_tests(database: sqlite3.Connection) -> list[tuple[str, str, RanOn, int
             HAVING max(outcome = 'flaky') OR (max(outcome = 'passed')
                 AND max(outcome IN ('failed', 'error', 'timeout', 'crashed'))))
         JOIN tests ON tests.id = test GROUP BY test, cell, place ORDER BY times DESC, name, cell"""
-    return database.execute(query).fetchall()
+    return [(name, cell, Place.parse(place), times) for name, cell, place, times in database.execute(query)]

@@ -8,11 +8,12 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from gfxmatrix.contract.outcomes import Outcome
 from gfxmatrix.errors import UsageError
 from gfxmatrix.processes.commands import run_command
-from gfxmatrix.results.model import BAD_OUTCOMES, CellResult, Outcome, TestResult
+from gfxmatrix.results.model import CellResult, TestResult
 from gfxmatrix.results.novelty import Novelties, Novelty
 from gfxmatrix.results.pseudo_tests import BUILDS, PROBLEMS, pseudo_tests
 from gfxmatrix.results.revision import COMMIT, Revision, revision_of
@@ -39,19 +40,21 @@ class Judge:
         self._bases = cache(self._find_bases)
 
     def novelties(self, result: CellResult) -> Novelties:
-        failures = [test for test in result.tests if test.is_failure and test.outcome != "not_run"]
+        failures = [test for test in result.tests if test.is_failure and test.outcome != Outcome.NOT_RUN]
         failures += (test for test in pseudo_tests(result) if test.is_failure)
         if not failures:
             return {}
         revision = revision_of(result)
-        passed_too = {(test.suite, test.id) for test in result.tests if test.outcome in ("passed", "flaky")}
+        passed_too = {
+            (test.suite, test.id) for test in result.tests if test.outcome in (Outcome.PASSED, Outcome.FLAKY)
+        }
         whole = self._whole_runs(result)
         novelties = {}
         for test in failures:
             past = self.past(result, test)
             same_code = [each.outcome for each in past if revision.code and each.code == revision.code]
             novelty: Novelty | None
-            if (test.suite, test.id) in passed_too or {"passed", "flaky"}.intersection(same_code):
+            if (test.suite, test.id) in passed_too or {Outcome.PASSED, Outcome.FLAKY}.intersection(same_code):
                 novelty = "flaky"
             elif revision.commit or self._base:
                 novelty = _on_the_base(past, self._bases(revision), () if test.suite == BUILDS else whole)
@@ -70,7 +73,7 @@ class Judge:
             WHERE cell = ? AND (runs.ran_on = ? OR ?) AND (outcomes.ran_on = ? OR outcome = 'skipped')
             ORDER BY started"""
         values = (test.suite, test.id, result.cell, result.ran_on, test.suite == BUILDS, test.ran_on)
-        return list(map(Past._make, self._database.execute(query, values)))
+        return list(map(_past, self._database.execute(query, values)))
 
     def _past_of_problem(self, result: CellResult, test: TestResult) -> list[Past]:
         """A problem has no outcome where it did not occur, so a whole run of the same tests is its pass."""
@@ -81,7 +84,7 @@ class Judge:
             AND (outcome IS NOT NULL OR (whole AND tier = ? AND shard = ? AND shards = ?)) ORDER BY started"""
         same_tests = (result.tier or "", *(result.shard or (1, 1)))
         values = (test.suite, test.id, result.cell, result.ran_on, *same_tests)
-        return list(map(Past._make, self._database.execute(query, values)))
+        return list(map(_past, self._database.execute(query, values)))
 
     def _whole_runs(self, result: CellResult) -> set[str]:
         """The commits on which all of this cell ran, so that a test absent there did not exist."""
@@ -122,6 +125,11 @@ class Judge:
         return list(filter(COMMIT.fullmatch, finished.output.splitlines())) if finished.ok else []
 
 
+def _past(row: tuple[Any, ...]) -> Past:
+    past = Past._make(row)
+    return past._replace(outcome=Outcome.parse(past.outcome))
+
+
 def _on_the_base(past: Sequence[Past], bases: Sequence[str], whole: Collection[str]) -> Novelty | None:
     by_commit: dict[str, list[Past]] = defaultdict(list)
     for each in past:
@@ -136,8 +144,8 @@ def _on_the_base(past: Sequence[Past], bases: Sequence[str], whole: Collection[s
 
 
 def _from(outcomes: Sequence[Outcome]) -> Novelty | None:
-    failed = not BAD_OUTCOMES.isdisjoint(outcomes)
-    if "flaky" in outcomes or (failed and "passed" in outcomes):
+    failed = any(outcome.is_failure for outcome in outcomes)
+    if Outcome.FLAKY in outcomes or (failed and Outcome.PASSED in outcomes):
         return "flaky"
     if failed:
         return "known"

@@ -8,8 +8,11 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from gfxmatrix.contract.outcomes import Outcome, Phase, ProblemKind, Status
+from gfxmatrix.contract.places import Place
 from gfxmatrix.errors import UsageError
-from gfxmatrix.results.model import CellResult, Phase, Problem, TestResult
+from gfxmatrix.results.model import CellResult, Problem, TestResult
+from gfxmatrix.results.owed import Collected
 
 
 class Activity(Struct, frozen=True, gc=False):
@@ -72,6 +75,10 @@ class Journal:
     def describe(self, **fields: object) -> None:
         self._add(_Header(replace(self.header, **fields)))
 
+    def note_collection(self, suite: str, collected: Collected | None) -> None:
+        if owed := self.header.owed:
+            self.describe(owed=replace(owed, suites={**(owed.suites or {}), suite: collected}))
+
     def expect(self, suite: str, ids: Sequence[str]) -> None:
         self._add(_Expected(suite, ids))
 
@@ -103,7 +110,9 @@ class Journal:
             self._begun = True
         except OSError as error:
             where, self._path = os.fspath(self._path), None  # lines after a torn one could not be trusted
-            self.add_problem(Problem(kind="storage", where=where, message=f"cannot write: {error.strerror}"))
+            self.add_problem(
+                Problem(kind=ProblemKind.STORAGE, where=where, message=f"cannot write: {error.strerror}")
+            )
 
     def result(self, why_not_run: str) -> CellResult:
         """Every expected test gets an outcome. The status is the header's."""
@@ -113,8 +122,8 @@ class Journal:
             or TestResult(
                 id=test_id,
                 suite=suite,
-                ran_on="none",
-                outcome="not_run",
+                ran_on=Place.NONE,
+                outcome=Outcome.NOT_RUN,
                 phase=running.get((suite, test_id)),
                 duration=0,
                 message=f"was running when {why_not_run}" if (suite, test_id) in running else why_not_run,
@@ -125,11 +134,15 @@ class Journal:
 
     def note_interruption(self, cause: str) -> None:
         for each in self.running:
-            doing = {None: "building", "collect": "being collected"}.get(each.phase, f"in its {each.phase}")
+            doing = {None: "building", Phase.COLLECT: "being collected"}.get(
+                each.phase, f"in its {each.phase}"
+            )
             message = f"was {doing} when {cause}"
-            self.add_problem(Problem(kind="interrupted", where=each.where, suite=each.suite, message=message))
+            self.add_problem(
+                Problem(kind=ProblemKind.INTERRUPTED, where=each.where, suite=each.suite, message=message)
+            )
         if not self.running:
-            self.add_problem(Problem(kind="interrupted", where=self.header.cell, message=cause))
+            self.add_problem(Problem(kind=ProblemKind.INTERRUPTED, where=self.header.cell, message=cause))
 
     def _add(self, entry: _Entry) -> None:
         self._unwritten.append(entry)
@@ -164,4 +177,4 @@ def replay(path: Path) -> CellResult:
         journal._add(entry)
     cause = "the run was cut off"
     journal.note_interruption(cause)
-    return replace(journal.result(cause), status="interrupted")
+    return replace(journal.result(cause), status=Status.INTERRUPTED)

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from gfxmatrix.contract.outcomes import Outcome, Status
+from gfxmatrix.contract.places import Place
 from gfxmatrix.results.model import Attempt, CellResult, TestResult
 from gfxmatrix.results.names import dtype_order, natural_order
 from gfxmatrix.results.revision import revision_of
@@ -64,9 +66,9 @@ def _current(found: Sequence[_Found]) -> Iterator[_Found]:
         ran = [
             other.heading.started
             for other in found
-            if other.heading.ran_on != "none" and idle.shard in (None, other.heading.shard)
+            if other.heading.ran_on != Place.NONE and idle.shard in (None, other.heading.shard)
         ]
-        if idle.ran_on != "none" or not ran or (idle.status == "failed" and idle.started > max(ran)):
+        if idle.ran_on != Place.NONE or not ran or (idle.status == Status.FAILED and idle.started > max(ran)):
             yield each
 
 
@@ -78,14 +80,18 @@ def _overlay(earlier: CellResult, later: CellResult) -> CellResult:
     before = {(test.suite, test.id): test for test in earlier.tests}
     tests = [_retried(before.pop((test.suite, test.id), None), test) for test in later.tests]
     tests += (replace(test, worker=None, started=None) for test in before.values())
-    failed = later.status == "passed" and any(test.fails_run for test in tests)
-    return replace(later, tests=tests, status="failed" if failed else later.status)
+    failed = later.status == Status.PASSED and any(test.fails_run for test in tests)
+    return replace(later, tests=tests, status=Status.FAILED if failed else later.status)
 
 
 def _retried(earlier: TestResult | None, later: TestResult) -> TestResult:
-    if earlier is None or earlier.outcome == "not_run" or later.outcome != "passed":
+    if earlier is None or earlier.outcome == Outcome.NOT_RUN or later.outcome != Outcome.PASSED:
         return later
     if earlier.is_failure:
         attempt = Attempt(outcome=earlier.outcome, duration=earlier.duration, message=earlier.message)
-        return replace(later, outcome="flaky", attempts=(*earlier.attempts, attempt))
-    return replace(later, outcome="flaky", attempts=earlier.attempts) if earlier.outcome == "flaky" else later
+        return replace(later, outcome=Outcome.FLAKY, attempts=(*earlier.attempts, attempt))
+    return (
+        replace(later, outcome=Outcome.FLAKY, attempts=earlier.attempts)
+        if earlier.outcome == Outcome.FLAKY
+        else later
+    )

@@ -1,42 +1,18 @@
 """result.json. Later releases only add fields, so every stored result stays readable."""
 
 from collections import Counter
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
+
+from gfxmatrix.contract.outcomes import Category, Outcome, Phase, ProblemKind, Status
+from gfxmatrix.contract.places import Place
+from gfxmatrix.results.owed import Owed
 
 FORMAT = 1
 MOST_SHARDS = 1024
 
-Status = Literal["passed", "failed", "built", "skipped", "interrupted"]
-RanOn = Literal["device", "emulator", "cpu", "none"]
-Phase = Literal["collect", "setup", "call", "teardown"]
-Outcome = Literal[
-    "passed", "failed", "error", "skipped", "xfailed", "xpassed", "flaky", "timeout", "crashed", "not_run"
-]
-ProblemKind = Literal[
-    "build",
-    "collection_hang",
-    "collection_crash",
-    "exit_hang",
-    "exit_crash",
-    "leak",
-    "device_lost",
-    "unavailable",
-    "no_tests",
-    "cell_timeout",
-    "pytest",
-    "storage",
-    "interrupted",
-    "uncovered",
-]
-
 _ShardNumber = Annotated[int, Meta(ge=1, le=MOST_SHARDS)]
-
-BAD_OUTCOMES: frozenset[Outcome] = frozenset({"failed", "error", "timeout", "crashed", "not_run"})
-WARNING_PROBLEMS: frozenset[ProblemKind] = frozenset({"leak"})
-NOTICE_PROBLEMS: frozenset[ProblemKind] = frozenset({"uncovered", "interrupted"})
-INFRASTRUCTURE_PROBLEMS: frozenset[ProblemKind] = frozenset({"device_lost", "unavailable", "storage"})
 
 
 class Evidence(Struct, kw_only=True, omit_defaults=True):
@@ -60,7 +36,7 @@ class TestResult(Struct, kw_only=True, omit_defaults=True, gc=False):
 
     id: str
     suite: str
-    ran_on: RanOn
+    ran_on: Place
     outcome: Outcome
     phase: Phase | None
     duration: float
@@ -85,10 +61,17 @@ class TestResult(Struct, kw_only=True, omit_defaults=True, gc=False):
     device: str = ""
     evidence: Evidence | None = None
     attempts: tuple[Attempt, ...] = ()
+    repeats_left: int = 0
+    """How many of the runs that `--repeat` asked for were not made."""
+
+    def __post_init__(self) -> None:
+        if type(self.outcome) is not Outcome or type(self.ran_on) is not Place:
+            self.outcome, self.ran_on = Outcome.parse(self.outcome), Place.parse(self.ran_on)
+            self.phase = self.phase and Phase.parse(self.phase)
 
     @property
     def is_failure(self) -> bool:
-        return self.outcome in BAD_OUTCOMES or (self.outcome == "xpassed" and self.strict)
+        return self.outcome.is_failure or (self.outcome == Outcome.XPASSED and self.strict)
 
     @property
     def fails_run(self) -> bool:
@@ -105,13 +88,16 @@ class Problem(Struct, kw_only=True, omit_defaults=True):
     output: str = ""
     evidence: Evidence | None = None
 
+    def __post_init__(self) -> None:
+        self.kind = ProblemKind.parse(self.kind)
+
     @property
     def is_warning(self) -> bool:
-        return self.kind in WARNING_PROBLEMS
+        return self.kind.category is Category.WARNING
 
     @property
     def fails_run(self) -> bool:
-        return not self.is_warning and self.kind not in NOTICE_PROBLEMS
+        return self.kind.category.fails_run
 
 
 class FoundToolchain(Struct, kw_only=True):
@@ -156,7 +142,7 @@ class CellResult(Struct, kw_only=True):
     format: int = FORMAT
     cell: str
     status: Status
-    ran_on: RanOn
+    ran_on: Place
     toolchain: ToolchainRecord
     arch: str = ""
     dtype: str = ""
@@ -180,8 +166,13 @@ class CellResult(Struct, kw_only=True):
     builds: tuple[BuildRecord, ...] = ()
     provenance: dict[str, Any] = {}
     """The commit, machine and environment; `results.provenance` gives its shape."""
+    owed: Owed | None = None
+    """None in the results of release 0.1.0."""
     tests: list[TestResult] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.status, self.ran_on = Status.parse(self.status), Place.parse(self.ran_on)
 
     @property
     def folder_name(self) -> str:
@@ -193,4 +184,6 @@ class CellResult(Struct, kw_only=True):
 
     @property
     def has_warnings(self) -> bool:
-        return any(test.outcome == "flaky" for test in self.tests) or any(p.is_warning for p in self.problems)
+        return any(test.outcome == Outcome.FLAKY for test in self.tests) or any(
+            p.is_warning for p in self.problems
+        )

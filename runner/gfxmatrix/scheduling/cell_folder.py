@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from gfxmatrix.contract.outcomes import Outcome, ProblemKind, Status
 from gfxmatrix.reporting.junit import junit_xml
 from gfxmatrix.results.journal import Journal
 from gfxmatrix.results.model import CellResult, Problem
@@ -27,7 +28,7 @@ class CellFolder:
         self._logged = 0
         if earlier:
             for test in earlier.tests:
-                if test.outcome == "not_run":
+                if test.outcome == Outcome.NOT_RUN:
                     self.journal.expect(test.suite, [test.id])
                 else:
                     self.journal.add_test(test)
@@ -59,8 +60,10 @@ class CellFolder:
             (self.path / _RESERVE).unlink(missing_ok=True)
             write_finished(self.path, result)
         except OSError as error:
-            problem = Problem(kind="storage", where=str(self.path), message=f"cannot write: {error.strerror}")
-            status = "interrupted" if result.status == "interrupted" else "failed"
+            problem = Problem(
+                kind=ProblemKind.STORAGE, where=str(self.path), message=f"cannot write: {error.strerror}"
+            )
+            status = Status.INTERRUPTED if result.status == Status.INTERRUPTED else Status.FAILED
             result = replace(result, status=status, problems=[*result.problems, problem])
             with suppress(OSError):
                 (self.path / _PYTEST_LOG).unlink(missing_ok=True)

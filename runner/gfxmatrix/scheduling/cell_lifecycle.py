@@ -8,6 +8,8 @@ from msgspec.structs import replace
 
 from gfxmatrix.build.builder import BuildResult
 from gfxmatrix.build.targets import BuildTarget
+from gfxmatrix.contract.outcomes import Outcome, ProblemKind, Status
+from gfxmatrix.contract.places import Place
 from gfxmatrix.errors import GfxmatrixError, UnavailableError
 from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.planning.builds import BuiltCell, record_of
@@ -16,7 +18,7 @@ from gfxmatrix.planning.plan import CellPlan
 from gfxmatrix.planning.pytest_arguments import PytestArguments
 from gfxmatrix.provenance.collection import collect_provenance
 from gfxmatrix.results.journal import Activity
-from gfxmatrix.results.model import CellResult, Problem, ProblemKind, Status, TestResult, ToolchainRecord
+from gfxmatrix.results.model import CellResult, Problem, TestResult, ToolchainRecord
 from gfxmatrix.scheduling.cell_folder import CellFolder
 from gfxmatrix.supervision.cell_setup import CellSetup
 from gfxmatrix.supervision.suite_sequence import Shared, SuiteSequence
@@ -52,11 +54,11 @@ class CellLifecycle:
         """For a cell that is skipped, unavailable or only to be built, or whose build has failed."""
         self._note_builds(builds)
         if self.plan.action == "unavailable":
-            self._problem("unavailable", self.plan.cell.toolchain.name, self.plan.note)
-        self._finish("skipped" if self.plan.action == "skip" else "built")
+            self._problem(ProblemKind.UNAVAILABLE, self.plan.cell.toolchain.name, self.plan.note)
+        self._finish(Status.SKIPPED if self.plan.action == "skip" else Status.BUILT)
 
     def abandon(self) -> None:
-        self._finish("interrupted")
+        self._finish(Status.INTERRUPTED)
 
     def run(
         self, builds: Mapping[BuildTarget, BuildResult], *, workers: int | None, gpus: int, threads: int
@@ -81,11 +83,13 @@ class CellLifecycle:
             self._folder.reserve_space()
             runner.run(suites)
         except UnavailableError as error:
-            self._problem("unavailable", plan.cell.toolchain.name, str(error))
+            self._problem(ProblemKind.UNAVAILABLE, plan.cell.toolchain.name, str(error))
         except GfxmatrixError as error:
             self._shared.control.refuse(error)
         except OSError as error:
-            self._problem("storage", str(error.filename or plan.cell.name), error.strerror or str(error))
+            self._problem(
+                ProblemKind.STORAGE, str(error.filename or plan.cell.name), error.strerror or str(error)
+            )
         self._journal.describe(
             duration=round(min(time.monotonic() - started, time.time() - self._journal.header.started), 3)
         )
@@ -97,15 +101,17 @@ class CellLifecycle:
             each.collected is not None and not each.pending for each in ledgers
         )
         if stopped and (not whole or self._shared.control.interrupted):
-            self._finish("interrupted")
+            self._finish(Status.INTERRUPTED)
         elif runner.ran_out_of_time:
             limit = f"the cell's limit of {self._matrix.run.cell_timeout:g} s ran out"
-            if not any(each.kind == "cell_timeout" for each in self._journal.problems):
-                self._problem("cell_timeout", self.plan.cell.name, limit)
-            self._finish("failed", limit)
+            if not any(each.kind == ProblemKind.CELL_TIMEOUT for each in self._journal.problems):
+                self._problem(ProblemKind.CELL_TIMEOUT, self.plan.cell.name, limit)
+            self._finish(Status.FAILED, limit)
         else:
             if not whole and not self._journal.problems:
-                self._problem("device_lost", self.plan.cell.arch.name, "every GPU of this arch has been lost")
+                self._problem(
+                    ProblemKind.DEVICE_LOST, self.plan.cell.arch.name, "every GPU of this arch has been lost"
+                )
             tests = self._journal.result("").tests
             excluded = [
                 each.reason
@@ -119,20 +125,20 @@ class CellLifecycle:
 
     def _status_of(self, tests: list[TestResult], why_excluded: str, collected: bool) -> Status:
         """A cell in which nothing ran is skipped if the matrix wanted that, and has failed if it did not."""
-        if any(test.outcome != "skipped" for test in tests) or any(
+        if any(test.outcome != Outcome.SKIPPED for test in tests) or any(
             each.fails_run for each in self._journal.problems
         ):
-            return "passed"
+            return Status.PASSED
         is_share = collected and self._options.choose is not None
         if is_share or (all(test.rule for test in tests) and (tests or why_excluded)):
             reasons = "; ".join(list(dict.fromkeys(test.message for test in tests))[:3])
             self._journal.describe(
-                note=reasons or why_excluded or "none of its tests was chosen", ran_on="none"
+                note=reasons or why_excluded or "none of its tests was chosen", ran_on=Place.NONE
             )
-            return "skipped"
+            return Status.SKIPPED
         message = f"all its {len(tests)} tests skipped themselves" if tests else "no test was collected"
-        self._problem("no_tests", self.plan.cell.name, message)
-        return "failed"
+        self._problem(ProblemKind.NO_TESTS, self.plan.cell.name, message)
+        return Status.FAILED
 
     def _note_builds(self, builds: Mapping[BuildTarget, BuildResult]) -> None:
         made = {target: builds[target] for target in self.plan.targets if target in builds}
@@ -149,25 +155,27 @@ class CellLifecycle:
             )
         for result in made.values():
             if result.error:
-                self._problem("build", result.error.where, result.error.text, result.error.key)
+                self._problem(ProblemKind.BUILD, result.error.where, result.error.text, result.error.key)
                 with suppress(OSError):
                     self._folder.keep_build_log(result.log)
 
     def _problem(self, kind: ProblemKind, where: str, message: str, key: str = "") -> None:
         self._journal.add_problem(Problem(kind=kind, where=where, message=message, key=key))
-        if kind != "unavailable":
+        if kind != ProblemKind.UNAVAILABLE:
             self._shared.control.count_failure()
 
     def _finish(self, status: Status, why_not_run: str = "") -> None:
         """`status` stands unless something failed."""
         control = self._shared.control
-        if status == "interrupted":
+        if status == Status.INTERRUPTED:
             self._journal.note_interruption(control.reason)
         result = self._journal.result(why_not_run or control.reason or "the cell ended early")
-        ran = [test for test in result.tests if test.outcome != "not_run" or status != "interrupted"]
+        ran = [
+            test for test in result.tests if test.outcome != Outcome.NOT_RUN or status != Status.INTERRUPTED
+        ]
         failed = any(test.fails_run for test in ran) or any(each.fails_run for each in result.problems)
         failed = failed or (self._options.strict and result.has_warnings)
-        if failed and not (status == "interrupted" and control.interrupted):
-            status = "failed"
+        if failed and not (status == Status.INTERRUPTED and control.interrupted):
+            status = Status.FAILED
         self.result = self._folder.store(replace(result, status=status))
         self._shared.observer.cell_finished(self.result)

@@ -4,6 +4,8 @@ import os
 import time
 from collections.abc import Sequence
 
+from gfxmatrix.contract.outcomes import Status
+from gfxmatrix.contract.places import Place
 from gfxmatrix.devices.pool import DevicePool
 from gfxmatrix.errors import ExitCode, UsageError
 from gfxmatrix.matrix.model import Cell, Matrix
@@ -15,9 +17,9 @@ from gfxmatrix.planning.plan import CellPlan, Planner
 from gfxmatrix.planning.pytest_arguments import PytestArguments
 from gfxmatrix.processes.output import safe_text
 from gfxmatrix.results.model import CellResult, ToolchainRecord
+from gfxmatrix.results.run_folder import claim_cells, latest_folder, make_folder
 from gfxmatrix.scheduling.cell_folder import CellFolder
 from gfxmatrix.scheduling.cell_lifecycle import CellLifecycle
-from gfxmatrix.scheduling.run_folder import claim_cells, latest_folder, make_folder
 from gfxmatrix.scheduling.scheduler import Scheduler
 from gfxmatrix.scheduling.signals import abort_on_signals, stop_on_signals
 from gfxmatrix.supervision.control import Observer, RunControl
@@ -101,8 +103,8 @@ def result_header(matrix: Matrix, cell: Cell, options: RunOptions, run_id: str) 
     tier = matrix.tier(options.tier)
     return CellResult(
         cell=cell.name,
-        status="interrupted",
-        ran_on="none",
+        status=Status.INTERRUPTED,
+        ran_on=Place.NONE,
         toolchain=ToolchainRecord(requested=cell.toolchain.name),
         arch=cell.arch.name,
         dtype=cell.dtype.name,
@@ -121,7 +123,7 @@ def result_header(matrix: Matrix, cell: Cell, options: RunOptions, run_id: str) 
 def exit_code_of(results: Sequence[CellResult], control: RunControl) -> ExitCode:
     if control.interrupted:
         return ExitCode.INTERRUPTED
-    bad = [result for result in results if result.status in ("failed", "interrupted")]
+    bad = [result for result in results if result.status.is_red]
     if any(not _only_unavailable(result) for result in bad):
         return ExitCode.FAILED
     return ExitCode.UNAVAILABLE if bad else ExitCode.OK

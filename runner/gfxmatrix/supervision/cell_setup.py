@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gfxmatrix.build.placeholders import suite_words
+from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.variables import CELL_VARIABLE, PLUGIN
 from gfxmatrix.devices.discovery import hide_gpus
 from gfxmatrix.matrix.model import Matrix, Tier
@@ -60,7 +61,7 @@ class CellSetup:
             defaults["OMP_NUM_THREADS"] = str(self.threads)
         variables = {
             **{name: value for name, value in defaults.items() if name not in os.environ},
-            **(plan.installed.env if plan.installed and plan.ran_on == "device" else {}),
+            **(plan.installed.env if plan.installed and plan.ran_on == Place.DEVICE else {}),
             **self.matrix.variables(plan.cell, self.facts(suite)),
             **self.options.env,
         }
@@ -83,7 +84,7 @@ class CellSetup:
         description.write_text(json.dumps(self._description(suite), default=os.fspath))
         try:
             yield {
-                **({} if self.built.plan.ran_on == "device" else hide_gpus()),
+                **({} if self.built.plan.ran_on == Place.DEVICE else hide_gpus()),
                 CELL_VARIABLE: str(description),
                 "GFXMATRIX_CELL": cell.name,
                 "GFXMATRIX_TOOLCHAIN": cell.toolchain.name,

@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from gfxmatrix.contract.outcomes import Outcome, Phase, ProblemKind
+from gfxmatrix.contract.places import Place
 from gfxmatrix.planning.options import Chooser
 from gfxmatrix.results.journal import Journal
-from gfxmatrix.results.model import Attempt, Evidence, Outcome, Problem, ProblemKind, TestResult
+from gfxmatrix.results.model import Attempt, Evidence, Problem, TestResult
+from gfxmatrix.results.owed import Collected
 from gfxmatrix.supervision.control import Observer, RunControl
 
 _ELSEWHERE = ("exclude", "deselect", "uncovered")
@@ -34,6 +37,7 @@ class Ledger:
         *,
         choose: Chooser | None = None,
         retries: int = 0,
+        repeat: int = 1,
     ) -> None:
         self.suite = suite
         self.cell = journal.header.cell
@@ -52,6 +56,7 @@ class Ledger:
         self._observer = observer
         self._choose = choose
         self._retries = retries
+        self._repeat = repeat
         self._runnable: list[str] = []
         self._settled: dict[str, TestResult] = {}  # by earlier passes of --repeat
         self._current: dict[str, TestResult] = {}
@@ -61,19 +66,25 @@ class Ledger:
         self._beside: dict[str, Collection[str]] = {}
 
     def register(
-        self, ids: Sequence[str], decisions: Mapping[str, Decision], files: Mapping[str, TestResult]
+        self,
+        ids: Sequence[str],
+        decisions: Mapping[str, Decision],
+        files: Mapping[str, TestResult],
+        *,
+        is_empty: bool = False,
     ) -> None:
         """The first collection fixes the tests. `files` are those that failed or skipped as a whole."""
         if self.collected is not None:
             return
         self.collected, self.decisions, self.whole_files = ids, dict(decisions), files
         self._observer.tests_decided(self.cell, self.suite, self.decisions)
-        chosen: Sequence[str] = [
+        own = [
             *files,
             *(each for each in ids if each not in decisions or decisions[each].action not in _ELSEWHERE),
         ]
-        if self._choose:
-            chosen = self._choose(self.cell, self.suite, chosen)
+        excluded = (each.reason for each in decisions.values() if each.action == "exclude")
+        self.journal.note_collection(self.suite, Collected.of(own, is_empty=is_empty, excluded=excluded))
+        chosen = self._chosen_from(own)
         self.journal.expect(self.suite, chosen)
         left = [each for each in chosen if not self.journal.test(self.suite, each)]
         self._observer.tests_found(self.cell, len(left))
@@ -91,6 +102,7 @@ class Ledger:
         if not self.recorded:
             self.journal.withdraw(self.suite, list(self.pending))
             self._observer.tests_found(self.cell, -len(self.pending))
+            self.journal.note_collection(self.suite, None)
             self.collected, self._runnable, self.pending = None, [], {}
 
     def repeat(self) -> None:
@@ -111,9 +123,9 @@ class Ledger:
         if earlier := self._current.get(test_id):
             result = self._after_retry(earlier, result) if test_id == self.alone else _worse(earlier, result)
         self._current[test_id] = result
-        self.journal.add_test(_worse(self._settled[test_id], result) if test_id in self._settled else result)
+        self.journal.add_test(self._with_earlier_repeats(result))
         if result.is_failure:
-            self._retries_left.setdefault(test_id, 0 if result.outcome == "xpassed" else self._retries)
+            self._retries_left.setdefault(test_id, 0 if result.outcome == Outcome.XPASSED else self._retries)
             if fatal:
                 self._fatal.add(test_id)
             if neighbours:
@@ -145,7 +157,7 @@ class Ledger:
                 for book in (self._current, self._retries_left, self._neighbours):
                     book.pop(test_id, None)
                 self._fatal.discard(test_id)
-                unrun = self._unrun(test_id, "not_run", "its GPU was lost")
+                unrun = self._unrun(test_id, Outcome.NOT_RUN, "its GPU was lost")
                 self.journal.add_test(self._settled.get(test_id, unrun))
                 self.pending[test_id] = None
                 self._observer.tests_found(self.cell, 1)
@@ -153,7 +165,7 @@ class Ledger:
     def give_up(self, reason: str) -> None:
         for test_id in self.pending:
             if not self.journal.test(self.suite, test_id):
-                self.journal.add_test(self._unrun(test_id, "not_run", reason))
+                self.journal.add_test(self._unrun(test_id, Outcome.NOT_RUN, reason))
         self.pending = {}
 
     def problem(
@@ -169,6 +181,24 @@ class Ledger:
             if problem.fails_run:
                 self._control.count_failure()
 
+    def _chosen_from(self, ids: Sequence[str]) -> Sequence[str]:
+        if not self._choose:
+            return ids
+        chosen = self._choose(self.cell, self.suite, ids)
+        if not self.journal.header.shard:
+            return chosen
+        # A file may fail on this shard's machine alone, so its error is in every share.
+        broken = (file for file, result in self.whole_files.items() if result.is_failure)
+        return list(dict.fromkeys((*broken, *chosen)))
+
+    def _with_earlier_repeats(self, result: TestResult) -> TestResult:
+        if self._repeat == 1:
+            return result
+        settled = self._settled.get(result.id)
+        owed = settled.repeats_left if settled and settled.outcome.ran else self._repeat
+        kept = _worse(settled, result) if settled else result
+        return replace(kept, repeats_left=owed - result.outcome.ran if kept.outcome.ran else 0)
+
     def _due_retry(self) -> str | None:
         return next(
             (each for each, left in self._retries_left.items() if left and self._current[each].is_failure),
@@ -181,9 +211,9 @@ class Ledger:
             return replace(result, attempts=attempts)
         if any(self._current[culprit].is_failure for culprit in self._beside.get(result.id, ())):
             return replace(result, attempts=attempts)  # the first failure was its neighbour's doing
-        if result.outcome == "skipped":
+        if result.outcome == Outcome.SKIPPED:
             return replace(earlier, attempts=(*earlier.attempts, _attempt(result)))
-        return replace(earlier, outcome="flaky", duration=result.duration, attempts=attempts)
+        return replace(earlier, outcome=Outcome.FLAKY, duration=result.duration, attempts=attempts)
 
     def _announce(self, result: TestResult, final: bool) -> None:
         self._observer.test_finished(self.cell, result)
@@ -194,14 +224,16 @@ class Ledger:
         decision = self.decisions.get(test_id)
         if not decision or decision.action not in ("skip", "error"):
             return None
-        result = self._unrun(test_id, "skipped" if decision.action == "skip" else "error", decision.reason)
-        return replace(result, phase="collect", rule=decision.rule)
+        result = self._unrun(
+            test_id, Outcome.SKIPPED if decision.action == "skip" else Outcome.ERROR, decision.reason
+        )
+        return replace(result, phase=Phase.COLLECT, rule=decision.rule)
 
     def _unrun(self, test_id: str, outcome: Outcome, reason: str) -> TestResult:
         return TestResult(
             id=test_id,
             suite=self.suite,
-            ran_on="none",
+            ran_on=Place.NONE,
             outcome=outcome,
             phase=None,
             duration=0,
@@ -213,7 +245,7 @@ class Ledger:
         if counts:
             dtypes = ", ".join(f"{dtype} ({count})" for dtype, count in counts.most_common())
             self.problem(
-                "uncovered",
+                ProblemKind.UNCOVERED,
                 self.suite,
                 f"{counts.total()} of its tests have a dtype that no cell has: {dtypes}",
             )
@@ -225,7 +257,7 @@ def _attempt(result: TestResult) -> Attempt:
 
 def _worse(first: TestResult, second: TestResult) -> TestResult:
     def badness(result: TestResult) -> tuple[bool, bool, bool]:
-        return result.is_failure, result.outcome == "flaky", result.outcome != "skipped"
+        return result.is_failure, result.outcome == Outcome.FLAKY, result.outcome != Outcome.SKIPPED
 
     kept, other = (second, first) if badness(second) > badness(first) else (first, second)
     attempts = (*first.attempts, *second.attempts, _attempt(other))

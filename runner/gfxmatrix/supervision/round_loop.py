@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 
+from gfxmatrix.contract.outcomes import ProblemKind
 from gfxmatrix.supervision.round.context import SuiteContext
 from gfxmatrix.supervision.round.pytest_round import PytestRound
 
@@ -60,7 +61,7 @@ class RoundLoop:
             return
         if blame.trouble or (ledger.collected is None and not explained):
             message = blame.trouble or "pytest ended without collecting anything"
-            ledger.problem("pytest", ledger.suite, message, blame.trouble_output)
+            ledger.problem(ProblemKind.PYTEST, ledger.suite, message, blame.trouble_output)
         ledger.give_up(blame.trouble or "a new process did not collect it, or did not run it")
 
     def _retry(self) -> None:

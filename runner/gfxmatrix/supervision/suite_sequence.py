@@ -8,6 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from gfxmatrix.contract.outcomes import ProblemKind
+from gfxmatrix.contract.places import Place
 from gfxmatrix.devices.health import check_gpu
 from gfxmatrix.devices.model import Gpu
 from gfxmatrix.devices.pool import DevicePool
@@ -90,7 +92,7 @@ class SuiteSequence:
                 self._journal.describe(gpus=tuple(map(gpu_record, self._leases.used)))
                 if not self._leases.used:
                     self._journal.describe(
-                        ran_on="none", note=f"it never had a {self._plan.cell.arch.name} GPU"
+                        ran_on=Place.NONE, note=f"it never had a {self._plan.cell.arch.name} GPU"
                     )
                 self._leases.release()
 
@@ -119,7 +121,13 @@ class SuiteSequence:
         setup, shared, options = self._setup, self._shared, self._setup.options
         retries = setup.matrix.run.retries if options.retries is None else options.retries
         ledger = Ledger(
-            suite, self._journal, shared.control, shared.observer, choose=options.choose, retries=retries
+            suite,
+            self._journal,
+            shared.control,
+            shared.observer,
+            choose=options.choose,
+            retries=retries,
+            repeat=options.repeat,
         )
         self.ledgers.append(ledger)
         spec = setup.launch_spec(suite)
@@ -147,7 +155,10 @@ class SuiteSequence:
             except StartFailed as failed:
                 if not shared.control.stop.is_set():
                     ledger.problem(
-                        "collection_hang" if failed.hung else "pytest", suite, str(failed), failed.output
+                        ProblemKind.COLLECTION_HANG if failed.hung else ProblemKind.PYTEST,
+                        suite,
+                        str(failed),
+                        failed.output,
                     )
                     ledger.give_up(str(failed))
 

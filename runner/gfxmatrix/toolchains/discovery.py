@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.errors import UnavailableError
 from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.matrix.toolchains import Toolchain
@@ -16,13 +17,12 @@ from gfxmatrix.toolchains import store
 from gfxmatrix.toolchains.environments import existing_python
 from gfxmatrix.toolchains.probe import ask, behind
 
-_KINDS = ("rocm", "cuda", "host")
 _Facts = dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Installed:
-    kind: str
+    kind: Vendor
     vendor: str
     version: str | None  # The ROCm or CUDA release.
     hip_version: str | None
@@ -37,9 +37,9 @@ class Installed:
 
     @property
     def title(self) -> str:
-        if self.kind == "host":
+        if self.kind == Vendor.HOST:
             return f"{self.vendor} C++ {self.compiler_version}"
-        return f"{self.vendor} {'ROCm' if self.kind == 'rocm' else 'CUDA'} {self.version}"
+        return f"{self.vendor} {'ROCm' if self.kind == Vendor.ROCM else 'CUDA'} {self.version}"
 
     def provides(self, toolchain: Toolchain) -> bool:
         if toolchain.version is None or self.version is None:
@@ -60,7 +60,7 @@ def find_toolchain(matrix: Matrix, toolchain: Toolchain) -> Installed | None:
 
 def installed_toolchains(matrix: Matrix | None) -> list[Installed]:
     """All that work, whatever their version; with a matrix, also those that only it knows of."""
-    found = [(kind, facts) for kind in _KINDS for facts in _survey(kind, (sys.executable,), {}, None)]
+    found = [(kind, facts) for kind in Vendor for facts in _survey(kind, (sys.executable,), {}, None)]
     if matrix:
         for toolchain in dict.fromkeys(cell.toolchain for cell in matrix.cells):
             try:
@@ -70,7 +70,7 @@ def installed_toolchains(matrix: Matrix | None) -> list[Installed]:
     distinct: dict[tuple[str, bool], Installed] = {}
     for each in (_installed(kind, facts) for kind, facts in found if "problem" not in facts):
         distinct.setdefault((each.identity, each.runs_on_device), each)
-    return sorted(distinct.values(), key=lambda each: _KINDS.index(each.kind))
+    return sorted(distinct.values(), key=lambda each: list(Vendor).index(each.kind))
 
 
 def inspect_root(toolchain: Toolchain, root: Path) -> Installed:
@@ -91,9 +91,13 @@ def _survey_for(matrix: Matrix, toolchain: Toolchain) -> list[_Facts]:
     return list(ask(python, settings.env, cwd, "compilers", toolchain.kind, False, places, cached=True))
 
 
-def _survey(kind: str, python: tuple[str, ...], env: dict[str, str | int], cwd: Path | None) -> list[_Facts]:
+def _survey(
+    kind: Vendor, python: tuple[str, ...], env: dict[str, str | int], cwd: Path | None
+) -> list[_Facts]:
     # Last, because they only compile: a full installation of the same version is preferred.
-    stored = [(str(root), receipt.origin) for root, receipt in store.stored_roots().items() if kind == "rocm"]
+    stored = [
+        (str(root), receipt.origin) for root, receipt in store.stored_roots().items() if kind == Vendor.ROCM
+    ]
     return list(ask(python, env, cwd, "compilers", kind, True, stored, cached=True))
 
 
@@ -106,9 +110,9 @@ def _verified(toolchain: Toolchain, facts: _Facts, context: str) -> Installed:
     return installed
 
 
-def _installed(kind: str, facts: _Facts) -> Installed:
+def _installed(kind: Vendor, facts: _Facts) -> Installed:
     root, banner = Path(facts["root"]), facts["banner"]
-    receipt = store.receipt_of(root) if kind == "rocm" else None
+    receipt = store.receipt_of(root) if kind == Vendor.ROCM else None
     stated = [str(facts.get(name)) for name in ("banner", "version", "hip_version", "contents")]
     numbers = re.search(r"(?:clang version |, V|\) )(\d+(?:\.\d+)+)", banner)
     return Installed(
@@ -122,20 +126,20 @@ def _installed(kind: str, facts: _Facts) -> Installed:
         origin=receipt.origin if receipt else facts["origin"],
         identity=hashlib.sha256("\n".join([kind, *stated]).encode()).hexdigest()[:16],
         stamp="" if receipt else facts["stamp"],  # A fresh cache must still hit in ccache.
-        runs_on_device=kind != "host" and not receipt,
-        env={} if kind == "host" else _variables(kind, root, runs=not receipt),
+        runs_on_device=kind != Vendor.HOST and not receipt,
+        env={} if kind == Vendor.HOST else _variables(kind, root, runs=not receipt),
     )
 
 
-def _vendor(kind: str, banner: str) -> str:
-    if kind == "cuda":
+def _vendor(kind: Vendor, banner: str) -> str:
+    if kind == Vendor.CUDA:
         return "NVIDIA"
     name, clang, _ = banner.partition("clang version")
     return (name.strip() or "LLVM") if clang else "GNU"
 
 
-def _variables(kind: str, root: Path, *, runs: bool) -> dict[str, str]:
-    if kind == "cuda":
+def _variables(kind: Vendor, root: Path, *, runs: bool) -> dict[str, str]:
+    if kind == Vendor.CUDA:
         return {"CUDA_HOME": str(root)}  # The runtime is linked statically.
     variables = {"HIP_PLATFORM": "amd"}  # hipconfig's guess may be nvidia, wherever nvcc is on the PATH.
     if runs:

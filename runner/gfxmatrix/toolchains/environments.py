@@ -13,6 +13,7 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.errors import UnavailableError
 from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.matrix.toolchains import Toolchain
@@ -109,7 +110,7 @@ def torch_mismatch(interpreter: Interpreter, toolchain: Toolchain) -> str | None
         return None
     return (
         f"torch {torch.version} in {interpreter.executable} was built for "
-        f"{'ROCm' if torch.kind == 'rocm' else 'CUDA'} {torch.toolkit_version}, not {toolchain.title}. "
+        f"{'ROCm' if torch.kind == Vendor.ROCM else 'CUDA'} {torch.toolkit_version}, not {toolchain.title}. "
         f'Give [toolchains."{toolchain.name}"] its own requirements and index_url, or a python.'
     )
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from filelock import Timeout
 
+from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.errors import UnavailableError
 from gfxmatrix.matrix.toolchains import Toolchain
 from gfxmatrix.matrix.versions import Version
@@ -20,8 +21,8 @@ _TRIAL = "#include <hip/hip_runtime.h>\n__global__ void trial(float* x) { x[0] =
 
 def folder_name(toolchain: Toolchain) -> str:
     """One folder serves a whole series."""
-    if toolchain.kind != "rocm" or toolchain.version is None:
-        source = "NVIDIA's CUDA Toolkit" if toolchain.kind == "cuda" else "your system's g++ or clang++"
+    if toolchain.kind != Vendor.ROCM or toolchain.version is None:
+        source = "NVIDIA's CUDA Toolkit" if toolchain.kind == Vendor.CUDA else "your system's g++ or clang++"
         raise UnavailableError(
             f"gfxmatrix installs only ROCm toolchains. For {toolchain.name}, install {source}."
         )

@@ -131,7 +131,7 @@ def test_a_bad_axis(write, axis, value, key, advice):
         (rule("dtype = []"), "rules[0].match.dtype", "empty list"),
         (rule("suite = 'sprase'"), "rules[0].match.suite", "Did you mean 'sparse'?"),
         (rule("suite = 'sprase*'"), "rules[0].match.suite", "Did you mean 'sparse'?"),
-        (rule("ran_on = 'gpu'"), "rules[0].match.ran_on", "device, emulator, cpu"),
+        (rule("ran_on = 'gpu'"), "rules[0].match.ran_on", "device, simulator, emulator, cpu"),
         (rule("wavefront = 16"), "rules[0].match.wavefront", "unknown wavefront"),
         (rule("", 'action = "skip"'), "rules[0].reason", "is required"),
         (rule("", 'action = "skip"\nreason = " "'), "rules[0].reason", "is empty"),

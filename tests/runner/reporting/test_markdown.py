@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
+from gfxmatrix.contract.places import Place
 from gfxmatrix.reporting.diff import diff_outline
 from gfxmatrix.reporting.markdown import markdown
 from gfxmatrix.reporting.summary import summarize
@@ -33,7 +34,7 @@ def hostile_summary():
 
 
 def hostile_diff():
-    changed = Changed(HOSTILE, HOSTILE, "device", "unit", HOSTILE, HOSTILE)
+    changed = Changed(HOSTILE, HOSTILE, Place.DEVICE, "unit", HOSTILE, HOSTILE)
     return diff_outline(Comparison({"enabled": [changed]}, [changed]), []).as_markdown()
 
 

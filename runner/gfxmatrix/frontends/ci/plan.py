@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
 
+from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.errors import ConfigError, UsageError
 from gfxmatrix.matrix.ci_settings import GPU_ACCESS, RunnerSettings, runner_placements
 from gfxmatrix.matrix.model import Cell, Matrix
@@ -125,8 +126,8 @@ def _machine(
     matrix: Matrix, cell: Cell, settings: RunnerSettings, plain: tuple[str, ...], own: tuple[str, ...]
 ) -> _Machine:
     options = settings.container_options
-    if cell.arch.kind == "host" or settings.emulate:
-        if cell.arch.kind != "host" and matrix.run.without_gpu != "emulate":
+    if cell.arch.kind == Vendor.HOST or settings.emulate:
+        if cell.arch.kind != Vendor.HOST and matrix.run.without_gpu != "emulate":
             raise ConfigError(
                 "ci.runners",
                 f'{cell.name} has `emulate = true`, which needs [run] without_gpu = "emulate". Set that too.',

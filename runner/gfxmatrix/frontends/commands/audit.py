@@ -17,8 +17,8 @@ from gfxmatrix.planning.options import RunOptions
 from gfxmatrix.reporting.audit import audit_outline
 from gfxmatrix.results.audit import audit
 from gfxmatrix.results.left_out import ACTIONS, LeftOut
+from gfxmatrix.results.run_folder import new_run_id
 from gfxmatrix.scheduling.engine import run_matrix
-from gfxmatrix.scheduling.run_folder import new_run_id
 from gfxmatrix.supervision.ledger import Decision
 
 # Away from reports/, so that nobody imports or merges its failures by accident.

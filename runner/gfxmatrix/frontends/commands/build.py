@@ -12,6 +12,7 @@ from gfxmatrix.build.builder import BuildResult, build
 from gfxmatrix.build.handover import export_build
 from gfxmatrix.build.resources import KernelResources
 from gfxmatrix.build.targets import BuildTarget, emulator_target, native_target
+from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.errors import ExitCode, UnavailableError, UsageError
 from gfxmatrix.frontends.options import pass_matrix, tier_option
 from gfxmatrix.matrix.model import Cell, Matrix
@@ -101,7 +102,7 @@ def _targets(
             continue
         try:
             needed = [] if emulator else [_native(matrix, cell)]
-            if emulator or cell.toolchain.kind == "host":  # A host cell's kernels run on the emulator.
+            if emulator or cell.toolchain.kind == Vendor.HOST:  # A host cell's kernels run on the emulator.
                 needed.append(emulator_target(matrix, cell, matrix.variables(cell)))
         except UnavailableError as error:
             missing[cell.toolchain] = str(error)

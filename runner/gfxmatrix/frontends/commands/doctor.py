@@ -10,6 +10,7 @@ from pathlib import Path
 
 import click
 
+from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.devices.discovery import find_gpus
 from gfxmatrix.devices.model import Gpu
 from gfxmatrix.frontends.options import config_option, config_path, tier_option
@@ -39,7 +40,7 @@ def command(config: Path | None, names: tuple[str, ...], tier: str | None, as_js
         cells = select_cells(matrix, names or ["*"], tier)
         plans = preview_cells(matrix, RunOptions(names=names, tier=tier), cells)
     toolchains = installed_toolchains(matrix)
-    inventories = [find_gpus("rocm"), find_gpus("cuda")]
+    inventories = [find_gpus(Vendor.ROCM), find_gpus(Vendor.CUDA)]
     gpus = [gpu for inventory in inventories for gpu in inventory.gpus]
     notes = [note for inventory in inventories for note in inventory.notes]
     if matrix:
@@ -84,7 +85,7 @@ def _toolchain_row(installed: Installed) -> list[str]:
     use = "builds for GPUs" if installed.runs_on_device else "compiles only"
     return [
         installed.title,
-        "builds the emulator" if installed.kind == "host" else use,
+        "builds the emulator" if installed.kind == Vendor.HOST else use,
         str(installed.compiler),
     ]
 

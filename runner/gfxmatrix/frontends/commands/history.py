@@ -14,14 +14,12 @@ from gfxmatrix.errors import UsageError, suggest
 from gfxmatrix.frontends.history_option import existing, history_option
 from gfxmatrix.frontends.options import config_option, config_path
 from gfxmatrix.matrix.globs import glob_matches, id_matches
-from gfxmatrix.reporting.grid import PLACES
 from gfxmatrix.reporting.text import moment, one_line, plural
 from gfxmatrix.results import history as stored
 from gfxmatrix.results.history_file import connect, history_path
 from gfxmatrix.results.names import short_name
 from gfxmatrix.results.sources import find_sources
 
-_SIGNS = {"passed": ".", "skipped": "s", "xfailed": "x", "xpassed": "X", "flaky": "~"}
 _LEGEND = (
     "Oldest first: . passed  F failed  E error  T timeout  C crashed  ~ flaky  s skipped  x xfail  X xpass"
 )
@@ -64,7 +62,7 @@ def list_commits(database: sqlite3.Connection) -> None:
             (
                 (each.commit[:12] or "no commit") + ("+changes" if each.dirty else ""),
                 moment(each.started),
-                PLACES[each.ran_on],
+                each.ran_on.manner,
                 f"{plural(each.results, 'result')} of {plural(each.cells, 'cell')}",
                 f"{each.failed} failed" if each.failed else "",
             )
@@ -90,8 +88,8 @@ def show(database: sqlite3.Connection, test: str, cell: str) -> None:
         entries = (each for each in stored.entries(database, key) if glob_matches(cell.lower(), each.cell))
         for (cell_name, place), group in groupby(entries, lambda each: (each.cell, each.ran_on)):
             runs = list(group)
-            signs = "".join(_SIGNS.get(each.outcome, each.outcome[0].upper()) for each in runs[-_RUNS_SHOWN:])
-            table.append((name, cell_name, PLACES[place], signs, _latest(runs)))
+            signs = "".join(each.outcome.sign for each in runs[-_RUNS_SHOWN:])
+            table.append((name, cell_name, place.manner, signs, _latest(runs)))
     _print_table(table, f"{test} has no result in a cell like {cell}.")
     if table:
         click.echo(f"\n{_LEGEND}")
@@ -103,7 +101,7 @@ def flaky(database: sqlite3.Connection) -> None:
     """List the tests that both passed and failed on one commit and cell."""
     found = stored.flaky_tests(database)
     table = [
-        (test, cell, PLACES[place], f"on {plural(times, 'commit')}") for test, cell, place, times in found
+        (test, cell, place.manner, f"on {plural(times, 'commit')}") for test, cell, place, times in found
     ]
     _print_table(table, "No test was flaky.")
 

@@ -15,7 +15,7 @@ from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.reporting.text import listed
 from gfxmatrix.reproduction.failure import find_failure
 from gfxmatrix.reproduction.rerun import Rerun
-from gfxmatrix.scheduling.run_folder import new_run_id
+from gfxmatrix.results.run_folder import new_run_id
 
 
 @click.command("repro", cls=PassesOn)

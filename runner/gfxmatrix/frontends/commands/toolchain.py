@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.errors import UsageError
 from gfxmatrix.frontends.options import config_option, config_path
 from gfxmatrix.matrix.load import DEFAULT_FILE, load_matrix
@@ -88,7 +89,7 @@ def _parsed(names: tuple[str, ...]) -> list[Toolchain]:
 def _row(installed: Installed) -> tuple[str, ...]:
     use = (
         "host, emulator"
-        if installed.kind == "host"
+        if installed.kind == Vendor.HOST
         else "GPU"
         if installed.runs_on_device
         else "compile only"

@@ -18,7 +18,7 @@ _ENDED = frozenset(
 _DEFAULT_ARRAY_SIZE = 1001
 
 
-class Status(NamedTuple):
+class JobStatus(NamedTuple):
     state: str
     detail: str = ""
     """The node, or why the task waits."""
@@ -61,13 +61,15 @@ class Cluster:
         self.jobs.append(job[1])
         return [f"{job[1]}_{index}" for index in range(count)]
 
-    def statuses(self) -> dict[str, Status] | None:
+    def statuses(self) -> dict[str, JobStatus] | None:
         """None while the controller does not answer. It forgets a task some minutes after its end."""
         which = ["--all", "--array", "--states=all", f"--user={os.getuid()}", f"--name={self._name}"]
         answer = _slurm("squeue", "--noheader", "--format=%F_%K|%T|%R", *which)
         rows = re.findall(r"^(\d+_\d+)\|(\w+)\|(.*)$", answer.output, re.MULTILINE)
         return (
-            {task: Status(state, detail.strip("()")) for task, state, detail in rows} if answer.ok else None
+            {task: JobStatus(state, detail.strip("()")) for task, state, detail in rows}
+            if answer.ok
+            else None
         )
 
     def interrupt(self) -> None:

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from gfxmatrix.contract.outcomes import ProblemKind, Status
 from gfxmatrix.errors import UsageError
-from gfxmatrix.frontends.slurm.cluster import Cluster, Status
+from gfxmatrix.frontends.slurm.cluster import Cluster, JobStatus
 from gfxmatrix.frontends.slurm.task import REFUSAL
 from gfxmatrix.reporting.summary import tally
 from gfxmatrix.results.model import CellResult, Problem
@@ -22,14 +23,14 @@ _SECONDS_TO_REPORT = 30
 _SECONDS_TO_VANISH = 30
 _FILE_SERVER_LAG = 60
 _LONGEST_SILENCE = 1800
-_FORGOTTEN = Status("FORGOTTEN")
+_FORGOTTEN = JobStatus("FORGOTTEN")
 
 
 @dataclass
 class Task:
     id: str
     header: CellResult
-    status: Status = Status("SUBMITTED")  # noqa: RUF009 (a tuple)
+    status: JobStatus = JobStatus("SUBMITTED")  # noqa: RUF009 (a tuple)
     ended_at: float | None = None
     result: CellResult | None = None
 
@@ -90,7 +91,7 @@ class Follower:
         self._waiting = waiting
         return not self._unfinished()
 
-    def _update(self, task: Task, status: Status) -> None:
+    def _update(self, task: Task, status: JobStatus) -> None:
         if status.state == "RUNNING" != task.status.state:
             self._say(f"{task.header.cell} runs on {status.detail} as job {task.id}")
         task.status = status
@@ -105,7 +106,7 @@ class Follower:
     def _conclude(self, task: Task) -> None:
         folder = self._folder(task)
         result = replace(read_cell(folder), run_id=task.header.run_id)
-        if result.status == "interrupted" or task.status.state == "TIMEOUT":
+        if result.status == Status.INTERRUPTED or task.status.state == "TIMEOUT":
             result = self._explained(task, result)
         write_finished(folder, result)
         task.result = result
@@ -134,10 +135,18 @@ class Follower:
             )
         timed_out = state == "TIMEOUT"
         problem = Problem(
-            kind="cell_timeout" if timed_out else "interrupted", where=result.cell, message=message
+            kind=ProblemKind.CELL_TIMEOUT if timed_out else ProblemKind.INTERRUPTED,
+            where=result.cell,
+            message=message,
         )
-        others = [each for each in result.problems if (each.kind, each.where) != ("interrupted", result.cell)]
-        return replace(result, status="failed" if timed_out else "interrupted", problems=[problem, *others])
+        others = [
+            each
+            for each in result.problems
+            if (each.kind, each.where) != (ProblemKind.INTERRUPTED, result.cell)
+        ]
+        return replace(
+            result, status=Status.FAILED if timed_out else Status.INTERRUPTED, problems=[problem, *others]
+        )
 
     def _folder(self, task: Task) -> Path:
         return self._reports / task.header.folder_name

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.matrix.ci_settings import QueueSettings, queue_placements
 from gfxmatrix.matrix.model import Cell, Matrix
 
@@ -23,7 +24,7 @@ def group_by_queue(
     for cell in cells:
         settings = placements.settings(QueueSettings(), cell.facts)
         gres = settings.gres
-        if cell.arch.kind == "host" or needs_gpu is False:
+        if cell.arch.kind == Vendor.HOST or needs_gpu is False:
             gres = ""
         elif gres is None:
             gres = "gpu:1" if needs_gpu or matrix.run.without_gpu != "emulate" else ""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from gfxmatrix.contract.outcomes import Status
 from gfxmatrix.errors import UsageError
 from gfxmatrix.frontends.running import close_run
 from gfxmatrix.frontends.slurm.cluster import Cluster
@@ -20,9 +21,9 @@ from gfxmatrix.planning.pytest_arguments import PytestArguments
 from gfxmatrix.reporting.text import one_line, plural
 from gfxmatrix.results.history import cell_durations
 from gfxmatrix.results.model import CellResult
+from gfxmatrix.results.run_folder import claim_cells, latest_folder, make_folder, new_run_id
 from gfxmatrix.scheduling.cell_folder import CellFolder
 from gfxmatrix.scheduling.engine import exit_code_of, result_header, select_work
-from gfxmatrix.scheduling.run_folder import claim_cells, latest_folder, make_folder, new_run_id
 from gfxmatrix.scheduling.signals import stop_on_signals
 from gfxmatrix.supervision.control import RunControl
 
@@ -79,7 +80,7 @@ def _open_folders(
             folder = CellFolder(reports, header, earlier.get(cell.name))
             reason = matrix.skip_reason(cell, matrix.tier(options.tier))
             results[cell.name] = (
-                folder.store(replace(header, status="skipped", note=reason)) if reason else header
+                folder.store(replace(header, status=Status.SKIPPED, note=reason)) if reason else header
             )
     return results
 

@@ -5,14 +5,12 @@ from collections.abc import Sequence
 from importlib.resources import files
 from string import Template
 
+from gfxmatrix.contract.vendors import GPU_VENDORS, Vendor
 from gfxmatrix.devices.discovery import find_gpus
 from gfxmatrix.matrix.load import DEFAULT_FILE
-from gfxmatrix.matrix.toolchains import Kind
 from gfxmatrix.matrix.versions import Version
 from gfxmatrix.toolchains.discovery import installed_toolchains
 from gfxmatrix.toolchains.environments import TorchBuild, running_torch
-
-_GPU_KINDS: tuple[Kind, ...] = ("rocm", "cuda")
 
 
 def example_files() -> dict[str, str]:
@@ -46,7 +44,7 @@ def _this_machine(torch: TorchBuild | None = None) -> tuple[list[str], list[str]
     """The toolchains and archs that can run on a GPU here. A torch wheel brings its own runtime."""
     toolchains: list[str] = []
     archs: list[str] = []
-    for kind in _GPU_KINDS:
+    for kind in GPU_VENDORS:
         if not (gpus := find_gpus(kind).gpus):
             continue
         if version := torch.toolkit_version if torch and torch.kind == kind else _installed_version(kind):
@@ -55,7 +53,7 @@ def _this_machine(torch: TorchBuild | None = None) -> tuple[list[str], list[str]
     return toolchains, archs
 
 
-def _installed_version(kind: Kind) -> str | None:
+def _installed_version(kind: Vendor) -> str | None:
     usable = (each for each in installed_toolchains(None) if each.kind == kind and each.runs_on_device)
     return next((each.version for each in usable if each.version), None)
 

@@ -13,6 +13,7 @@ from typing import IO, Any, NamedTuple
 
 import msgspec
 
+from gfxmatrix.contract.outcomes import Outcome
 from gfxmatrix.reporting.diagnosis import Cause
 from gfxmatrix.reporting.page.facts import facts_of
 from gfxmatrix.reporting.repro_command import repro_command
@@ -97,7 +98,7 @@ class Packer:
     def _note_margins(self, result: CellResult) -> set[int]:
         best: dict[str, tuple[float, int]] = {}
         for position, test in enumerate(result.tests):
-            if test.margin and test.outcome == "passed":
+            if test.margin and test.outcome == Outcome.PASSED:
                 function = function_of(test.id)
                 best[function] = max(best.get(function, (0, 0)), (test.margin, position))
         closest = heapq.nlargest(_MARGINS, best.values())

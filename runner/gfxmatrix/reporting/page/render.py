@@ -10,14 +10,14 @@ from typing import IO, get_args
 import jinja2
 from markupsafe import Markup
 
+from gfxmatrix.contract.outcomes import Category, Outcome
 from gfxmatrix.reporting import text
-from gfxmatrix.reporting.diagnosis import HEADINGS, Cause
-from gfxmatrix.reporting.digest import kind_of
+from gfxmatrix.reporting.diagnosis import Cause
 from gfxmatrix.reporting.excerpt import excerpt
 from gfxmatrix.reporting.grid import PLACES, place_of, where_it_ran
 from gfxmatrix.reporting.page.packing import Packer
 from gfxmatrix.reporting.summary import Summary, tally
-from gfxmatrix.results.model import Outcome, TestResult
+from gfxmatrix.results.model import TestResult
 from gfxmatrix.results.novelty import NOVELTY_WORDS
 from gfxmatrix.results.provenance import provenance_of
 from gfxmatrix.results.revision import revision_of
@@ -57,7 +57,7 @@ def write_page(page: IO[bytes], summary: Summary, packer: Packer, blocks: IO[byt
         style=Markup(style),
         policy=f"default-src 'none'; img-src data:; style-src {_hash(style)}; script-src {_hash(script)}",
         outcomes=get_args(Outcome),
-        headings=HEADINGS,
+        headings={category: category.heading for category in Category},
         places=PLACES,
         excerpt=excerpt,
         tally=tally,
@@ -104,7 +104,7 @@ def _data(summary: Summary, causes: list[Cause]) -> dict[str, object]:
             "stalls": [
                 (problem.kind, text.one_line(problem.where))
                 for problem in row.result.problems
-                if kind_of(problem.kind) in ("hang", "crash")
+                if problem.kind.category in (Category.HANG, Category.CRASH)
             ],
         }
         for row in summary.rows

@@ -5,6 +5,7 @@ import re
 import signal
 import time
 
+from gfxmatrix.contract.outcomes import Outcome, ProblemKind
 from gfxmatrix.errors import UsageError
 from gfxmatrix.processes.child import PACKAGE
 from gfxmatrix.processes.output import read_text, safe_text
@@ -34,17 +35,21 @@ class Blame:
         ledger, limit, output = self._ledger, worker.limit, worker.last_output
         place = self._own_frame(evidence.stacks)
         if worker.stage == "testing":
-            self._fail_test(worker, "timeout", timed_out(limit, worker.phase), output, evidence)
+            self._fail_test(worker, Outcome.TIMEOUT, timed_out(limit, worker.phase), output, evidence)
         elif worker.stage == "exiting":
             message = f"pytest had not exited {limit:g} s after its last test"
-            ledger.problem("exit_hang", place or self._last_test(worker), message, output, evidence)
+            ledger.problem(ProblemKind.EXIT_HANG, place or self._last_test(worker), message, output, evidence)
         elif worker.stage == "idle":
             message = f"pytest did nothing for {limit:g} s between tests"
-            ledger.problem("pytest", place or ledger.suite, message, output, evidence)
+            ledger.problem(ProblemKind.PYTEST, place or ledger.suite, message, output, evidence)
         else:
             where = place if place.endswith("conftest.py") else worker.subject or place or ledger.suite
             ledger.problem(
-                "collection_hang", where, f"still being collected after {limit:g} s", output, evidence
+                ProblemKind.COLLECTION_HANG,
+                where,
+                f"still being collected after {limit:g} s",
+                output,
+                evidence,
             )
             self._leave_out(worker)
 
@@ -52,7 +57,7 @@ class Blame:
         """For a process that ended by itself. `undisturbed`: no other process of the round has failed."""
         cause, code = cause_of_death(worker), worker.child.returncode or 0
         if worker.stage == "testing":
-            self._fail_test(worker, "crashed", cause, worker.output(), examine_dead(worker))
+            self._fail_test(worker, Outcome.CRASHED, cause, worker.output(), examine_dead(worker))
         elif worker.stage == "exiting":
             self._judge_exit(worker, cause, undisturbed)
         elif code == _USAGE_ERROR and worker.stage == "starting":
@@ -74,7 +79,7 @@ class Blame:
                 if worker.subject or place
                 else _failure(worker, cause)
             )
-            self._ledger.problem("collection_crash", where, message, worker.output(), evidence)
+            self._ledger.problem(ProblemKind.COLLECTION_CRASH, where, message, worker.output(), evidence)
             self._leave_out(worker)
         else:
             self.trouble, self.trouble_output = _failure(worker, cause), worker.output()
@@ -84,7 +89,7 @@ class Blame:
         for test, name in worker.threads if worker.threads_block_exit or not worker.finished else ():
             if test != worker.blamed:
                 message = f"left the thread {name!r} running, which would keep its process from exiting"
-                self._ledger.problem("leak", test or self._ledger.suite, message)
+                self._ledger.problem(ProblemKind.LEAK, test or self._ledger.suite, message)
         marks = [mark for mark, _ in worker.births]
         for process in worker.child.leaked:
             born = (process.born, process.pid)
@@ -95,7 +100,7 @@ class Blame:
             # What a fixture or a module started was not leaked if its teardown never had a turn.
             if not unfinished and (worker.finished or not shared):
                 message = f"left a process running, which was ended: {safe_text(process.command)}"
-                self._ledger.problem("leak", owner or self._ledger.suite, message)
+                self._ledger.problem(ProblemKind.LEAK, owner or self._ledger.suite, message)
 
     def _fail_test(
         self, worker: Worker, outcome: str, message: str, output: str, evidence: Evidence | None
@@ -123,7 +128,7 @@ class Blame:
             evidence = examine_dead(worker)
             where = (evidence and self._own_frame(evidence.stacks)) or self._last_test(worker)
             self._ledger.problem(
-                "exit_crash", where, f"after the last test: {cause}", worker.output(), evidence
+                ProblemKind.EXIT_CRASH, where, f"after the last test: {cause}", worker.output(), evidence
             )
         elif code not in (0, _NO_TESTS) and not worker.stub:
             explained = code in (_TESTS_FAILED, _INTERRUPTED) and (
@@ -132,12 +137,14 @@ class Blame:
             if self._ledger.pending or self._ledger.collected is None:
                 self.trouble, self.trouble_output = _failure(worker, cause), worker.output()
             elif not explained and undisturbed:  # a plugin's own verdict, such as too little coverage
-                self._ledger.problem("pytest", self._ledger.suite, _failure(worker, cause), worker.output())
+                self._ledger.problem(
+                    ProblemKind.PYTEST, self._ledger.suite, _failure(worker, cause), worker.output()
+                )
 
     def _refused(self, worker: Worker) -> None:
         said = read_text(worker.log_file).strip()
         if found := re.search(r"while loading conftest '(.+)'", said):
-            self._ledger.problem("pytest", self._relative(found[1]), _failure(worker, ""), said)
+            self._ledger.problem(ProblemKind.PYTEST, self._relative(found[1]), _failure(worker, ""), said)
         else:
             lines = [line for line in said.splitlines() if re.search(r"error:", line, re.IGNORECASE)]
             complaint = re.sub(r".*error: ", "", lines[-1], flags=re.IGNORECASE) if lines else said

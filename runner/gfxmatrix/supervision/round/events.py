@@ -3,6 +3,8 @@
 import time
 from typing import Any
 
+from gfxmatrix.contract.outcomes import Phase
+from gfxmatrix.contract.places import Place
 from gfxmatrix.matrix.settings import DEFAULT_TIMEOUT
 from gfxmatrix.processes.channel import Message
 from gfxmatrix.results.model import TestResult
@@ -103,8 +105,8 @@ class Events:
         result = TestResult(
             id=event["id"],
             suite=self._ledger.suite,
-            ran_on="none",
-            phase="collect",
+            ran_on=Place.NONE,
+            phase=Phase.COLLECT,
             duration=0,
             **event["result"],
         )
@@ -146,7 +148,7 @@ class Events:
     def _start(self, worker: Worker, event: Message) -> None:
         test_id, limit = event["id"], event["limit"]
         worker.enter("testing", test_id, event["at"], limit)
-        worker.phase, worker.ran_on = "setup", event["ran_on"]
+        worker.phase, worker.ran_on = Phase.SETUP, event["ran_on"]
         if not self._context.limits.debugging:
             worker.remind_at = worker.since + min(limit / 2 or _LONGEST_SILENCE, _LONGEST_SILENCE)
         worker.births.append((tuple(event["born"]), test_id))

@@ -5,8 +5,8 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+from gfxmatrix.contract.outcomes import Phase, ProblemKind
 from gfxmatrix.results.journal import Activity
-from gfxmatrix.results.model import Phase
 from gfxmatrix.supervision.round.blame import Blame
 from gfxmatrix.supervision.round.context import SuiteContext
 from gfxmatrix.supervision.round.crew import Crew
@@ -197,7 +197,9 @@ class PytestRound:
         busy = [each for each in self._crew if each.subject and not each.doomed] or [self._main]
         for worker, evidence in zip(busy, self._examiners.map(examine_hung, busy), strict=True):
             where = worker.subject or self._ledger.suite
-            self._ledger.problem("cell_timeout", where, f"was running at {limit}", worker.output(), evidence)
+            self._ledger.problem(
+                ProblemKind.CELL_TIMEOUT, where, f"was running at {limit}", worker.output(), evidence
+            )
         self._stop()
 
     def _stop(self) -> None:
@@ -221,7 +223,9 @@ class PytestRound:
         for gpu, reason, culprit in leases.newly_lost(block=block) if leases else ():
             self._ledger.take_back(gpu.id, after=culprit)
             self.lost_a_device = True
-            self._ledger.problem("device_lost", gpu.id, f"{gpu.name} is taken out of the pool: {reason}")
+            self._ledger.problem(
+                ProblemKind.DEVICE_LOST, gpu.id, f"{gpu.name} is taken out of the pool: {reason}"
+            )
             for worker in self._crew:
                 if worker.gpu == gpu and not worker.doomed:
                     self._crew.dismiss(worker)
@@ -239,7 +243,7 @@ class PytestRound:
 
     def _activities(self) -> list[Activity]:
         phases: dict[str, Phase | None] = {
-            each.subject: each.phase if each.stage == "testing" else "collect"
+            each.subject: each.phase if each.stage == "testing" else Phase.COLLECT
             for each in self._crew
             if each.stage in ("testing", "collecting") and each.subject
         }

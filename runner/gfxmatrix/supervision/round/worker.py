@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from gfxmatrix.contract.outcomes import Phase
+from gfxmatrix.contract.places import Place
 from gfxmatrix.devices.model import Gpu
 from gfxmatrix.processes.channel import Channel
 from gfxmatrix.processes.child import Child
 from gfxmatrix.processes.output import drop_middle, read_text, safe_text
-from gfxmatrix.results.model import Evidence, Phase, RanOn, TestResult
+from gfxmatrix.results.model import Evidence, TestResult
 
 Stage = Literal["starting", "collecting", "idle", "queued", "testing", "exiting"]
 BirthMark = tuple[int, int]
@@ -42,7 +44,7 @@ class Worker:
     limit: float = 0
     deadline: float = math.inf
     remind_at: float = math.inf
-    ran_on: RanOn = "none"
+    ran_on: Place = Place.NONE
     number: int | None = None
     neighbours: set[str] = field(default_factory=set)
     files: dict[str, TestResult] = field(default_factory=dict)
