@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.errors import suggest
@@ -23,6 +24,40 @@ _OTHER_NAMES = {
 }
 _FIRST_WAVE32_GENERATION = 10
 
+Family = Literal["gfx908", "gfx90a", "gfx942", "gfx950", "gfx10", "gfx11", "gfx12"]
+
+
+@dataclass(frozen=True)
+class Limits:
+    """An AMD processor as HIP reports it, taking the sizes of one product that has it."""
+
+    family: Family  # Processors of one family share an instruction set.
+    generic_target: str | None
+    compute_units: int  # HIP's multiprocessors: on RDNA, each is a pair of compute units.
+    memory_gib: int
+    l2_mib: int
+    lds_bytes: int = 64 << 10  # For one workgroup, static and dynamic together.
+    threads_per_compute_unit: int = 2048
+    threads_per_workgroup: int = 1024
+    scratch_bytes_per_lane: int = (128 << 10) - 16
+    default_features: tuple[str, ...] = ()
+
+
+_INSTINCT = ("sramecc+", "xnack-")
+LIMITS = {
+    "gfx908": Limits("gfx908", None, 120, 32, 8, threads_per_compute_unit=2560, default_features=_INSTINCT),
+    "gfx90a": Limits("gfx90a", None, 104, 64, 8, default_features=_INSTINCT),
+    "gfx942": Limits("gfx942", "gfx9-4-generic", 304, 192, 4, default_features=_INSTINCT),
+    "gfx950": Limits("gfx950", "gfx9-4-generic", 256, 288, 4, 160 << 10, default_features=_INSTINCT),
+    "gfx1030": Limits("gfx10", "gfx10-3-generic", 30, 32, 4),
+    "gfx1100": Limits("gfx11", "gfx11-generic", 48, 24, 6),
+    "gfx1101": Limits("gfx11", "gfx11-generic", 30, 16, 4),
+    "gfx1102": Limits("gfx11", "gfx11-generic", 16, 8, 2),
+    "gfx1103": Limits("gfx11", "gfx11-generic", 6, 8, 2),
+    "gfx1200": Limits("gfx12", "gfx12-generic", 16, 16, 4),
+    "gfx1201": Limits("gfx12", "gfx12-generic", 32, 16, 8),
+}
+
 
 @dataclass(frozen=True)
 class Arch:
@@ -34,6 +69,10 @@ class Arch:
     @property
     def name(self) -> str:
         return ":".join((self.processor, *self.features))
+
+    @property
+    def limits(self) -> Limits | None:
+        return LIMITS.get(self.processor)
 
     @property
     def slug(self) -> str:

@@ -58,6 +58,12 @@ def find_toolchain(matrix: Matrix, toolchain: Toolchain) -> Installed | None:
     return next((each for each in usable if each.provides(toolchain)), None)
 
 
+def find_without_matrix(toolchain: Toolchain) -> Installed | None:
+    candidates = _survey(toolchain.kind, (sys.executable,), {}, None)
+    usable = (_installed(toolchain.kind, facts) for facts in candidates if "problem" not in facts)
+    return next((each for each in usable if each.provides(toolchain)), None)
+
+
 def installed_toolchains(matrix: Matrix | None) -> list[Installed]:
     """All that work, whatever their version; with a matrix, also those that only it knows of."""
     found = [(kind, facts) for kind in Vendor for facts in _survey(kind, (sys.executable,), {}, None)]

@@ -26,6 +26,7 @@ _PROGRAMS = (
     "llvm-offload-binary",
     "llvm-readobj",
 )
+_LOADER = "usr/lib/*-linux-gnu/ld-linux-*.so.*"
 _CMAKE_PACKAGES = re.compile(r"hip|roc|hsa|amd", re.IGNORECASE)
 
 
@@ -37,10 +38,15 @@ def relocate(root: Path, run: Callable[[list[str]], object]) -> None:
             (root / name).symlink_to(f"usr/{name}")
     llvm = _only(root, "usr/lib/llvm-*/bin/clang").parents[1]
     (root / "llvm").symlink_to(llvm.relative_to(root))
-    loader = _only(root, "usr/lib/*-linux-gnu/ld-linux-*.so.*")
+    loader = _only(root, _LOADER)
     _patch_programs(llvm, loader, run)
     _configure_clang(root, llvm, loader)
     _repoint_cmake_packages(root)
+
+
+def own_loader(root: Path) -> Path | None:
+    """None for a toolchain that uses the host's C library."""
+    return max(root.glob(_LOADER), default=None)
 
 
 def _only(root: Path, pattern: str) -> Path:

@@ -1,0 +1,162 @@
+"""Build the runtime with the host's compiler, once for a user.
+
+A finished runtime lies in a folder named after all that went into it, and never changes. The work is done
+in another folder, one for each copy of the sources, where ninja keeps it for the next toolchain or edit.
+"""
+
+import hashlib
+import os
+import platform
+import re
+import shlex
+import shutil
+import sysconfig
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from gfxmatrix.errors import UnavailableError
+from gfxmatrix.processes.commands import run_command
+from gfxmatrix.simulator.generated import generated_sources
+from gfxmatrix.simulator.layout import Layout
+from gfxmatrix.toolchains import store
+
+FLAGS_VARIABLE = "GFXMATRIX_SIMULATOR_FLAGS"
+_PACKAGE = Path(__file__).parent
+_DEADLINE = 3600
+_COMMON = "-std=c++20 -fPIC -pthread -fno-semantic-interposition -Inative"
+_ENGINE = (
+    "-O2 -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing -fvisibility=hidden "
+    "-fno-stack-protector"
+)
+_THIS_CPU = {
+    "x86_64": "-march=native -mprefer-vector-width=512 -fcf-protection=none",
+    "aarch64": "-mcpu=native",
+}
+_TOOLS = {"gfxsim-decoder": "decoder.o", "gfxsim-targets": "targets.o loading.o"}
+
+
+@dataclass(frozen=True)
+class _Host:
+    compiler: Path
+    extra_flags: str
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        with Path("/proc/cpuinfo").open() as lines:
+            features = next((line for line in lines if line.startswith(("flags", "Features"))), "")
+        status = self.compiler.stat()
+        return self.compiler, status.st_size, status.st_mtime_ns, self.extra_flags, features
+
+
+def built_folder(layout: Layout, progress: Callable[[str], None]) -> Path:
+    """The folder that holds the runtime and its tools, which is made now if it does not exist."""
+    host = _Host(_host_compiler(), os.environ.get(FLAGS_VARIABLE, ""))
+    sources = _sources()
+    recipe = [(_PACKAGE / name).read_bytes() for name in ("building.py", "generated.py")]
+    toolchain = _digest(layout, layout.hip_library.stat().st_mtime_ns)
+    cache = store.cache_folder("simulator")
+    folder = cache / f"hip{layout.hip_major}-{_digest(host.identity, toolchain, recipe, sources)}"
+    if folder.is_dir():
+        return folder
+    work = cache / f"work-{_digest(host.identity, _PACKAGE)}"
+    progress("building the simulator, which is done once and takes a few minutes")
+    with store.lock_for(work):
+        if not folder.is_dir():
+            _build(work, toolchain, sources, layout, host)
+            _publish(work, [f"{toolchain}/{layout.soname}", *_TOOLS], folder)
+    return folder
+
+
+def _host_compiler() -> Path:
+    for name in filter(None, (os.environ.get("GFXMATRIX_SIMULATOR_CXX"), "g++", "clang++")):
+        if found := shutil.which(name):
+            return Path(found)
+    raise UnavailableError(
+        "The simulator is built with g++ or clang++, and neither is on the PATH. Install one."
+    )
+
+
+def _sources() -> dict[str, bytes]:
+    files = (path for path in (_PACKAGE / "native").rglob("*") if path.suffix in (".cpp", ".h", ".inc"))
+    return {str(path.relative_to(_PACKAGE)): path.read_bytes() for path in sorted(files)}
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def _build(work: Path, toolchain: str, sources: dict[str, bytes], layout: Layout, host: _Host) -> None:
+    # Each of these folders is compiled as one file: their time would otherwise go into standard headers.
+    units = {
+        f"{part}.cpp": "".join(f'#include "{name}"\n' for name in _compiled(sources, part))
+        for part in ("loading", "device", "hip")
+    }
+    made = {f"{toolchain}/{name}": text for name, text in generated_sources(layout).items()}
+    made |= units | {"build.ninja": "\n".join(_plan(toolchain, sources, layout, host)) + "\n"}
+    # ninja reads copies, whose times change exactly when their contents do.
+    for name, content in (sources | {name: text.encode() for name, text in made.items()}).items():
+        if not (path := work / name).exists() or path.read_bytes() != content:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+    # Only this folder, because a cached toolchain's headers include another C library's.
+    if not (link := work / toolchain / "include/hip").is_symlink():
+        link.parent.mkdir()
+        link.symlink_to(layout.headers / "hip")
+    ninja = shutil.which("ninja", path=sysconfig.get_path("scripts")) or "ninja"
+    # Whoever asks may be running on the simulator already.
+    env = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
+    finished = run_command(
+        [ninja, "--quiet", f"-j{len(os.sched_getaffinity(0))}"], timeout=_DEADLINE, cwd=work, env=env
+    )
+    if not finished.ok:
+        said = re.sub(r"^FAILED: .*\n.*\n", "", finished.output, flags=re.MULTILINE)
+        (log := work / "build.log").write_text(finished.output)
+        cause = "it ran out of time" if finished.timed_out else "\n".join(said.splitlines()[:40])
+        raise UnavailableError(f"{host.compiler} could not build the simulator (see {log}):\n{cause}")
+
+
+def _compiled(sources: dict[str, bytes], part: str) -> list[str]:
+    return [name for name in sources if name.startswith(f"native/{part}/") and name.endswith(".cpp")]
+
+
+def _plan(toolchain: str, sources: dict[str, bytes], layout: Layout, host: _Host) -> Iterator[str]:
+    compiler = shlex.quote(str(host.compiler)).replace("$", "$$")
+    extra = host.extra_flags.replace("$", "$$")
+    ccache = "ccache " if shutil.which("ccache") else ""
+    yield "rule compile"
+    yield f"  command = {ccache}{compiler} {_COMMON} $flags {extra} -MD -MF $out.d -c $in -o $out"
+    yield "  depfile = $out.d\n  deps = gcc"
+    yield f"rule link\n  command = {compiler} -pthread $flags {extra} $in -ldl -o $out"
+    engine = f"{_ENGINE} {_THIS_CPU.get(platform.machine(), '')}"
+    hip = (
+        f"-O1 -D__HIP_PLATFORM_AMD__ -Wno-deprecated-declarations -isystem {toolchain}/include -I{toolchain}"
+    )
+    library = {
+        **{f"{name}.o": (name, engine) for name in _compiled(sources, "engine")},
+        "loading.o": ("loading.cpp", "-O1"),
+        "device.o": ("device.cpp", "-O1"),
+        f"{toolchain}/hip.o": ("hip.cpp", hip),
+        f"{toolchain}/toolchain.o": (f"{toolchain}/toolchain.cpp", "-O0"),
+    }
+    tools = {f"{Path(name).stem}.o": (name, "-O1") for name in _compiled(sources, "tools")}
+    for output, (source, flags) in (library | tools).items():
+        yield f"build {output}: compile {source}\n  flags = {flags}"
+    for name, objects in _TOOLS.items():
+        yield f"build {name}: link {objects}"
+    yield f"build {toolchain}/{layout.soname}: link {' '.join(library)} | {toolchain}/exports.map"
+    yield f"  flags = -shared -Wl,-soname,{layout.soname},--version-script={toolchain}/exports.map,-Bsymbolic,-z,nodelete"
+
+
+def _publish(work: Path, products: list[str], folder: Path) -> None:
+    staged = work / "staged"
+    shutil.rmtree(staged, ignore_errors=True)
+    staged.mkdir()
+    for name in products:
+        shutil.copy(work / name, staged)
+    (staged / "libamdhip64.so").symlink_to(Path(products[0]).name)
+    try:
+        staged.rename(folder)
+    except OSError:
+        if not folder.is_dir():  # Else an equal copy of the sources was built at the same time.
+            raise

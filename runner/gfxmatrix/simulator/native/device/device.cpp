@@ -1,0 +1,140 @@
+#include "device/device.h"
+
+#include <pthread.h>
+
+#include "device/reports.h"
+#include "loading/bundle.h"
+
+namespace gfxsim {
+namespace {
+
+// Allocations get the same addresses in every run, and a freed address is not used again for a long time.
+constexpr Address first_address = 0x2000'0000'0000;
+constexpr Address last_address = 0x5000'0000'0000;
+// So that an index that is somewhat too large does not land in the next allocation.
+constexpr std::uint64_t gap_bytes = 256 << 10;
+
+NoCode no_code_among(const std::vector<Bundle::Entry>& entries) {
+    std::vector<std::string> targets;
+    for (const Bundle::Entry& entry : entries) {
+        if (entry.target == "amdgcnspirv") throw UnsupportedCode("SPIR-V code");
+        targets.push_back(entry.target);
+    }
+    const Configuration& wanted = configuration();
+    return NoCode("holds no code for " + wanted.target_id + ", only for " +
+                  (targets.empty() ? "the host" : joined(targets, ", ")) +
+                  ". Compile it with --offload-arch=" + wanted.target.processor + ".");
+}
+
+const Bundle::Entry& entry_for_device(const std::vector<Bundle::Entry>& entries) {
+    const Bundle::Entry* entry =
+        best_entry(entries, configuration().target_id, configuration().generic_target);
+    if (!entry) throw no_code_among(entries);
+    return *entry;
+}
+
+}  // namespace
+
+Device::Device() : scheduler_(configuration().settings.seed), next_address_(first_address) {
+    pthread_atfork([] { runtime_mutex().lock(); }, [] { runtime_mutex().unlock(); },
+                   [] { device().after_fork(); });
+    // A supervisor that finds the decoder alive after the program would call it a leak.
+    std::atexit([] {
+        const std::lock_guard guard(runtime_mutex());
+        device().code_.stop_decoder();
+    });
+}
+
+void Device::after_fork() {
+    new (&runtime_mutex()) FairMutex;  // Its other waiters were threads of the parent.
+    code_.stop_decoder();
+    scheduler_.after_fork();
+    static_cast<void>(machine_.release());  // Its destructor would wait for threads of the parent.
+}
+
+Machine& Device::machine() {
+    if (!machine_) {
+        machine_ = Machine::create(configuration().target, configuration().settings, code_);
+        for (const auto& [begin, block] : blocks_) machine_->map(block);
+    }
+    return *machine_;
+}
+
+Address Device::allocate(std::uint64_t bytes, Allocation::Kind kind) {
+    const bool on_device = kind == Allocation::Kind::device;
+    if (bytes > (on_device ? free_bytes() : configuration().memory_bytes)) throw std::bad_alloc();
+    // The gap is mapped too, so that the kernel joins neighbours and its limit on mappings is far off.
+    Pages pages(round_up(bytes, gap_bytes) + gap_bytes, next_address_);
+    next_address_ += pages.size();
+    if (next_address_ > last_address) next_address_ = first_address;
+    const Address begin = pages.address();
+    expose({begin, bytes, kind, true}, std::move(pages));
+    return begin;
+}
+
+void Device::expose(Allocation allocation, Pages pages) {
+    if (machine_) machine_->map(allocation);
+    if (allocation.kind == Allocation::Kind::device) used_bytes_ += allocation.bytes;
+    blocks_.emplace(allocation.begin, Block{allocation, std::move(pages), next_serial_++});
+}
+
+void Device::release(Address begin) {
+    const auto block = blocks_.find(begin);
+    if (block == blocks_.end()) return;
+    if (machine_) machine_->unmap(begin);
+    if (block->second.kind == Allocation::Kind::device) used_bytes_ -= block->second.bytes;
+    blocks_.erase(block);
+}
+
+const Block* Device::block_at(Address address) const {
+    auto found = blocks_.upper_bound(address);
+    if (found == blocks_.begin()) return nullptr;
+    return (--found)->second.holds(address, 1) ? &found->second : nullptr;
+}
+
+bool Device::overlaps_block(Address begin, std::uint64_t bytes) const {
+    const auto next = blocks_.lower_bound(begin);
+    return block_at(begin) || (next != blocks_.end() && next->first - begin < bytes);
+}
+
+bool Device::is_unallocated(Address address) const {
+    return address >= first_address && address < next_address_ && !block_at(address);
+}
+
+const CodeObject& Device::load(Bytes image) {
+    code_.start_decoder();
+    std::unique_ptr<CodeObject> object;
+    if (ElfFile::begins(image)) {
+        object = std::make_unique<CodeObject>(image);
+    } else {
+        object = std::make_unique<CodeObject>(entry_for_device(Bundle(image).entries()).code);
+    }
+    entry_for_device({{object->target(), {}}});
+    for (const Allocation& segment : object->segments()) expose(segment);
+    return code_.add(std::move(object));
+}
+
+void Device::unload(const CodeObject& object) {
+    for (const Allocation& segment : object.segments()) release(segment.begin);
+    code_.remove(object);
+}
+
+void Device::raise(Fault::Kind kind, const std::string& message) {
+    report(Problem::fault,
+           (kind == Fault::Kind::memory ? "memory access fault: " : "kernel fault: ") + message);
+    fault_ = kind;
+    scheduler_.discard_work(true);
+    on_kernel_fault();
+}
+
+void Device::recover() {
+    fault_.reset();
+    scheduler_.discard_work(false);
+}
+
+Device& device() {
+    static Device& only = *new Device;
+    return only;
+}
+
+}  // namespace gfxsim

@@ -1,0 +1,82 @@
+// The simulated GPU: its machine, memory, code and queue. It knows nothing of HIP's types or versions.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "device/configuration.h"
+#include "device/loaded_code.h"
+#include "device/scheduler.h"
+
+namespace gfxsim {
+
+template <class T = void>
+T* pointer_to(Address address) {
+    return reinterpret_cast<T*>(address);
+}
+
+inline Address address_of(const void* pointer) { return reinterpret_cast<Address>(pointer); }
+
+// Memory that kernels may touch.
+struct Block : Allocation {
+    Pages pages;  // Empty where the memory is someone else's, as the program's is after hipHostRegister.
+    std::uint64_t serial = 0;
+
+    bool holds(Address address, std::uint64_t length) const {
+        return address >= begin && address - begin <= bytes && length <= bytes - (address - begin);
+    }
+};
+
+// The program holds no code for the device.
+struct NoCode : std::runtime_error {
+    using std::runtime_error::runtime_error;
+};
+
+class Device {
+  public:
+    Device();
+
+    Machine& machine();
+    Scheduler& scheduler() { return scheduler_; }
+    const LoadedCode& code() const { return code_; }
+
+    // Zeroed. Throws std::bad_alloc.
+    Address allocate(std::uint64_t bytes, Allocation::Kind);
+    void expose(Allocation, Pages = {});
+    void release(Address begin);
+    const Block* block_at(Address) const;
+    bool overlaps_block(Address begin, std::uint64_t bytes) const;
+    // Whether it lies among the allocations but in none, as a freed pointer does.
+    bool is_unallocated(Address) const;
+    std::uint64_t free_bytes() const { return configuration().memory_bytes - used_bytes_; }
+
+    // From a bundle or a bare code object. Throws NoCode, DamagedCode or UnsupportedCode.
+    const CodeObject& load(Bytes image);
+    void unload(const CodeObject&);
+
+    // After a kernel's fault the device runs nothing more, until it is reset.
+    std::optional<Fault::Kind> fault() const { return fault_; }
+    void raise(Fault::Kind, const std::string& message);
+    void recover();
+
+  private:
+    void after_fork();
+
+    LoadedCode code_;
+    std::unique_ptr<Machine> machine_;
+    Scheduler scheduler_;
+    std::map<Address, Block> blocks_;
+    Address next_address_;
+    std::uint64_t next_serial_ = 1;
+    std::uint64_t used_bytes_ = 0;
+    std::optional<Fault::Kind> fault_;
+};
+
+// Made on first use, and never destroyed. The caller holds runtime_mutex().
+Device& device();
+
+// Defined by the API layer, since what follows a kernel's fault depends on HIP's version.
+void on_kernel_fault();
+
+}  // namespace gfxsim

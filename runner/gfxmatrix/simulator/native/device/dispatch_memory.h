@@ -1,0 +1,29 @@
+// What a kernel finds in memory when it starts: its arguments, and the structures of the HSA ABI.
+#pragma once
+
+#include "device/launch.h"
+
+namespace gfxsim {
+
+class DispatchMemory {
+  public:
+    explicit DispatchMemory(const Launch&);
+    DispatchMemory(const DispatchMemory&) = delete;
+    ~DispatchMemory();
+
+    const Dispatch& dispatch() const { return dispatch_; }
+
+  private:
+    struct alignas(64) Line {
+        char bytes[64];
+    };
+    struct Structures;
+
+    std::uint64_t hidden_argument(const Launch&, std::string_view kind);
+
+    std::vector<Line> arguments_;
+    std::unique_ptr<Structures> structures_;
+    Dispatch dispatch_{};
+};
+
+}  // namespace gfxsim

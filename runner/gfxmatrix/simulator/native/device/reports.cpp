@@ -1,0 +1,86 @@
+#include "device/reports.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+namespace gfxsim {
+namespace {
+
+constexpr int unavailable_exit_code = 3;
+
+// Empty where nobody supervises the process.
+std::string report_path(const std::string& name) {
+    const char* folder = std::getenv("GFXMATRIX_SIMULATOR_REPORTS");
+    return folder ? std::string(folder) + "/" + name : "";
+}
+
+bool write_file(const std::string& path, int flags, const std::string& text) {
+    const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0644);
+    if (file < 0) return false;
+    const bool whole = write(file, text.data(), text.size()) == static_cast<ssize_t>(text.size());
+    close(file);
+    return whole;
+}
+
+}  // namespace
+
+void report(Problem problem, const std::string& message) {
+    constexpr const char* kinds[] = {"fault", "no_code", "damaged", "unsupported", "broken"};
+    write_file(report_path("problems.jsonl"), O_APPEND,
+               "{\"kind\": " + json_string(kinds[static_cast<int>(problem)]) +
+                   ", \"message\": " + json_string(message) + "}\n");
+    std::fflush(stdout);
+    std::fprintf(stderr, "gfxmatrix simulator: %s\n", message.c_str());
+}
+
+void give_up(Problem problem, const std::string& message) {
+    report(problem, message);
+    _exit(unavailable_exit_code);
+}
+
+void unsupported(const std::string& what) {
+    give_up(Problem::unsupported, "the simulator lacks " + what + "\nThis is no fault of the program.");
+}
+
+void record_last_kernel(const std::string& launch) {
+    // Not truncated, so that there is no moment without a first line.
+    if (const char* path = std::getenv("GFXMATRIX_LAST_KERNEL")) write_file(path, 0, launch + "\n");
+}
+
+void record_long_kernels(const std::vector<std::string>& objects) {
+    const std::string path = report_path("waves-" + std::to_string(getpid()) + ".json");
+    if (path.empty()) return;
+    if (objects.empty()) {
+        unlink(path.c_str());
+    } else if (write_file(path + ".new", O_TRUNC, "[" + joined(objects, ", ") + "]\n")) {
+        std::rename((path + ".new").c_str(), path.c_str());
+    }
+}
+
+std::string json_string(std::string_view text) {
+    std::string quoted = "\"";
+    for (const unsigned char character : text) {
+        if (character >= ' ' && character != '"' && character != '\\') {
+            quoted += character;
+            continue;
+        }
+        char escaped[8];
+        std::snprintf(escaped, sizeof escaped, "\\u%04x", character);
+        quoted += escaped;
+    }
+    return quoted + "\"";
+}
+
+std::string joined(const std::vector<std::string>& parts, std::string_view separator) {
+    std::string text;
+    for (const std::string& part : parts) {
+        if (&part != parts.data()) text += separator;
+        text += part;
+    }
+    return text;
+}
+
+}  // namespace gfxsim

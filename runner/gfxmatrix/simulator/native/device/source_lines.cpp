@@ -1,0 +1,85 @@
+#include "device/source_lines.h"
+
+#include <cxxabi.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "device/configuration.h"
+
+namespace gfxsim {
+namespace {
+
+// The symbolizer answers with a function and a "file:line:column" for each frame, then an empty line.
+SourceStack read_stack(HelperProcess& symbolizer) {
+    SourceStack stack;
+    for (std::string function; !(function = symbolizer.receive_line().value_or("")).empty();) {
+        std::string place = symbolizer.receive_line().value_or("");
+        place = place.substr(0, place.rfind(':'));
+        const std::size_t colon = place.rfind(':');
+        const auto line = static_cast<unsigned>(std::strtoul(place.c_str() + (colon + 1), nullptr, 10));
+        if (!place.starts_with("??"))
+            stack.push_back({readable_name(function), place.substr(0, colon), line});
+    }
+    return stack;
+}
+
+void symbolize(const CodeObject& object, const std::vector<Address>& pcs,
+               std::map<Address, SourceStack>& stacks) {
+    const std::string& contents = object.debug_file();
+    std::vector<std::string> command = symbolizer_command();
+    if (contents.empty() || command.empty()) return;
+    const int file = memfd_create("code object", MFD_CLOEXEC);
+    if (write(file, contents.data(), contents.size()) == static_cast<ssize_t>(contents.size())) {
+        command.insert(command.end(), {"--obj=/proc/self/fd/3", "--inlines", "--no-demangle"});
+        HelperProcess symbolizer(command, file);
+        for (const Address pc : pcs) {
+            symbolizer.send(std::to_string(object.file_address(pc)) + "\n");
+            stacks[pc] = read_stack(symbolizer);
+        }
+    }
+    close(file);
+}
+
+}  // namespace
+
+std::map<Address, SourceStack> source_of(const LoadedCode& code, const std::set<Address>& pcs) {
+    std::map<const CodeObject*, std::vector<Address>> by_object;
+    std::map<Address, SourceStack> stacks;
+    for (const Address pc : pcs) {
+        stacks[pc] = {};
+        if (const CodeObject* object = code.holding(pc)) by_object[object].push_back(pc);
+    }
+    for (const auto& [object, addresses] : by_object) symbolize(*object, addresses, stacks);
+    return stacks;
+}
+
+std::string describe(const SourceStack& stack) {
+    if (stack.empty()) return "\n    For the source line, compile with -gline-tables-only.";
+    std::string text;
+    for (const SourceFrame& frame : stack) {
+        text += text.empty() ? "\n    at " : "\n    inlined from ";
+        text += frame.file + (frame.line ? ":" + std::to_string(frame.line) : "") + " in " + frame.function;
+    }
+    return text;
+}
+
+std::string readable_name(const std::string& symbol) {
+    char* demangled =
+        symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr) : nullptr;
+    if (!demangled) return symbol;
+    std::string name = demangled;
+    std::free(demangled);
+    // The parameters are the last parentheses.
+    int depth = 0;
+    for (std::size_t end = name.rfind(')') + 1; end-- > 0;) {
+        depth += (name[end] == ')') - (name[end] == '(');
+        if (depth > 0) continue;
+        name.erase(end);
+        break;
+    }
+    return name.starts_with("void ") ? name.substr(5) : name;
+}
+
+}  // namespace gfxsim

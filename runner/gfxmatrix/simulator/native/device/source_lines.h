@@ -1,0 +1,33 @@
+// From instructions and symbols to the names that the programmer wrote.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "device/loaded_code.h"
+
+namespace gfxsim {
+
+struct SourceFrame {
+    std::string function;
+    std::string file;
+    unsigned line;
+
+    auto operator<=>(const SourceFrame&) const = default;
+};
+
+// The innermost inlined function first, and empty where the build has no line tables.
+using SourceStack = std::vector<SourceFrame>;
+
+// Starts the toolchain's symbolizer, so ask for all addresses at once.
+std::map<Address, SourceStack> source_of(const LoadedCode&, const std::set<Address>& pcs);
+
+// Indented lines, each after a line break.
+std::string describe(const SourceStack&);
+
+// "scale<float>", from the mangled name of "void scale<float>(float*, int)".
+std::string readable_name(const std::string& symbol);
+
+}  // namespace gfxsim

@@ -1,0 +1,32 @@
+// The memory that the program has allocated or registered.
+#pragma once
+
+#include <map>
+
+#include "hip/api.h"
+
+namespace gfxsim {
+
+struct Pool {
+    std::uint64_t release_threshold = 0;
+    std::uint64_t used_bytes = 0;
+    std::uint64_t most_used_bytes = 0;
+    std::map<hipMemPoolAttr, int> reuse_policies;
+};
+
+struct ProgramMemory {
+    enum class Origin { allocated, registered, graph };
+    Origin origin = Origin::allocated;
+    unsigned flags = 0;
+    std::shared_ptr<Pool> pool = nullptr;
+    std::map<hipMemRangeAttribute, int> advice = {};
+};
+
+// By the address at which each begins.
+inline auto& program_memory() { return lasting<std::map<Address, ProgramMemory>>(); }
+
+// Null for no bytes.
+void* allocate(std::size_t bytes, Allocation::Kind, ProgramMemory = {});
+void release(Address begin);
+
+}  // namespace gfxsim
