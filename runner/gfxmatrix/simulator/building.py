@@ -11,7 +11,9 @@ import re
 import shlex
 import shutil
 import sysconfig
+import threading
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +26,7 @@ from gfxmatrix.toolchains import store
 FLAGS_VARIABLE = "GFXMATRIX_SIMULATOR_FLAGS"
 _PACKAGE = Path(__file__).parent
 _DEADLINE = 3600
+_CANCELLED = "The simulator's build was cancelled."
 _COMMON = "-std=c++20 -fPIC -pthread -fno-semantic-interposition -Inative"
 _ENGINE = (
     "-O2 -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing -fvisibility=hidden "
@@ -49,7 +52,9 @@ class _Host:
         return self.compiler, status.st_size, status.st_mtime_ns, self.extra_flags, features
 
 
-def built_folder(layout: Layout, progress: Callable[[str], None]) -> Path:
+def built_folder(
+    layout: Layout, progress: Callable[[str], None], jobs: int | None, cancel: threading.Event | None
+) -> Path:
     """The folder that holds the runtime and its tools, which is made now if it does not exist."""
     host = _Host(_host_compiler(), os.environ.get(FLAGS_VARIABLE, ""))
     sources = _sources()
@@ -61,11 +66,20 @@ def built_folder(layout: Layout, progress: Callable[[str], None]) -> Path:
         return folder
     work = cache / f"work-{_digest(host.identity, _PACKAGE)}"
     progress("building the simulator, which is done once and takes a few minutes")
-    with store.lock_for(work):
+    with _locked(work, cancel):
         if not folder.is_dir():
-            _build(work, toolchain, sources, layout, host)
+            _prepare(work, toolchain, sources, layout, host)
+            _run_ninja(work, jobs or len(os.sched_getaffinity(0)), cancel)
             _publish(work, [f"{toolchain}/{layout.soname}", *_TOOLS], folder)
     return folder
+
+
+def _locked(work: Path, cancel: threading.Event | None) -> AbstractContextManager[object]:
+    lock = store.lock_for(work)
+    while not (cancel and cancel.is_set()):
+        with suppress(TimeoutError):
+            return lock.acquire(timeout=0.2)
+    raise UnavailableError(_CANCELLED)
 
 
 def _host_compiler() -> Path:
@@ -86,7 +100,7 @@ def _digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
-def _build(work: Path, toolchain: str, sources: dict[str, bytes], layout: Layout, host: _Host) -> None:
+def _prepare(work: Path, toolchain: str, sources: dict[str, bytes], layout: Layout, host: _Host) -> None:
     # Each of these folders is compiled as one file: their time would otherwise go into standard headers.
     units = {
         f"{part}.cpp": "".join(f'#include "{name}"\n' for name in _compiled(sources, part))
@@ -103,17 +117,22 @@ def _build(work: Path, toolchain: str, sources: dict[str, bytes], layout: Layout
     if not (link := work / toolchain / "include/hip").is_symlink():
         link.parent.mkdir()
         link.symlink_to(layout.headers / "hip")
+
+
+def _run_ninja(work: Path, jobs: int, cancel: threading.Event | None) -> None:
     ninja = shutil.which("ninja", path=sysconfig.get_path("scripts")) or "ninja"
     # Whoever asks may be running on the simulator already.
     env = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
     finished = run_command(
-        [ninja, "--quiet", f"-j{len(os.sched_getaffinity(0))}"], timeout=_DEADLINE, cwd=work, env=env
+        [ninja, "--quiet", f"-j{jobs}"], timeout=_DEADLINE, cwd=work, env=env, cancel=cancel
     )
+    if finished.cancelled:
+        raise UnavailableError(_CANCELLED)
     if not finished.ok:
         said = re.sub(r"^FAILED: .*\n.*\n", "", finished.output, flags=re.MULTILINE)
         (log := work / "build.log").write_text(finished.output)
         cause = "it ran out of time" if finished.timed_out else "\n".join(said.splitlines()[:40])
-        raise UnavailableError(f"{host.compiler} could not build the simulator (see {log}):\n{cause}")
+        raise UnavailableError(f"The simulator could not be built (see {log}):\n{cause}")
 
 
 def _compiled(sources: dict[str, bytes], part: str) -> list[str]:
@@ -145,7 +164,8 @@ def _plan(toolchain: str, sources: dict[str, bytes], layout: Layout, host: _Host
     for name, objects in _TOOLS.items():
         yield f"build {name}: link {objects}"
     yield f"build {toolchain}/{layout.soname}: link {' '.join(library)} | {toolchain}/exports.map"
-    yield f"  flags = -shared -Wl,-soname,{layout.soname},--version-script={toolchain}/exports.map,-Bsymbolic,-z,nodelete"
+    options = f"-soname,{layout.soname},--version-script={toolchain}/exports.map,-Bsymbolic,-z,nodelete"
+    yield f"  flags = -shared -Wl,{options}"
 
 
 def _publish(work: Path, products: list[str], folder: Path) -> None:

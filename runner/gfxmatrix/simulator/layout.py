@@ -27,7 +27,7 @@ class Layout:
 
 
 def layout_of(installed: Installed) -> Layout:
-    if installed.kind != "rocm" or not installed.hip_version:
+    if not installed.hip_version:
         raise UnavailableError(f"The simulator runs what ROCm built, and {installed.title} is not ROCm.")
     major, minor = map(int, installed.hip_version.split(".")[:2])
     if not (5, 7) <= (major, minor) < (8, 0):

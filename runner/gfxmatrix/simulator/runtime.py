@@ -1,12 +1,14 @@
 """A built runtime, and what puts a process on it."""
 
 import os
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from gfxmatrix.errors import UnavailableError
-from gfxmatrix.matrix.archs import LIMITS, Arch
+from gfxmatrix.errors import UnavailableError, UsageError
+from gfxmatrix.matrix.archs import LIMITS, Arch, Limits
+from gfxmatrix.processes.commands import run_command
 from gfxmatrix.simulator.building import built_folder
 from gfxmatrix.simulator.layout import Layout, layout_of
 from gfxmatrix.simulator.linkage import linkage_of
@@ -43,7 +45,7 @@ class Runtime:
         }
 
     def prefix(self, program: Path, inherited: Mapping[str, str] = os.environ) -> list[str]:
-        """The words to put before a program. Only one that Debian built elsewhere for this suite needs any."""
+        """The words to put before a program. Only one that Debian built for this suite needs any."""
         linkage, loader = linkage_of(program), self.layout.loader
         uses_hip = any(name.startswith(("libamdhip64.", "libhip", "libroc")) for name in linkage.needed)
         if not loader or not uses_hip or linkage.loader == loader:
@@ -51,24 +53,52 @@ class Runtime:
         folders = filter(None, (inherited.get("LD_LIBRARY_PATH"), str(loader.parent)))
         return [str(loader), "--library-path", ":".join(folders)]
 
+    def targets_in(self, binary: Path) -> set[str]:
+        """The target ids of the code in a program, a library, a bundle or a code object."""
+        listed = run_command([self.folder / "gfxsim-targets", binary.absolute()], timeout=600)
+        if not listed.ok:
+            raise UsageError(f"The device code of {binary} cannot be read: {listed.output.strip()}.")
+        return set(listed.output.split())
+
+
+def runs_on(target: str, arch: Arch) -> bool:
+    """Whether code for a target id, such as `gfx90a:xnack-` or `gfx11-generic`, runs on that arch."""
+    processor, *features = target.split(":")
+    limits = _limits_of(arch)
+    return processor in (arch.processor, limits.generic_target) and {*features} <= {*_features_of(arch)}
+
 
 def is_simulated(arch: Arch) -> bool:
     return arch.limits is not None
 
 
-def runtime_for(installed: Installed, progress: Callable[[str], None] = lambda step: None) -> Runtime:
+def runtime_for(
+    installed: Installed,
+    progress: Callable[[str], None] = lambda step: None,
+    *,
+    jobs: int | None = None,
+    cancel: threading.Event | None = None,
+) -> Runtime:
     """Builds it if this user has not yet, and then tells `progress` first."""
     layout = layout_of(installed)
-    return Runtime(built_folder(layout, progress), layout)
+    return Runtime(built_folder(layout, progress, jobs, cancel), layout)
+
+
+def _limits_of(arch: Arch) -> Limits:
+    if not arch.limits:
+        raise UnavailableError(f"{arch.name} is not simulated. These are: {', '.join(LIMITS)}.")
+    return arch.limits
+
+
+def _features_of(arch: Arch) -> list[str]:
+    return list({each[:-1]: each for each in (*_limits_of(arch).default_features, *arch.features)}.values())
 
 
 def _describe_device(arch: Arch, seed: int, threads: int) -> str:
-    if not (limits := arch.limits):
-        raise UnavailableError(f"{arch.name} is not simulated. These are: {', '.join(LIMITS)}.")
-    features = {feature[:-1]: feature for feature in (*limits.default_features, *arch.features)}
+    limits = _limits_of(arch)
     values = {
         "processor": arch.processor,
-        "target_id": ":".join((arch.processor, *features.values())),
+        "target_id": ":".join((arch.processor, *_features_of(arch))),
         "generic_target": limits.generic_target or "",
         "family": limits.family,
         "wave_size": arch.wavefront,

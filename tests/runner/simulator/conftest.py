@@ -29,7 +29,7 @@ class Simulator:
         return name_of(self.installed)
 
     def compile(self, source, archs="gfx90a", *flags):
-        """`source` is a path, a file's name in fixtures/, or the text. Each program is built once a session."""
+        """`source` is a path, a file's name in fixtures/, or the text. Each is built once a session."""
         archs = [archs] if isinstance(archs, str) else archs
         key = hashlib.sha256(repr((self.name, source, archs, flags)).encode()).hexdigest()[:12]
         folder = self.folders.getbasetemp() / f"hip-{key}"
