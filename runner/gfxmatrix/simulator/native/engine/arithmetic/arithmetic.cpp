@@ -19,6 +19,10 @@ void define_arithmetic(InstructionSet& set) {
     define_division(set);
     define_transcendentals(set);
     define_conversions(set);
+    define_fp8_conversions(set);
+    define_dot_products(set);
+    if (set.family() < Family::gfx10) define_mfma(set);
+    if (set.family() > Family::gfx10) define_wmma(set);
 }
 
 }  // namespace gfxsim

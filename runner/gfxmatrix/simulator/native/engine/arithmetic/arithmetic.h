@@ -15,7 +15,7 @@ void define_extremes(InstructionSet&);
 void define_division(InstructionSet&);
 void define_transcendentals(InstructionSet&);
 void define_conversions(InstructionSet&);
-void define_minifloat_conversions(InstructionSet&);
+void define_fp8_conversions(InstructionSet&);
 void define_scaled_conversions(InstructionSet&);
 void define_dot_products(InstructionSet&);
 void define_mfma(InstructionSet&);

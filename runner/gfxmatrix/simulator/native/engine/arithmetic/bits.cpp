@@ -8,9 +8,6 @@ namespace {
 constexpr u32 not_found = ~0u;
 
 GFXSIM_INLINE u32 low_bits(u32 count) { return (1u << (count & 31)) - 1; }
-GFXSIM_INLINE u32 choose_bits(u32 mask, u32 if_set, u32 if_clear) {
-    return (mask & if_set) | (~mask & if_clear);
-}
 
 // The position of the highest set bit, read from a float's exponent, since few hosts count bits in vectors.
 // Clearing the bit below it keeps the conversion from rounding up to the next power of two.
@@ -34,10 +31,6 @@ GFXSIM_INLINE u32 reversed(u32 word) {
     word = choose_bits(0x0f0f0f0f, word >> 4, word << 4);
     word = choose_bits(0x00ff00ff, word >> 8, word << 8);
     return word >> 16 | word << 16;
-}
-
-GFXSIM_INLINE u32 funnel_right(u32 high, u32 low, u32 shift) {
-    return low >> shift | high << 1 << (31 - shift);
 }
 
 // Selectors 0 to 7 name a byte, 8 to 11 the sign of a 16-bit half, 12 zero, and the rest all ones.

@@ -51,7 +51,7 @@ constexpr auto last_step = [](Context context, T a, T b, T quotient, bool was_sc
     const T result = result_of<T>(context, std::copysign(untied, sum) * factor, a, b, quotient);
     const BitsOf<T> smallest =
         context.mode.flushes_results(Format<T>::width) ? Format<T>::smallest_normal : 0;
-    return from_bits<T>(magnitude_of(result) < smallest ? sign_of(result) : bits_of(result));
+    return flushed(result, smallest);
 };
 
 template <class T>

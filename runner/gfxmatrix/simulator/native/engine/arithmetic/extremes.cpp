@@ -62,9 +62,19 @@ GFXSIM_INLINE T extreme(Context context, T a, T b) {
 template <class T, End end, WinningNans nans>
 constexpr auto of_two = [](Context context, T a, T b) { return extreme<T, end, nans>(context, a, b); };
 
+// The forms with three f16 sources are many and rare, so they trade speed for the simulator's build time.
+template <End end, WinningNans nans>
+[[gnu::noinline]] f16 extreme_by_call(Context context, f16 a, f16 b) {
+    return extreme<f16, end, nans>(context, a, b);
+}
+
 template <class T, End first, End then, WinningNans nans>
 constexpr auto of_three = [](Context context, T a, T b, T c) {
-    return extreme<T, then, nans>(context, extreme<T, first, nans>(context, a, b), c);
+    if constexpr (std::is_same_v<T, f16>) {
+        return extreme_by_call<then, nans>(context, extreme_by_call<first, nans>(context, a, b), c);
+    } else {
+        return extreme<T, then, nans>(context, extreme<T, first, nans>(context, a, b), c);
+    }
 };
 
 // With a NaN among the sources, it is their minimum.

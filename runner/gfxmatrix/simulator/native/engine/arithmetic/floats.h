@@ -79,9 +79,16 @@ GFXSIM_INLINE bool is_signalling(T value) {
     return magnitude_of(value) - (Format<T>::infinity + 1) < Format<T>::quiet - 1;
 }
 
+// Zero, if its magnitude's bits are below `smallest`.
 template <class T>
-GFXSIM_INLINE T flushed(T value) {
-    return from_bits<T>(magnitude_of(value) < Format<T>::smallest_normal ? sign_of(value) : bits_of(value));
+GFXSIM_INLINE T flushed(T value, BitsOf<T> smallest = Format<T>::smallest_normal) {
+    return from_bits<T>(magnitude_of(value) < smallest ? sign_of(value) : bits_of(value));
+}
+
+// For a result of many sources, any NaN becomes that of an invalid operation.
+template <class T>
+GFXSIM_INLINE T or_invalid(T value) {
+    return is_nan(value) ? from_bits<T>(Format<T>::invalid) : value;
 }
 
 // `exponent` must be that of a normal number.

@@ -37,6 +37,14 @@ GFXSIM_INLINE Narrow saturated(Wide value) {
         bounded<Wide>(value, std::numeric_limits<Narrow>::min(), std::numeric_limits<Narrow>::max()));
 }
 
+GFXSIM_INLINE u32 choose_bits(u32 mask, u32 if_set, u32 if_clear) {
+    return (mask & if_set) | (~mask & if_clear);
+}
+
+GFXSIM_INLINE u32 funnel_right(u32 high, u32 low, u32 shift) {
+    return low >> shift | high << 1 << (31 - shift);
+}
+
 // Element `index` of a word that holds elements of `bits` bits, the first lowest.
 GFXSIM_INLINE u32 unsigned_element(u32 word, u32 bits, u32 index) {
     return word << (32 - bits - bits * index) >> (32 - bits);
@@ -48,7 +56,7 @@ GFXSIM_INLINE i32 signed_element(u32 word, u32 bits, u32 index) {
 
 GFXSIM_INLINE u32 with_element(u32 word, u32 bits, u32 index, u32 element) {
     const u32 mask = ~0u >> (32 - bits);
-    return (word & ~(mask << bits * index)) | (element & mask) << bits * index;
+    return choose_bits(mask << bits * index, element << bits * index, word);
 }
 
 }  // namespace gfxsim
