@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from gfxmatrix.contract.decisions import Action, Decision, Needs
 from gfxmatrix.errors import UsageError, suggest
 from gfxmatrix.frontends.preview import aligned, verdict
 from gfxmatrix.matrix.conditions import MACHINE_KEYS
@@ -19,7 +20,6 @@ from gfxmatrix.planning.options import RunOptions
 from gfxmatrix.planning.plan import CellPlan
 from gfxmatrix.reporting.text import one_line, plural
 from gfxmatrix.reproduction.survey import survey_cell
-from gfxmatrix.supervision.ledger import Decision
 
 _Tests = Mapping[str, Decision]
 
@@ -123,8 +123,8 @@ class Explanation:
             lines.append(aligned(rows))
         else:
             counts = Counter((each.action, _why(each)) for each in tests.values())
-            rows = [(f"{count:>5,}", *fate) for fate, count in counts.most_common()]
-            lines.append(aligned(rows) or "  collects nothing")
+            totals = [(f"{count:>5,}", *fate) for fate, count in counts.most_common()]
+            lines.append(aligned(totals) or "  collects nothing")
         return "\n".join(lines)
 
     def _sparing(self, suite: str, test: str) -> list[Rule]:
@@ -144,7 +144,9 @@ class Explanation:
         uncollected = [name for name in self._matrix.suites if name not in collected]
         owners = [name for name in uncollected if self._names_path(name, test)]
         for name in owners or (() if self._can_collect else uncollected):
-            found[name] = {test: self._by_rules(name, test) or Decision("run", "no rule is sure to apply")}
+            found[name] = {
+                test: self._by_rules(name, test) or Decision(Action.RUN, "no rule is sure to apply")
+            }
         if found:
             return found
         ids = [each for tests in collected.values() for each in tests]
@@ -165,10 +167,10 @@ class Explanation:
     def _by_rules(self, suite: str, test: str | None) -> Decision | None:
         """What the file alone decides, for one test or for all of a suite's."""
         if self._tier and suite not in self._matrix.suites_of(self._tier):
-            return Decision("deselect", f"not among the suites of the tier {self._tier.name}")
+            return Decision(Action.DESELECT, f"not among the suites of the tier {self._tier.name}")
         facts = {**self._facts, "suite": suite, **({"test": test} if test else {})}
         rule = deciding_rule(self._matrix.rules, facts, (*self._unknown, *(() if test else ["test"])))
-        return Decision(rule.action, rule.explanation, rule.name) if rule else None
+        return Decision(Action.parse(rule.action), rule.explanation, rule.name) if rule else None
 
 
 def _matching(collected: Mapping[str, _Tests], test: str) -> dict[str, _Tests]:
@@ -185,19 +187,23 @@ def _matching(collected: Mapping[str, _Tests], test: str) -> dict[str, _Tests]:
 
 def _why(decision: Decision) -> str:
     reason = decision.reason.strip().rpartition("\n")[2]  # an import error ends with its cause
-    if decision.action == "uncovered":
+    if decision.action is Action.UNCOVERED:
         reason = f"no cell has its dtype, {reason}"
     return ": ".join(filter(None, (decision.rule, one_line(reason))))
 
 
 def _details(decision: Decision, sparing: list[Rule]) -> str:
-    needs = (
-        "runs alone on its GPU" if key == "alone" else f"needs {_size(size)} of {key.replace('_', ' ')}"
-        for key, size in decision.resources.items()
-        if decision.action != "skip"
-    )
+    needs = () if decision.action is Action.SKIP else _needs(decision.needs)
     spared = (f"spared by the `unless` of {rule.name}" for rule in sparing)
     return "; ".join(filter(None, (_why(decision), *spared, *needs)))
+
+
+def _needs(needs: Needs) -> Iterator[str]:
+    for size, memory in ((needs.device_memory, "device"), (needs.host_memory, "host")):
+        if size:
+            yield f"needs {_size(size)} of {memory} memory"
+    if needs.alone:
+        yield "runs alone on its GPU"
 
 
 def _size(size: int) -> str:

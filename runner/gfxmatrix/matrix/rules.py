@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from gfxmatrix.matrix.conditions import Condition, Facts
 
@@ -43,7 +43,7 @@ class Rule:
         return values | {"match": self.match.source, "unless": self.unless and self.unless.source}
 
     @classmethod
-    def from_json(cls, values: Mapping[str, Any], choices: Mapping[str, Collection[str]]) -> Self:
+    def from_json(cls, values: Mapping[str, Any], choices: Mapping[str, Collection[str]]) -> "Rule":
         conditions = {
             key: Condition.parse(values[key], choices, f"{values['name']}.{key}")
             for key in ("match", "unless")

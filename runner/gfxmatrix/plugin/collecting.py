@@ -6,11 +6,15 @@ from collections.abc import Generator, Sequence
 
 import pytest
 
-from gfxmatrix.plugin.cell import RunningCell, current_selection, description
-from gfxmatrix.plugin.link import Link
+from gfxmatrix.contract import events
+from gfxmatrix.contract.decisions import RUN, Action
+from gfxmatrix.contract.description import Selection
+from gfxmatrix.contract.outcomes import Outcome, Phase
+from gfxmatrix.plugin.cell import RunningCell
+from gfxmatrix.plugin.link import Link, now
 from gfxmatrix.plugin.outcomes import describe_failure, skip_reason
 from gfxmatrix.plugin.seeds import seed_everything, seed_for
-from gfxmatrix.plugin.selection import DECISION, RUN, Selector
+from gfxmatrix.plugin.selection import DECISION, Selector
 from gfxmatrix.processes.output import safe_text
 
 TEST_ID = pytest.StashKey[str]()
@@ -20,9 +24,10 @@ _ITEMS_WORTH_FREEZING = 5000
 class CellCollection:
     """Without a supervisor, as in `gfxmatrix shell`, decisions become pytest's own marks."""
 
-    def __init__(self, cell: RunningCell) -> None:
+    def __init__(self, cell: RunningCell, selection: Selection) -> None:
         self.cell = cell
-        self.selector = Selector(cell, current_selection())
+        self.selector = Selector(cell, selection)
+        self._suite_paths = selection.suite_paths
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(
@@ -31,7 +36,7 @@ class CellCollection:
         yield  # after every other plugin has added its marks and deselected its tests
         for item in items:
             decision = item.stash[DECISION] = self.selector.decide(item, self._suite_of(item))
-            if decision.action == "xfail":
+            if decision.action is Action.XFAIL:
                 item.add_marker(pytest.mark.xfail(reason=decision.reason, strict=True))
         kept = self.choose(items)
         if dropped := list(set(items).difference(kept)):
@@ -46,16 +51,16 @@ class CellCollection:
     def choose(self, items: Sequence[pytest.Item]) -> list[pytest.Item]:
         for item in items:
             decision = item.stash[DECISION]
-            if decision.action == "error":
+            if decision.action is Action.ERROR:
                 raise pytest.UsageError(f"{item.nodeid}: {decision.reason}")
-            if decision.action == "skip":
+            if decision.action is Action.SKIP:
                 item.add_marker(pytest.mark.skip(reason=decision.reason))
-        return [item for item in items if item.stash[DECISION].action in ("run", "xfail", "unstable", "skip")]
+        return [item for item in items if item.stash[DECISION].action.has_result]
 
     def _suite_of(self, item: pytest.Item) -> str | None:
         if "suite" in self.cell.facts:
             return None
-        suites: dict[str, list[str]] = description()["suite_paths"]
+        suites = self._suite_paths
         owners = (
             name for name in suites if any(item.path.is_relative_to(self.cell.root / p) for p in suites[name])
         )
@@ -63,19 +68,19 @@ class CellCollection:
 
 
 class SupervisedCollection(CellCollection):
-    def __init__(self, cell: RunningCell, link: Link) -> None:
-        super().__init__(cell)
+    def __init__(self, cell: RunningCell, selection: Selection, link: Link) -> None:
+        super().__init__(cell, selection)
         self._link = link
-        self._ignored = set(link.orders["ignore"])
+        self._ignored = set(link.orders.ignore)
 
     @pytest.hookimpl(wrapper=True, trylast=True, specname="pytest_make_collect_report")
     def pytest_announce_collector(
         self, collector: pytest.Collector
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
-        self._link.send("collecting", id=_collector_id(collector))
+        self._link.send(events.Collecting(now(), _collector_id(collector)))
         report = yield
         self._link.cap_captured_output()
-        self._link.send("collecting", id="")
+        self._link.send(events.Collecting(now(), ""))
         return report
 
     @pytest.hookimpl(tryfirst=True)
@@ -91,14 +96,12 @@ class SupervisedCollection(CellCollection):
         if report.passed:
             return
         decision = self.selector.decide_file(report.nodeid)
-        if report.skipped or decision.action == "skip":
+        if report.skipped or decision.action is Action.SKIP:
             message = decision.reason or skip_reason(report)
-            result = {"outcome": "skipped", "message": message, "rule": decision.rule}
+            summary = events.Summary(Outcome.SKIPPED, Phase.COLLECT, message, rule=decision.rule)
         else:
-            result = {"outcome": "error", **describe_failure(report, self.cell.root)}
-        self._link.send(
-            "collect_result", id=safe_text(report.nodeid or "."), result=result, failed=report.failed
-        )
+            summary = describe_failure(report, Outcome.ERROR, self.cell.root)
+        self._link.send(events.FileEnded(safe_text(report.nodeid or "."), summary, report.failed))
 
     def choose(self, items: Sequence[pytest.Item]) -> list[pytest.Item]:
         seen: Counter[str] = Counter()
@@ -109,15 +112,15 @@ class SupervisedCollection(CellCollection):
             item.stash[TEST_ID] = name if seen[name] == 1 else f"{name} #{seen[name]}"
             by_id[item.stash[TEST_ID]] = item
         decisions = {
-            test_id: [decision.action, safe_text(decision.reason), decision.rule, decision.resources]
+            test_id: decision._replace(reason=safe_text(decision.reason))
             for test_id, item in by_id.items()
             if (decision := item.stash[DECISION]) != RUN
         }
-        answer = self._link.ask("collected", ids=list(by_id), decisions=decisions)
-        self._link.orders["always_ask"] = answer["always_ask"]
+        share = self._link.ask(events.Collected(now(), list(by_id), decisions), events.Share)
+        self._link.always_ask = share.always_ask
         if len(items) > _ITEMS_WORTH_FREEZING:
             gc.freeze()  # they live to the end, and every full collection would walk them
-        return [by_id[test_id] for test_id in answer["run"] if test_id in by_id]
+        return [by_id[test_id] for test_id in share.run if test_id in by_id]
 
 
 def _collector_id(collector: pytest.Collector) -> str:

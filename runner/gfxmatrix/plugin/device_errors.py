@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
+from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.plugin.kernels import KernelLibrary
 
 # CUDA's driver before any context exists: not initialised, deinitialised, no context.
@@ -23,14 +24,14 @@ def watch(library: KernelLibrary) -> None:
     _libraries.append(library)
 
 
-def synchronize(kind: str | None) -> DeviceState:
+def synchronize(vendor: Vendor | None) -> DeviceState:
     """Wait for the device, so that an asynchronous error or hang is charged to the test that caused it."""
     for library in _libraries:
         if error := library.sticky_error():
             return DeviceState(True, error)
-    if kind == "cuda":
+    if vendor is Vendor.CUDA:
         return _synchronize_cuda()
-    return _synchronize_hip() if kind == "rocm" else DeviceState(False, None)
+    return _synchronize_hip() if vendor is Vendor.ROCM else DeviceState(False, None)
 
 
 def _synchronize_cuda() -> DeviceState:

@@ -50,25 +50,26 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
 def pytest_configure(config: pytest.Config) -> None:
     for name, meaning in MARKERS.items():
         config.addinivalue_line("markers", name + meaning)
-    if not (cell := current_cell()):
+    cell, described = current_cell(), description()
+    if not (cell and described):
         return
     register = config.pluginmanager.register
-    if description().get("foreign"):
+    if described.foreign:
         from gfxmatrix.plugin.foreign.collection import ForeignSuite
 
-        register(ForeignSuite())
+        register(ForeignSuite(described.foreign))
     if not (supervisor := config.stash.get(_LINK, None)):
-        register(CellCollection(cell))
+        register(CellCollection(cell, described.selection))
         return
     register(Lifecycle(supervisor))
-    if supervisor.orders["terse"] and config.option.verbose <= 0:
+    if supervisor.orders.terse and config.option.verbose <= 0:
         register(Terse())
     if getattr(config.option, "numprocesses", 0) and not hasattr(config, "workerinput"):
         return
     orders = supervisor.orders
-    deadlines = Deadlines(config, orders["timeout"], orders["default_timeout"], off=orders["debugging"])
+    deadlines = Deadlines(config, orders.timeout, orders.default_timeout, off=orders.debugging)
     for plugin in (
-        SupervisedCollection(cell, supervisor),
+        SupervisedCollection(cell, described.selection, supervisor),
         deadlines,
         TestReporter(cell, supervisor, deadlines),
     ):

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from gfxmatrix.contract.events import LeftThread, ThreadsLeft
 from gfxmatrix.plugin.link import Link
 from gfxmatrix.processes.output import safe_text
 
@@ -19,7 +20,7 @@ class ThreadLeaks:
         self._link = link
         self._owners: dict[threading.Thread, str | None] = dict.fromkeys(_blocking_threads())
         self._shared = set(self._owners)
-        self._told: list[tuple[str, str]] = []
+        self._told: list[LeftThread] = []
 
     @contextmanager
     def shared_fixture(self) -> Iterator[None]:
@@ -35,7 +36,7 @@ class ThreadLeaks:
             return
         self._owners = {thread: self._owners.get(thread, test_id) for thread in _blocking_threads()}
         suspects = [
-            (owner, safe_text(thread.name))
+            LeftThread(owner, safe_text(thread.name))
             for thread, owner in self._owners.items()
             # An executor's idle threads are stopped at exit.
             if owner
@@ -44,7 +45,7 @@ class ThreadLeaks:
         ]
         if suspects != self._told:
             self._told = suspects
-            self._link.send("threads", suspects=suspects)
+            self._link.send(ThreadsLeft(suspects, block_exit=False))
 
     def watch_exit(self) -> None:
         if _blocking_threads():
@@ -54,8 +55,8 @@ class ThreadLeaks:
         threading.main_thread().join()  # returns once the interpreter waits for the other threads
         time.sleep(_GRACE)
         if survivors := _blocking_threads():
-            suspects = [(self._owners.get(thread), safe_text(thread.name)) for thread in survivors]
-            self._link.send("threads", suspects=suspects, block_exit=True)
+            suspects = [LeftThread(self._owners.get(thread), safe_text(thread.name)) for thread in survivors]
+            self._link.send(ThreadsLeft(suspects, block_exit=True))
             os._exit(0)
 
 

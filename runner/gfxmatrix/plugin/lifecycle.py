@@ -9,7 +9,8 @@ from typing import Any
 
 import pytest
 
-from gfxmatrix.plugin.link import Link
+from gfxmatrix.contract import events
+from gfxmatrix.plugin.link import Link, now
 from gfxmatrix.processes.output import safe_text
 
 _START_STUB = "import sys; sys.path.append(sys.argv[1]); from gfxmatrix.processes.stub import main; main()"
@@ -20,7 +21,7 @@ def set_options(config: pytest.Config, link: Link) -> None:
     """The supervisor decides how many workers there are and when to stop, whatever the ini file says."""
     option = config.option
     if option.maxfail:
-        link.send("max_failures", count=option.maxfail)
+        link.send(events.MaxFailures(option.maxfail))
     option.maxfail = 0
     option.continue_on_collection_errors = True
     if hasattr(option, "numprocesses") and not hasattr(config, "workerinput"):
@@ -31,7 +32,7 @@ def set_options(config: pytest.Config, link: Link) -> None:
 
 def set_workers(option: Namespace, link: Link) -> None:
     if hasattr(option, "numprocesses"):
-        workers = link.orders["workers"]
+        workers = link.orders.workers
         option.numprocesses, option.maxprocesses = (workers if workers > 1 else 0), None
         if workers == 1:
             option.dist = "no"
@@ -49,10 +50,10 @@ class Lifecycle:
     def pytest_xdist_setupnodes(self, config: pytest.Config, specs: Sequence[Any]) -> None:
         """Workers start through the supervisor, which pins each to a GPU and forks it from the parent."""
         home = str(Path(__file__).parents[2])
-        self._link.send("controller", dist=config.option.dist)
+        self._link.send(events.Controlling(now(), config.option.dist))
         for spec in specs:
             spec.python = shlex.join(
-                [sys.executable, "-IS", "-c", _START_STUB, home, self._link.orders["socket"]]
+                [sys.executable, "-IS", "-c", _START_STUB, home, self._link.orders.socket]
             )
 
     @pytest.hookimpl(wrapper=True)
@@ -67,12 +68,12 @@ class Lifecycle:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self) -> Generator[None, None, None]:
-        self._link.send("finishing")
+        self._link.send(events.Finishing(now()))
         yield
 
     @pytest.hookimpl(trylast=True)
     def pytest_unconfigure(self) -> None:
-        self._link.send("finished")
+        self._link.send(events.Finished())
 
 
 def _encodable(value: Any) -> Any:

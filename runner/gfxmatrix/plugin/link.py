@@ -4,10 +4,13 @@ import faulthandler
 import os
 import time
 from functools import partial
-from typing import Any
+from typing import TypeVar
 
+from gfxmatrix.contract import events, wire
+from gfxmatrix.contract.greetings import Hello
+from gfxmatrix.contract.outcomes import Phase
 from gfxmatrix.contract.variables import STACKS_SIGNAL
-from gfxmatrix.processes.channel import Channel, Message, encoded
+from gfxmatrix.processes.channel import Channel, encoded
 from gfxmatrix.processes.output import KEPT_AT_EACH_END, head_and_tail
 
 _TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
@@ -17,38 +20,39 @@ now = partial(time.clock_gettime, time.CLOCK_MONOTONIC)
 _since_boot = partial(time.clock_gettime, time.CLOCK_BOOTTIME)
 _own_pid = partial(os.getpid)
 _seek = partial(os.lseek)
-_PHASE_EVENTS = {phase: encoded({"event": "phase", "phase": phase}) for phase in ("call", "teardown")}
+_PHASE_EVENTS = {phase: encoded(wire.packed(events.PhaseBegan(phase))) for phase in Phase}
+_Answer = TypeVar("_Answer", bound=events.Answer)
 
 
 class Link:
     def __init__(self, path: str, process: str) -> None:
         """To be made while pytest captures, so that descriptors 1 and 2 are its capture files."""
         self._channel = Channel.connect(path)
+        self.always_ask = False
+        """Whether every test must ask for room."""
         self._pid = os.getpid()
         self._captures = [os.dup(file) for file in (1, 2) if _is_capture(file)]
         self._stacks = os.memfd_create("stacks")
         self._read_load = partial(os.pread, os.open("/proc/loadavg", os.O_RDONLY), 128, 0)
         self.dump_stacks_to_supervisor()
-        self._channel.send({"event": "hello", "process": int(process)}, [self._stacks, *self._captures])
-        self.orders = self._answer()
+        self._channel.send(wire.packed(Hello(int(process))), [self._stacks, *self._captures])
+        self.orders = self._answer(events.Orders)
 
     def dump_stacks_to_supervisor(self) -> None:
         faulthandler.enable(self._stacks)
         faulthandler.register(STACKS_SIGNAL, self._stacks)
 
-    def send(self, event: str, **fields: Any) -> None:
-        fields["event"], fields["at"] = event, now()
-        self._send_line(encoded(fields))
+    def send(self, event: events.Event) -> None:
+        self._send_line(encoded(wire.packed(event)))
 
-    def send_phase(self, phase: str) -> None:
+    def send_phase(self, phase: Phase) -> None:
         self._send_line(_PHASE_EVENTS[phase])
 
-    def ask(self, event: str, **fields: Any) -> Message:
-        self.send(event, **fields)
-        return self._answer()
+    def ask(self, event: events.Event, answer: type[_Answer]) -> _Answer:
+        self.send(event)
+        return self._answer(answer)
 
-    def birth_mark(self) -> tuple[int, int]:
-        """Any process born later has a greater start tick or, within this tick, a greater pid."""
+    def birth_mark(self) -> events.BirthMark:
         return int(_since_boot() * _TICKS_PER_SECOND), int(self._read_load().rpartition(b" ")[2])
 
     def cap_captured_output(self) -> None:
@@ -65,9 +69,10 @@ class Link:
             os._exit(0)  # a test's fork has fallen back into pytest, and would run the other tests again
         self._channel.send_line(line)
 
-    def _answer(self) -> Message:
-        if (answer := self._channel.receive()) is None:
+    def _answer(self, kind: type[_Answer]) -> _Answer:
+        if (message := self._channel.receive()) is None:
             os._exit(1)
+        answer: _Answer = wire.unpacker(kind)(message)
         return answer
 
 

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 import pytest
 
+from gfxmatrix.contract.decisions import Needs
 from gfxmatrix.errors import ConfigError, suggest
 from gfxmatrix.matrix.conditions import Condition
 from gfxmatrix.matrix.dtypes import parse_dtype
@@ -62,17 +63,18 @@ def marked_rule(mark: pytest.Mark, choices: Mapping[str, Collection[str]]) -> Ru
     )
 
 
-def marked_resources(mark: pytest.Mark) -> dict[str, int]:
-    known = ("device_memory", "host_memory", "alone")
+def marked_needs(mark: pytest.Mark, nearer: Needs) -> Needs:
+    """What a marker `nearer` to the test has set stands."""
     if mark.args:
-        raise ConfigError(mark.name, f"takes keywords only: {', '.join(known)}.")
-    resources = {}
-    for key, value in mark.kwargs.items():
-        if key not in known:
-            raise ConfigError(f"{mark.name}.{key}", f"unknown key. {suggest(key, known)}")
-        if value:
-            resources[key] = 1 if key == "alone" else _bytes(value, f"{mark.name}.{key}")
-    return resources
+        raise ConfigError(mark.name, f"takes keywords only: {', '.join(Needs._fields)}.")
+    for key in mark.kwargs:
+        if key not in Needs._fields:
+            raise ConfigError(f"{mark.name}.{key}", f"unknown key. {suggest(key, Needs._fields)}")
+    device, host = (
+        _bytes(mark.kwargs.get(key) or 0, f"{mark.name}.{key}") for key in ("device_memory", "host_memory")
+    )
+    alone = nearer.alone or bool(mark.kwargs.get("alone"))
+    return Needs(nearer.device_memory or device, nearer.host_memory or host, alone)
 
 
 def _bytes(size: object, key: str) -> int:

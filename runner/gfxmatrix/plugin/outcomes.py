@@ -3,14 +3,18 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import pytest
 
+from gfxmatrix.contract.events import ProblemFound, Summary
+from gfxmatrix.contract.outcomes import Outcome, Phase, ProblemKind
+from gfxmatrix.contract.places import Place
 from gfxmatrix.plugin import link
 from gfxmatrix.processes.output import safe_text
 
 _STRICT_XPASS = ("[XPASS(strict)]", "Unexpected success", "Failed: Unexpected success")
+# Other plugins make up phases of their own.
+_PHASES: dict[str | None, Phase] = {phase: phase for phase in Phase}
 
 
 class Crashed(Exception):
@@ -24,51 +28,51 @@ class TimedOut(Exception):
 def report_problem(kind: str, where: str, message: str) -> None:
     """Record a fault that is not one test's outcome."""
     if link.active:
-        link.active.send("problem", kind=kind, where=safe_text(where), message=safe_text(message))
+        link.active.send(ProblemFound(ProblemKind.parse(kind), safe_text(where), safe_text(message)))
 
 
-def summarize(reports: Sequence[pytest.TestReport], root: Path) -> dict[str, Any]:
+def summarize(reports: Sequence[pytest.TestReport], root: Path, ran_on: Place, duration: float) -> Summary:
     if failed := next((report for report in reports if report.failed), None):
-        summary = describe_failure(failed, root) | {"phase": failed.when, "output": _output(reports[-1])}
-        if summary["message"].startswith(_STRICT_XPASS):
-            return summary | {"outcome": "xpassed", "strict": True}
-        return summary | {"outcome": "failed" if failed.when == "call" else "error"}
+        summary = describe_failure(failed, Outcome.FAILED if failed.when == "call" else Outcome.ERROR, root)
+        if summary.message.startswith(_STRICT_XPASS):
+            summary = summary._replace(outcome=Outcome.XPASSED, strict=True)
+        return summary._replace(ran_on=ran_on, duration=duration, output=_output(reports[-1]))
+    outcome, phase, message = _without_failure(reports)
+    return Summary(outcome, phase, message, ran_on if outcome.ran else Place.NONE, duration)
+
+
+def _without_failure(reports: Sequence[pytest.TestReport]) -> tuple[Outcome, Phase | None, str]:
     for report in reports:
         if hasattr(report, "context"):  # a subtest that was skipped does not skip its test
             continue
         if hasattr(report, "wasxfail"):
-            outcome = "xfailed" if report.skipped else "xpassed"
-            return {"outcome": outcome, "phase": report.when, "message": safe_text(report.wasxfail)}
+            outcome = Outcome.XFAILED if report.skipped else Outcome.XPASSED
+            return outcome, _PHASES.get(report.when), safe_text(report.wasxfail)
         if report.skipped:
-            return {
-                "outcome": "skipped",
-                "phase": report.when,
-                "message": skip_reason(report),
-                "ran_on": "none",
-            }
+            return Outcome.SKIPPED, _PHASES.get(report.when), skip_reason(report)
     if any(str(report.outcome) == "rerun" for report in reports):
-        return {
-            "outcome": "flaky",
-            "phase": "call",
-            "message": "passed when pytest-rerunfailures ran it again",
-        }
+        return Outcome.FLAKY, Phase.CALL, "passed when pytest-rerunfailures ran it again"
     if not any(report.when == "call" for report in reports):
-        return {"outcome": "not_run", "phase": None, "message": "pytest never called it", "ran_on": "none"}
-    return {"outcome": "passed", "phase": "call", "message": ""}
+        return Outcome.NOT_RUN, None, "pytest never called it"
+    return Outcome.PASSED, Phase.CALL, ""
 
 
-def describe_failure(report: pytest.TestReport | pytest.CollectReport, root: Path) -> dict[str, Any]:
+def describe_failure(
+    report: pytest.TestReport | pytest.CollectReport, outcome: Outcome, root: Path
+) -> Summary:
     details = report.longreprtext
     crash = getattr(report.longrepr, "reprcrash", None)
     marked = [line[1:].strip() for line in details.splitlines() if line.startswith("E ")]
     message = crash.message if crash else marked[-1] if marked else details
     file, line = _place(report, root)
-    return {
-        "message": safe_text(message),
-        "details": safe_text(details),
-        "file": safe_text(file),
-        "line": line,
-    }
+    return Summary(
+        outcome,
+        _PHASES.get(report.when),
+        safe_text(message),
+        details=safe_text(details),
+        file=safe_text(file),
+        line=line,
+    )
 
 
 def skip_reason(report: pytest.TestReport | pytest.CollectReport) -> str:

@@ -7,6 +7,10 @@ from typing import Any, TextIO
 
 import pytest
 
+from gfxmatrix.contract import events
+from gfxmatrix.contract.decisions import NO_NEEDS
+from gfxmatrix.contract.outcomes import Outcome, Phase
+from gfxmatrix.contract.places import Place
 from gfxmatrix.plugin import device_errors
 from gfxmatrix.plugin.cell import RunningCell
 from gfxmatrix.plugin.collecting import TEST_ID
@@ -19,6 +23,7 @@ from gfxmatrix.plugin.selection import DECISION
 from gfxmatrix.processes.output import safe_text
 
 _Wrapper = Generator[None, Any, Any]
+_PLAIN_FAILURES = (Outcome.FAILED, Outcome.ERROR)
 
 
 class TestReporter:
@@ -28,39 +33,39 @@ class TestReporter:
         self._cell = cell
         self._link = link
         self._deadlines = deadlines
-        self._gpu_kind = cell.toolchain[:4] if cell.ran_on == "device" else None
+        self._gpu_vendor = cell.vendor if cell.ran_on is Place.DEVICE else None
         self._threads = ThreadLeaks(link)
         self._reports: list[pytest.TestReport] = []
-        self._override: dict[str, str] = {}
-        self._ran_on = "none"
+        self._override: tuple[Outcome, str] | None = None
+        self._ran_on = Place.NONE
         self._due = float("inf")
-        self._late_in: str | None = None
+        self._late_in: Phase | None = None
         self._streams: tuple[TextIO, ...] = ()
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> _Wrapper:
-        test_id, resources = item.stash[TEST_ID], item.stash[DECISION].resources
-        if resources or self._link.orders["always_ask"]:
-            refusal = self._link.ask("admit", id=test_id)["refusal"]
+        test_id = item.stash[TEST_ID]
+        if self._link.always_ask or item.stash[DECISION].needs != NO_NEEDS:
+            refusal = self._link.ask(events.RoomWanted(now(), test_id), events.Admitted).refusal
             if refusal:
                 item.add_marker(pytest.mark.skip(reason=refusal))
-        self._reports, self._override, self._late_in = [], {}, None
+        self._reports, self._override, self._late_in = [], None, None
         place = self._place(item)
-        self._ran_on = place or "device"
+        self._ran_on = place or Place.DEVICE
         started = now()
         limit = self._set_due(self._deadlines.whole_test(item))
-        self._link.send("start", id=test_id, limit=limit, ran_on=self._ran_on, born=self._link.birth_mark())
+        self._link.send(events.Started(started, test_id, limit, self._ran_on, self._link.birth_mark()))
 
         handled = yield
 
-        state = device_errors.synchronize(self._gpu_kind)
-        result = {"ran_on": place or ("device" if state.in_use else "cpu")}
-        result |= summarize(self._reports, self._cell.root)
-        if result["outcome"] in ("failed", "error"):
-            result |= self._override
+        state = device_errors.synchronize(self._gpu_vendor)
+        ran_on = place or (Place.DEVICE if state.in_use else Place.CPU)
+        summary = summarize(self._reports, self._cell.root, ran_on, now() - started)
+        if self._override and summary.outcome in _PLAIN_FAILURES:
+            summary = summary._replace(outcome=self._override[0], message=self._override[1])
         self._reports = []
         self._threads.note(test_id)
-        self._finish(item, result | {"duration": now() - started}, state.error)
+        self._finish(item, summary, state.error)
         return handled
 
     @pytest.hookimpl(wrapper=True, trylast=True)
@@ -69,29 +74,29 @@ class TestReporter:
         try:
             return (yield)
         finally:
-            self._end_phase("setup")
+            self._end_phase(Phase.SETUP)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> _Wrapper:
-        self._begin_phase("call", self._deadlines.call_only(item))
+        self._begin_phase(Phase.CALL, self._deadlines.call_only(item))
         try:
             return (yield)
         except (Crashed, TimedOut) as error:
-            outcome = "crashed" if isinstance(error, Crashed) else "timeout"
-            self._override = {"outcome": outcome, "message": safe_text(str(error))}
+            outcome = Outcome.CRASHED if isinstance(error, Crashed) else Outcome.TIMEOUT
+            self._override = outcome, safe_text(str(error))
             raise
         finally:
-            if self._gpu_kind:
-                device_errors.synchronize(self._gpu_kind)
-            self._end_phase("call")
+            if self._gpu_vendor:
+                device_errors.synchronize(self._gpu_vendor)
+            self._end_phase(Phase.CALL)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_teardown(self, item: pytest.Item) -> _Wrapper:
-        self._begin_phase("teardown", self._deadlines.teardown_only(item))
+        self._begin_phase(Phase.TEARDOWN, self._deadlines.teardown_only(item))
         try:
             return (yield)
         finally:
-            self._end_phase("teardown")
+            self._end_phase(Phase.TEARDOWN)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -106,53 +111,53 @@ class TestReporter:
             with self._threads.shared_fixture():
                 return (yield)
         finally:
-            self._link.send("shared_fixture", born=[before, self._link.birth_mark()])
+            self._link.send(events.SharedFixtureMade(before, self._link.birth_mark()))
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
-        if self._link.orders["debugging"] and any(report.failed for report in self._reports):
-            result = {"ran_on": self._ran_on, "duration": 0} | summarize(self._reports, self._cell.root)
-            self._link.send("result", result=result)
-        self._link.send("abandoned", cause=safe_text(excinfo.exconly()))
+        if self._link.orders.debugging and any(report.failed for report in self._reports):
+            summary = summarize(self._reports, self._cell.root, self._ran_on, duration=0)
+            self._link.send(events.Ended(summary, waits=False))
+        self._link.send(events.Abandoned(safe_text(excinfo.exconly())))
 
     def pytest_unconfigure(self) -> None:
         self._threads.watch_exit()
 
-    def _place(self, item: pytest.Item) -> str | None:
+    def _place(self, item: pytest.Item) -> Place | None:
         """Where the test runs; None when that depends on whether it touches the GPU."""
         used = getattr(item, "fixturenames", None)
         if used and "kernel_library" in used:
             return self._cell.ran_on
-        if not self._gpu_kind:
-            return "cpu"
+        if not self._gpu_vendor:
+            return Place.CPU
         if used and "gfx_device" in used:
-            return "device" if self._cell.facts.get("torch_device") == "gpu" else "cpu"
-        return "device" if used is None else None
+            return Place.DEVICE if self._cell.facts.get("torch_device") == "gpu" else Place.CPU
+        return Place.DEVICE if used is None else None
 
     def _set_due(self, limit: float) -> float:
         self._due = now() + limit if limit else float("inf")
         return limit
 
-    def _begin_phase(self, phase: str, limit: float | None) -> None:
-        if limit is None:
-            self._link.send_phase(phase)
-        else:
-            self._link.send("phase", phase=phase, limit=self._set_due(limit))
+    def _begin_phase(self, phase: Phase, limit: float | None) -> None:
+        self._link.send_phase(phase)
+        if limit is not None:
+            self._link.send(events.LimitChanged(now(), self._set_due(limit)))
 
-    def _end_phase(self, phase: str) -> None:
+    def _end_phase(self, phase: Phase) -> None:
         self._link.cap_captured_output()
         if not self._late_in and now() > self._due:
             self._late_in = phase
 
-    def _finish(self, item: pytest.Item, result: dict[str, Any], device_error: str | None) -> None:
+    def _finish(self, item: pytest.Item, summary: events.Summary, device_error: str | None) -> None:
         if MARGIN in item.stash:
-            result["margin"] = item.stash[MARGIN]
-        if device_error and result["outcome"] not in ("failed", "error", "xfailed"):
-            result |= {"outcome": "failed", "message": f"left the device unusable: {safe_text(device_error)}"}
+            summary = summary._replace(margin=item.stash[MARGIN])
+        if device_error and summary.outcome not in (*_PLAIN_FAILURES, Outcome.XFAILED):
+            message = f"left the device unusable: {safe_text(device_error)}"
+            summary = summary._replace(outcome=Outcome.FAILED, message=message)
         if self._late_in or device_error or any(stream.closed for stream in self._streams):
             # The next test could not trust this process.
-            self._link.ask("retire", result=result, late_in=self._late_in)
+            self._link.ask(events.Retiring(summary, self._late_in), events.GoOn)
             os._exit(0)
-        if result["outcome"] in ("passed", "skipped", "xfailed"):
-            self._link.send("result", result=result)
+        if summary.outcome.is_failure or summary.strict:
+            self._link.ask(events.Ended(summary, waits=True), events.GoOn)
         else:
-            self._link.ask("result", result=result, waits=True)  # fail-fast must not let the next test start
+            self._link.send(events.Ended(summary, waits=False))

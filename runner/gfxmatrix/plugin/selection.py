@@ -1,29 +1,18 @@
 """Decide what becomes of each collected test in this cell."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 import pytest
 
+from gfxmatrix.contract.decisions import NO_NEEDS, RUN, Action, Decision
+from gfxmatrix.contract.description import Selection
 from gfxmatrix.errors import ConfigError
 from gfxmatrix.matrix.globs import id_matches
 from gfxmatrix.matrix.rules import Rule, deciding_rule
-from gfxmatrix.plugin.cell import RunningCell, Selection
+from gfxmatrix.plugin.cell import RunningCell
 from gfxmatrix.plugin.dtype_split import dtype_of
-from gfxmatrix.plugin.markers import RULE_MARKERS, check_names, marked_dtypes, marked_resources, marked_rule
+from gfxmatrix.plugin.markers import RULE_MARKERS, check_names, marked_dtypes, marked_needs, marked_rule
 
-
-@dataclass(frozen=True)
-class Decision:
-    action: Literal["run", "xfail", "unstable", "skip", "exclude", "deselect", "uncovered", "error"]
-    reason: str = ""
-    rule: str = ""
-    resources: Mapping[str, int] = field(default_factory=dict)
-
-
-RUN = Decision("run")
 DECISION = pytest.StashKey[Decision]()
 
 
@@ -31,7 +20,7 @@ class Selector:
     def __init__(self, cell: RunningCell, selection: Selection) -> None:
         self._cell = cell
         self._selection = selection
-        self._rules = [rule for rule in selection.rules if rule.may_apply(cell.facts, ("test", "suite"))]
+        self._rules = [Rule.from_json(rule, selection.choices) for rule in selection.rules]
 
     def decide(self, item: pytest.Item, suite: str | None = None) -> Decision:
         marks = [mark for mark in item.iter_markers() if mark.name.startswith("gfx_")]
@@ -40,7 +29,7 @@ class Selector:
                 check_names(mark, self._selection.choices)
             return self._placement(item, marks) or self._by_rules(item.nodeid, marks, suite)
         except ConfigError as error:
-            return Decision("error", f"bad marker: {error}")
+            return Decision(Action.ERROR, f"bad marker: {error}")
 
     def leaves_out(self, file: Path) -> bool:
         """Whether none of the paths given could name a test in it."""
@@ -57,7 +46,7 @@ class Selector:
             {**facts, "test": collector_id},
         )
         return (
-            Decision("skip", rule.explanation, rule.name)
+            Decision(Action.SKIP, rule.explanation, rule.name)
             if rule and rule.action in ("skip", "exclude")
             else RUN
         )
@@ -66,18 +55,18 @@ class Selector:
         """Why the test does not belong to this cell and tier at all."""
         selection, dtype = self._selection, self._cell.dtype.name
         if selection.paths and not any(_lies_in(item, path, self._cell.root) for path in selection.paths):
-            return Decision("deselect", "not among the paths given")
+            return Decision(Action.DESELECT, "not among the paths given")
         if selection.tier_tests and not any(id_matches(glob, item.nodeid) for glob in selection.tier_tests):
-            return Decision("deselect", f"not among the tests of the tier {self._cell.tier}")
+            return Decision(Action.DESELECT, f"not among the tests of the tier {self._cell.tier}")
         for mark in marks:
             if mark.name == "gfx_tier" and selection.tiers and not set(mark.args) & set(selection.tiers):
                 return Decision(
-                    "deselect", f"marked for the tier {', '.join(map(str, mark.args))}", mark.name
+                    Action.DESELECT, f"marked for the tier {', '.join(map(str, mark.args))}", mark.name
                 )
             if mark.name == "gfx_dtypes" and dtype not in (marked := marked_dtypes(mark)):
                 if marked.isdisjoint(selection.matrix_dtypes):
-                    return Decision("uncovered", " or ".join(sorted(marked)), mark.name)
-                return Decision("deselect", f"not marked for {dtype}", mark.name)
+                    return Decision(Action.UNCOVERED, " or ".join(sorted(marked)), mark.name)
+                return Decision(Action.DESELECT, f"not marked for {dtype}", mark.name)
         if selection.split_dtypes is None or _follows_cell(item, marks):
             return None
         own = dtype_of(item)
@@ -85,25 +74,26 @@ class Selector:
         if home == dtype:
             return None
         if home in selection.arch_dtypes:
-            return Decision("deselect", f"runs in the {home} cell", "split_by_dtype")
-        return Decision("uncovered", home, "split_by_dtype")
+            return Decision(Action.DESELECT, f"runs in the {home} cell", "split_by_dtype")
+        return Decision(Action.UNCOVERED, home, "split_by_dtype")
 
     def _by_rules(self, test_id: str, marks: list[pytest.Mark], suite: str | None) -> Decision:
         if not (marks or self._rules):
             return RUN
-        resources: dict[str, int] = {}
+        needs = NO_NEEDS
         rules: list[Rule] = list(self._rules)
         for mark in marks:
             if mark.name in RULE_MARKERS:
                 rules.append(marked_rule(mark, self._selection.choices))
             elif mark.name == "gfx_resources":
-                resources = marked_resources(mark) | resources
+                needs = marked_needs(mark, needs)
         facts = {**self._cell.facts, "test": test_id, **({"suite": suite} if suite else {})}
         rule = deciding_rule(rules, facts)
-        if rule is None or rule.action == "env":
-            return Decision("run", resources=resources)
-        ignored = self._selection.ignore_rules and rule.action in ("skip", "xfail")
-        return Decision("run" if ignored else rule.action, rule.explanation, rule.name, resources)
+        if rule is None:
+            return Decision(Action.RUN, needs=needs)
+        action = Action.parse(rule.action)
+        ignored = self._selection.ignore_rules and action in (Action.SKIP, Action.XFAIL)
+        return Decision(Action.RUN if ignored else action, rule.explanation, rule.name, needs)
 
 
 def _follows_cell(item: pytest.Item, marks: list[pytest.Mark]) -> bool:

@@ -5,11 +5,11 @@ import os
 import socket
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, Self
+from typing import Any
+
+from gfxmatrix.contract.wire import to_json
 
 Message = dict[str, Any]
-
-_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class Channel:
@@ -22,7 +22,7 @@ class Channel:
         self._unread: list[Message] = []
 
     @classmethod
-    def connect(cls, path: str) -> Self:
+    def connect(cls, path: str) -> "Channel":
         connection = socket.socket(socket.AF_UNIX)
         with _short_path(path) as address:
             connection.connect(address)
@@ -83,7 +83,7 @@ class Channel:
 
 
 def encoded(message: Message) -> bytes:
-    return (_encode(message) + "\n").encode()
+    return (to_json(message) + "\n").encode()
 
 
 def listen(path: str) -> socket.socket:

@@ -3,14 +3,14 @@
 import os
 import sys
 
+from gfxmatrix.contract.greetings import WorkerWanted
+from gfxmatrix.contract.wire import packed
 from gfxmatrix.processes.channel import Channel
 
 
 def main() -> None:
     channel = Channel.connect(sys.argv[2])
-    channel.send(
-        {"event": "spawn", "argv": sys.argv[3:], "cwd": os.getcwd(), "env": dict(os.environ)}, [0, 1]
-    )
+    channel.send(packed(WorkerWanted(sys.argv[3:], os.getcwd(), dict(os.environ))), [0, 1])
     os.close(0)
     os.close(1)
     channel.receive()

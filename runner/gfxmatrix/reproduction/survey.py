@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from gfxmatrix.contract.decisions import RUN, Action, Decision
 from gfxmatrix.contract.outcomes import Status
 from gfxmatrix.contract.places import Place
 from gfxmatrix.devices.pool import DevicePool
@@ -15,7 +16,6 @@ from gfxmatrix.results.journal import Journal
 from gfxmatrix.results.model import CellResult, Problem, ToolchainRecord
 from gfxmatrix.supervision.cell_setup import CellSetup
 from gfxmatrix.supervision.control import Observer, RunControl
-from gfxmatrix.supervision.ledger import Decision
 from gfxmatrix.supervision.round.admission import HostMemory
 from gfxmatrix.supervision.suite_sequence import Shared, SuiteSequence
 
@@ -50,10 +50,12 @@ def survey_cell(matrix: Matrix, plan: CellPlan, options: RunOptions) -> Survey:
     suites = {
         ledger.suite: {
             **{
-                file: Decision("error" if result.is_failure else "skip", result.message, result.rule)
+                file: Decision(
+                    Action.ERROR if result.is_failure else Action.SKIP, result.message, result.rule
+                )
                 for file, result in ledger.whole_files.items()
             },
-            **{test: ledger.decisions.get(test, Decision()) for test in ledger.collected or ()},
+            **{test: ledger.decisions.get(test, RUN) for test in ledger.collected or ()},
         }
         for ledger in runner.ledgers
     }

@@ -4,16 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from gfxmatrix.contract.decisions import Action
 from gfxmatrix.matrix.conditions import Facts
 from gfxmatrix.matrix.rules import Rule
-
-ACTIONS = ("exclude", "deselect", "uncovered")
 
 
 class LeftOut(NamedTuple):
     suite: str
     id: str
-    action: str
+    action: Action
     reason: str
     rule: str
 
@@ -27,7 +26,7 @@ def why_left_out(tests: Iterable[LeftOut]) -> dict[tuple[str, str], set[str]]:
     by_dtype: dict[tuple[str, str], set[str]] = {}
     others: dict[tuple[str, str], set[str]] = defaultdict(set)
     for test in tests:
-        if test.action == "uncovered":
+        if test.action is Action.UNCOVERED:
             by_dtype[test.suite, test.id] = {f"no cell has the dtype {test.reason}"}
         elif test.for_its_dtype:
             by_dtype.setdefault((test.suite, test.id), {"none of these cells has its dtype"})
@@ -36,7 +35,7 @@ def why_left_out(tests: Iterable[LeftOut]) -> dict[tuple[str, str], set[str]]:
     return by_dtype | others
 
 
-def actions_on_matches(rule: Rule, facts: Facts, tests: Iterable[LeftOut]) -> set[str]:
+def actions_on_matches(rule: Rule, facts: Facts, tests: Iterable[LeftOut]) -> set[Action]:
     """What became of those of a cell's left-out tests that the rule matches."""
     return {
         test.action

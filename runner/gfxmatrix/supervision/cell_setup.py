@@ -1,26 +1,22 @@
-"""What a cell's processes are given: their interpreter, variables, arguments and description."""
+"""What a cell's processes are given: their interpreter, variables and description."""
 
-import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass
 
-from gfxmatrix.build.placeholders import suite_words
+from gfxmatrix.contract import wire
+from gfxmatrix.contract.description import CellDescription
 from gfxmatrix.contract.places import Place
-from gfxmatrix.contract.variables import CELL_VARIABLE, PLUGIN
+from gfxmatrix.contract.variables import CELL_VARIABLE
 from gfxmatrix.devices.discovery import hide_gpus
 from gfxmatrix.matrix.model import Matrix, Tier
 from gfxmatrix.matrix.settings import DEFAULT_TIMEOUT
 from gfxmatrix.planning.builds import BuiltCell
 from gfxmatrix.planning.options import RunOptions
-from gfxmatrix.planning.preload import torch_can_come_first
 from gfxmatrix.planning.pytest_arguments import PytestArguments
 from gfxmatrix.supervision.launchers import LaunchSpec, scratch_path
-
-_FOREIGN_ARGUMENTS = ("--noconftest", "-o", "addopts=", "-o", "testpaths=")
+from gfxmatrix.supervision.suite_setup import SuiteSetup
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +67,7 @@ class CellSetup:
         return LaunchSpec(
             python=plan.interpreter.executable,
             prefix=plan.interpreter.launcher,
-            preload=self._preload(suite),
+            preload=self.suite(suite).preload(),
             cwd=self.matrix.root,
             variables=tuple(sorted(variables.items())),
         )
@@ -81,7 +77,7 @@ class CellSetup:
         """Set after `preload` is imported, so that cells can share a parent."""
         cell, build_dir = self.built.plan.cell, self.built.build_dir
         description = scratch_path("cell")
-        description.write_text(json.dumps(self._description(suite), default=os.fspath))
+        description.write_text(wire.to_json(self.suite(suite).description(self._description(suite))))
         try:
             yield {
                 **({} if self.built.plan.ran_on == Place.DEVICE else hide_gpus()),
@@ -95,107 +91,25 @@ class CellSetup:
         finally:
             description.unlink(missing_ok=True)
 
-    def pytest_command(self, suite: str) -> list[str]:
-        settings, markers = self.matrix.suites[suite], self.tier and self.tier.settings.markers
-        own = (
-            _FOREIGN_ARGUMENTS
-            if settings.pytest is None
-            else self._fill(suite, "pytest", *settings.pytest, *settings.args)
+    def suite(self, suite: str | None) -> SuiteSetup:
+        return SuiteSetup(suite, self.matrix, self.built, self.options, self.arguments)
+
+    def _description(self, suite: str | None) -> CellDescription:
+        plan, cell = self.built.plan, self.built.plan.cell
+        return CellDescription(
+            name=cell.name,
+            toolchain=cell.toolchain.name,
+            vendor=cell.arch.kind,
+            arch=cell.arch.name,
+            dtype_name=cell.dtype.name,
+            wavefront=cell.arch.wavefront,
+            ran_on=plan.ran_on,
+            tier=self.tier.name if self.tier else None,
+            seed=self.seed,
+            axes=dict(cell.axes),
+            root=self.matrix.root,
+            build_dir=self.built.build_dir,
+            library=self.built.library,
+            exit_timeout=self.exit_timeout,
+            facts=self.facts(suite),
         )
-        by_tier = ["-m", markers] if markers and settings.pytest is not None else []
-        return [
-            "-m",
-            "pytest",
-            "-p",
-            PLUGIN,
-            f"--rootdir={self.matrix.root}",
-            *own,
-            *by_tier,
-            *self.arguments.options,
-        ]
-
-    def _preload(self, suite: str | None) -> tuple[str, ...]:
-        matrix = self.matrix
-        arguments = matrix.suites[suite].pytest if suite else None
-        if arguments is None:
-            return ()
-        if matrix.run.preload is not None:
-            return matrix.run.preload
-        paths = tuple(_paths(arguments, matrix.root))
-        return (
-            ("torch",)
-            if "torch" in self.built.plan.facts and torch_can_come_first(matrix.root, paths)
-            else ()
-        )
-
-    def _fill(self, suite: str, key: str, *words: str) -> list[str]:
-        plan = self.built.plan
-        return suite_words(
-            self.matrix, plan.cell, plan.installed, self.built.build_dir, words, f"suites.{suite}.{key}"
-        )
-
-    def _description(self, suite: str | None) -> dict[str, Any]:
-        """`plugin.cell` reads this."""
-        matrix, plan, tier = self.matrix, self.built.plan, self.tier
-        cell, facts = plan.cell, self.facts(suite)
-        split = suite and matrix.suites[suite].split_by_dtype
-        return {
-            "cell": {
-                "name": cell.name,
-                "toolchain": cell.toolchain.name,
-                "arch": cell.arch.name,
-                "dtype": cell.dtype.name,
-                "wavefront": cell.arch.wavefront,
-                "ran_on": plan.ran_on,
-                "tier": tier and tier.name,
-                "seed": self.seed,
-                "axes": dict(cell.axes),
-                "root": matrix.root,
-                "build_dir": self.built.build_dir,
-                "library": self.built.library,
-                "exit_timeout": self.exit_timeout,
-                "facts": facts,
-            },
-            "selection": {
-                "rules": [
-                    rule.to_json() for rule in matrix.rules if rule.may_apply(facts, ("test", "suite"))
-                ],
-                "choices": dict(matrix.choices),
-                "tiers": tier and sorted(tier.covers),
-                "tier_tests": tier.settings.tests if tier else (),
-                "paths": self.arguments.paths,
-                "split_dtypes": matrix.sibling_dtypes(cell, suite, tier) if suite and split else None,
-                "matrix_dtypes": list({each.dtype.name for each in matrix.cells}),
-                "arch_dtypes": [
-                    each.dtype.name for each in matrix.cells if replace(each, dtype=cell.dtype) == cell
-                ]
-                if split
-                else (),
-                "ignore_rules": self.options.ignore_rules,
-            },
-            "foreign": self._foreign(suite) if suite else None,
-            "suite_paths": {
-                name: _paths(each.pytest, matrix.root) for name, each in matrix.suites.items() if each.pytest
-            },
-        }
-
-    def _foreign(self, suite: str) -> dict[str, Any] | None:
-        settings = self.matrix.suites[suite]
-        targets = {
-            "gtest": settings.gtest,
-            "ctest": settings.ctest and [settings.ctest],
-            "command": settings.command,
-        }
-        for kind, target in targets.items():
-            if target:
-                return {
-                    "kind": kind,
-                    "target": self._fill(suite, kind, *target),
-                    "args": self._fill(suite, "args", *settings.args),
-                }
-        return None
-
-
-def _paths(arguments: tuple[str, ...], root: Path) -> list[str]:
-    files = (argument.partition("::")[0] for argument in arguments if not argument.startswith("-"))
-    return [file for file in files if os.path.exists(root / file)]  # noqa: PTH110

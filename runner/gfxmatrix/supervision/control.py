@@ -2,10 +2,10 @@
 
 import threading
 from collections.abc import Mapping
-from typing import Any
 
 from gfxmatrix.build.builder import BuildResult
 from gfxmatrix.build.targets import BuildTarget
+from gfxmatrix.contract.decisions import Decision
 from gfxmatrix.errors import GfxmatrixError
 from gfxmatrix.planning.plan import CellPlan
 from gfxmatrix.results.model import CellResult, Problem, TestResult
@@ -22,8 +22,8 @@ class Observer:
 
     def cell_started(self, plan: CellPlan) -> None: ...
 
-    def tests_decided(self, cell: str, suite: str, decisions: Mapping[str, Any]) -> None:
-        """A `ledger.Decision` for each collected test that does not simply run."""
+    def tests_decided(self, cell: str, suite: str, decisions: Mapping[str, Decision]) -> None:
+        """For each collected test that does not simply run."""
 
     def tests_found(self, cell: str, count: int) -> None: ...
 

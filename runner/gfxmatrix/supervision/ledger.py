@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from gfxmatrix.contract.decisions import Action, Decision
 from gfxmatrix.contract.outcomes import Outcome, Phase, ProblemKind
 from gfxmatrix.contract.places import Place
 from gfxmatrix.planning.options import Chooser
@@ -14,17 +14,7 @@ from gfxmatrix.results.model import Attempt, Evidence, Problem, TestResult
 from gfxmatrix.results.owed import Collected
 from gfxmatrix.supervision.control import Observer, RunControl
 
-_ELSEWHERE = ("exclude", "deselect", "uncovered")
 _MOST_ATTEMPTS_KEPT = 100
-
-
-class Decision(NamedTuple):
-    """As `plugin.selection` made it."""
-
-    action: str = "run"
-    reason: str = ""
-    rule: str = ""
-    resources: Mapping[str, int] = {}
 
 
 class Ledger:
@@ -80,9 +70,9 @@ class Ledger:
         self._observer.tests_decided(self.cell, self.suite, self.decisions)
         own = [
             *files,
-            *(each for each in ids if each not in decisions or decisions[each].action not in _ELSEWHERE),
+            *(each for each in ids if each not in decisions or decisions[each].action.has_result),
         ]
-        excluded = (each.reason for each in decisions.values() if each.action == "exclude")
+        excluded = (each.reason for each in decisions.values() if each.action is Action.EXCLUDE)
         self.journal.note_collection(self.suite, Collected.of(own, is_empty=is_empty, excluded=excluded))
         chosen = self._chosen_from(own)
         self.journal.expect(self.suite, chosen)
@@ -119,7 +109,7 @@ class Ledger:
         self.recorded += 1
         self.pending.pop(test_id, None)
         if decision := self.decisions.get(test_id):
-            result.rule, result.unstable = decision.rule, decision.action == "unstable"
+            result.rule, result.unstable = decision.rule, decision.action is Action.UNSTABLE
         if earlier := self._current.get(test_id):
             result = self._after_retry(earlier, result) if test_id == self.alone else _worse(earlier, result)
         self._current[test_id] = result
@@ -222,10 +212,10 @@ class Ledger:
 
     def _ruled_out(self, test_id: str) -> TestResult | None:
         decision = self.decisions.get(test_id)
-        if not decision or decision.action not in ("skip", "error"):
+        if not decision or decision.action not in (Action.SKIP, Action.ERROR):
             return None
         result = self._unrun(
-            test_id, Outcome.SKIPPED if decision.action == "skip" else Outcome.ERROR, decision.reason
+            test_id, Outcome.SKIPPED if decision.action is Action.SKIP else Outcome.ERROR, decision.reason
         )
         return replace(result, phase=Phase.COLLECT, rule=decision.rule)
 
@@ -241,7 +231,7 @@ class Ledger:
         )
 
     def _note_uncovered(self) -> None:
-        counts = Counter(each.reason for each in self.decisions.values() if each.action == "uncovered")
+        counts = Counter(each.reason for each in self.decisions.values() if each.action is Action.UNCOVERED)
         if counts:
             dtypes = ", ".join(f"{dtype} ({count})" for dtype, count in counts.most_common())
             self.problem(

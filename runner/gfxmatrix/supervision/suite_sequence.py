@@ -138,7 +138,7 @@ class SuiteSequence:
                 observer=shared.observer,
                 limits=limits,
                 spawn=spec.spawn_in_terminal if limits.debugging else launcher.spawn,
-                argv=setup.pytest_command(suite),
+                argv=setup.suite(suite).pytest_command(),
                 cwd=setup.matrix.root,
                 env=variables,
                 leases=self._leases,

@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from gfxmatrix.contract.decisions import Needs
 from gfxmatrix.devices.model import Gpu
 from gfxmatrix.matrix.archs import parse_arch
 from gfxmatrix.supervision.round.admission import Admission, HostMemory
@@ -23,7 +24,7 @@ def host():
 
 def enqueue(admission, gpu=FIRST, **needs):
     worker = Worker(gpu)
-    admission.enqueue(worker, needs)
+    admission.enqueue(worker, Needs(**needs))
     return worker
 
 

@@ -4,6 +4,7 @@ from datetime import date
 
 import pytest
 
+from gfxmatrix.contract.decisions import Action
 from gfxmatrix.matrix.load import load_matrix
 from gfxmatrix.results.audit import audit
 from gfxmatrix.results.left_out import LeftOut
@@ -148,7 +149,7 @@ def test_a_rule_is_retired_only_on_evidence(project, match, outcome, fields, sta
     ("others", "left_out", "tiers", "doubt"),
     [
         ([case("y", "not_run")], [], "", "did not run all"),
-        ([], [LeftOut("unit", "tests/a.py::y", "deselect", "nightly", "gfx_tier")], "", "another tier"),
+        ([], [LeftOut("unit", "tests/a.py::y", Action.DESELECT, "nightly", "gfx_tier")], "", "another tier"),
         ([], [], '[suites.slow]\npytest = ["."]\n[tiers.quick]\nsuites = ["unit"]\n', "another tier"),
     ],
 )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from gfxmatrix.contract.decisions import Decision
 from gfxmatrix.errors import ExitCode
 from gfxmatrix.frontends.options import pass_matrix, tier_option
 from gfxmatrix.frontends.outline_format import format_options, print_as
@@ -16,10 +17,9 @@ from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.planning.options import RunOptions
 from gfxmatrix.reporting.audit import audit_outline
 from gfxmatrix.results.audit import audit
-from gfxmatrix.results.left_out import ACTIONS, LeftOut
+from gfxmatrix.results.left_out import LeftOut
 from gfxmatrix.results.run_folder import new_run_id
 from gfxmatrix.scheduling.engine import run_matrix
-from gfxmatrix.supervision.ledger import Decision
 
 # Away from reports/, so that nobody imports or merges its failures by accident.
 _FOLDER = ".gfxmatrix/audits"
@@ -32,7 +32,7 @@ class _NotingLeftOut(Progress):
 
     def tests_decided(self, cell: str, suite: str, decisions: Mapping[str, Decision]) -> None:
         for test, (action, reason, rule, _) in decisions.items():
-            if action in ACTIONS:
+            if not action.has_result:
                 self.left_out.setdefault(cell, []).append(LeftOut(suite, test, action, reason, rule))
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from xml.etree import ElementTree
 
+from gfxmatrix.contract.outcomes import Outcome
 from gfxmatrix.plugin.foreign.program import Excerpt, Invocation, Program
 
 # Inherited, these would hide cases, stop at one, or change their order.
@@ -17,13 +18,13 @@ _NEUTRAL = dict.fromkeys(
 )
 ALSO_DISABLED = "--gtest_also_run_disabled_tests"
 _FIXED = ("--gtest_color=no", "--gtest_shuffle=0", "--gtest_repeat=1", ALSO_DISABLED)
-_ENDS = {"       OK ": "passed", "  FAILED  ": "failed", "  SKIPPED ": "skipped"}
+_ENDS = {"       OK ": Outcome.PASSED, "  FAILED  ": Outcome.FAILED, "  SKIPPED ": Outcome.SKIPPED}
 _END = re.compile(rf"\[({'|'.join(_ENDS)})\] (.+?)(?:, where .*| \(\d+ ms\))?\s*$")
 
 
 @dataclass(frozen=True)
 class Verdict:
-    outcome: str  # passed, failed, skipped, crashed, or not_started
+    outcome: Outcome  # NOT_RUN: the process ended before the case began.
     message: str = ""
 
 
@@ -56,18 +57,18 @@ class Batch:
             elif started and (found := _END.search(line)) and found[2] == case:
                 said.add(line[: found.start()])
                 self.finished = case
-                self._failures |= _ENDS[found[1]] == "failed"
+                self._failures |= _ENDS[found[1]] == Outcome.FAILED
                 return Verdict(_ENDS[found[1]], str(said))
             else:
                 said.add(line)
         self.waiting.clear()
         verdict = self._from_report(case, str(said))
-        self._failures |= verdict is not None and verdict.outcome == "failed"
+        self._failures |= verdict is not None and verdict.outcome == Outcome.FAILED
         if verdict:
             return verdict
         when = "during" if started else "before"
         return Verdict(
-            "crashed" if started else "not_started", f"{self.program.ending} {when} {case}\n{said}"
+            Outcome.CRASHED if started else Outcome.NOT_RUN, f"{self.program.ending} {when} {case}\n{said}"
         )
 
     def _from_report(self, case: str, said: str) -> Verdict | None:
@@ -82,12 +83,12 @@ class Batch:
         if element is None:
             return None
         if element.get("timestamp", "").startswith(("1969", "1970")):  # Listed, but never begun.
-            return Verdict("skipped", said) if self.program.process.returncode == 0 else None
+            return Verdict(Outcome.SKIPPED, said) if self.program.process.returncode == 0 else None
         if failures := element.findall("failure"):
-            return Verdict("failed", "\n".join(each.text or "" for each in failures))
+            return Verdict(Outcome.FAILED, "\n".join(each.text or "" for each in failures))
         if element.get("result") == "skipped":
-            return Verdict("skipped", "\n".join(each.text or "" for each in element.findall("skipped")))
-        return Verdict("passed")
+            return Verdict(Outcome.SKIPPED, "\n".join(each.text or "" for each in element.findall("skipped")))
+        return Verdict(Outcome.PASSED)
 
     def await_exit(self, seconds: float) -> str | None:
         """What was wrong with the exit, which failed cases do not explain. TimeoutError if none comes."""

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import pytest
 
-from gfxmatrix.plugin.cell import description
+from gfxmatrix.contract.description import SuiteDescription
 from gfxmatrix.plugin.foreign.command import CommandItem
 from gfxmatrix.plugin.foreign.ctest import CTestFolder
 from gfxmatrix.plugin.foreign.googletest import GoogleTestBinary
@@ -21,10 +21,13 @@ from gfxmatrix.plugin.foreign.scheduling import scheduler
 class ForeignSuite:
     """GoogleTest binaries, a CTest folder or a command, in place of Python files."""
 
+    def __init__(self, suite: SuiteDescription) -> None:
+        self._suite = suite
+
     @pytest.hookimpl(wrapper=True)
     def pytest_sessionstart(self, session: pytest.Session) -> Generator[None, None, None]:
         yield
-        session.collect = lambda: iter(collectors(session, **description()["foreign"]))  # type: ignore[method-assign]
+        session.collect = lambda: iter(collectors(session, **vars(self._suite)))  # type: ignore[method-assign]
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_make_scheduler(self, config: pytest.Config, log: object) -> object:

@@ -11,6 +11,8 @@ from typing import Any
 
 import pytest
 
+from gfxmatrix.contract.outcomes import Outcome, ProblemKind
+from gfxmatrix.contract.places import Place
 from gfxmatrix.plugin.foreign.batch import ALSO_DISABLED, Batch, Verdict, neutral
 from gfxmatrix.plugin.foreign.items import ForeignItem, cell_of_suite
 from gfxmatrix.plugin.foreign.program import Excerpt, Invocation, Program
@@ -81,7 +83,9 @@ class Binary:
         # Until a start and an end line are seen, a hang or crash in a batch could not be pinned on a case.
         # `repro` takes that risk, since it needs even the first case in its victim's process.
         self._announces = "GFXMATRIX_REPLAY" in os.environ
-        self._bad_exits: set[str] = set()  # Each kind is reported once, however many batches there are.
+        self._bad_exits: set[ProblemKind] = (
+            set()
+        )  # Each kind is reported once, however many batches there are.
 
     def run(self, item: "GoogleTestItem") -> Verdict:
         if self._batch and list(islice(self._batch.waiting, 1)) != [item.case.name]:
@@ -94,17 +98,17 @@ class Binary:
         except BaseException:
             self.stop()
             raise
-        if verdict.outcome in ("crashed", "not_started"):
+        if verdict.outcome in (Outcome.CRASHED, Outcome.NOT_RUN):
             self.stop()
         else:
             self._announces = batch.finished == item.case.name
-        if verdict.outcome == "failed" and batch.waiting and cell_of_suite().ran_on == "device":
+        if verdict.outcome == Outcome.FAILED and batch.waiting and cell_of_suite().ran_on is Place.DEVICE:
             self.stop()  # After a kernel's fault, every later call in that process would fail too.
-        if verdict.outcome == "not_started" and batch.finished:
+        if verdict.outcome == Outcome.NOT_RUN and batch.finished:
             # It died between two cases. If this one starts in a new process, the fault was not its own.
             retried = self.run(item)
-            if retried.outcome != "not_started":
-                self._problem("exit_crash", f"after {batch.finished}, it {verdict.message}")
+            if retried.outcome != Outcome.NOT_RUN:
+                self._problem(ProblemKind.EXIT_CRASH, f"after {batch.finished}, it {verdict.message}")
             return retried
         return verdict
 
@@ -118,16 +122,17 @@ class Binary:
             return
         seconds = cell_of_suite().exit_timeout
         try:
-            if "exit_hang" not in self._bad_exits and (wrong := self._batch.await_exit(seconds)):
-                self._bad_exit("exit_crash", wrong)
+            if ProblemKind.EXIT_HANG not in self._bad_exits and (wrong := self._batch.await_exit(seconds)):
+                self._bad_exit(ProblemKind.EXIT_CRASH, wrong)
         except TimeoutError:
             self._bad_exit(
-                "exit_hang", f"was still running {seconds:g} s after its last case, {item.case.name}"
+                ProblemKind.EXIT_HANG,
+                f"was still running {seconds:g} s after its last case, {item.case.name}",
             )
         finally:
             self.stop()
 
-    def _bad_exit(self, kind: str, message: str) -> None:
+    def _bad_exit(self, kind: ProblemKind, message: str) -> None:
         if kind not in self._bad_exits:
             self._bad_exits.add(kind)
             self._problem(kind, message)
@@ -137,7 +142,7 @@ class Binary:
             self._batch.close()
             self._batch = None
 
-    def _problem(self, kind: str, message: str) -> None:
+    def _problem(self, kind: ProblemKind, message: str) -> None:
         report_problem(kind, self.label, f"{self.label}: {message}")
 
     def _cases_from(self, item: "GoogleTestItem") -> list[str]:
@@ -163,11 +168,11 @@ class GoogleTestItem(ForeignItem):
 
     def runtest(self) -> None:
         verdict = self.binary.run(self)
-        if verdict.outcome == "skipped":
+        if verdict.outcome == Outcome.SKIPPED:
             pytest.skip(verdict.message or "skipped by the test")
-        if verdict.outcome == "failed":
+        if verdict.outcome == Outcome.FAILED:
             pytest.fail(verdict.message, pytrace=False)
-        if verdict.outcome != "passed":
+        if verdict.outcome != Outcome.PASSED:
             raise Crashed(f"{self.binary.label} {verdict.message}")
 
     @property

@@ -13,7 +13,6 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
 
 import pytest
 
@@ -53,7 +52,7 @@ class Program:
         self._partial = b""
         self._ended = False
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Program":
         return self
 
     def __exit__(self, *_: object) -> None:

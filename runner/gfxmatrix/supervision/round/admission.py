@@ -1,20 +1,19 @@
 """Room for tests that declare their memory, or ask for the GPU alone."""
 
 import threading
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
+from gfxmatrix.contract.decisions import Needs
 from gfxmatrix.supervision.round.worker import Worker
 
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-Needs = Mapping[str, int]
 
 
 class HostMemory:
-    """Shared by all the cells of a run."""
+    """Shared by all the cells of a run. The emulator's device memory is not counted: it is mapped lazily."""
 
     def __init__(self) -> None:
         self.total: int = psutil.virtual_memory().total
@@ -45,10 +44,10 @@ class Admission:
 
     def refusal(self, worker: Worker, needs: Needs) -> str | None:
         """Why the test can never fit."""
-        wanted, gpu = needs.get("device_memory", 0), worker.gpu
+        wanted, gpu = needs.device_memory, worker.gpu
         if gpu and gpu.memory and wanted > gpu.memory:
             return f"needs {_gib(wanted)} of device memory; {gpu.name} has {_gib(gpu.memory)}"
-        if (wanted := _on_host(needs)) > self._host.total:
+        if (wanted := needs.host_memory) > self._host.total:
             return f"needs {_gib(wanted)} of host memory; this host has {_gib(self._host.total)}"
         return None
 
@@ -61,7 +60,7 @@ class Admission:
             if (
                 worker.gpu not in blocked
                 and self._fits(worker, needs)
-                and self._host.reserve(_on_host(needs))
+                and self._host.reserve(needs.host_memory)
             ):
                 self._inside[worker] = self._waiting.pop(worker)
                 admitted.append(worker)
@@ -72,19 +71,14 @@ class Admission:
     def leave(self, worker: Worker) -> None:
         self._waiting.pop(worker, None)
         if needs := self._inside.pop(worker, None):
-            self._host.release(_on_host(needs))
+            self._host.release(needs.host_memory)
 
     def _fits(self, worker: Worker, needs: Needs) -> bool:
         others = [each for other, each in self._inside.items() if other.gpu == worker.gpu]
-        if others and any("alone" in each for each in (needs, *others)):
+        if others and any(each.alone for each in (needs, *others)):
             return False
-        total = sum(each.get("device_memory", 0) for each in (needs, *others))
+        total = sum(each.device_memory for each in (needs, *others))
         return not (worker.gpu and worker.gpu.memory) or total <= worker.gpu.memory
-
-
-def _on_host(needs: Needs) -> int:
-    """The emulator's device memory is not counted: its pages exist only once they are touched."""
-    return needs.get("host_memory", 0)
 
 
 def _gib(size: int) -> str:

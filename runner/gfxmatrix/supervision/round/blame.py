@@ -5,6 +5,7 @@ import re
 import signal
 import time
 
+from gfxmatrix.contract.events import Summary
 from gfxmatrix.contract.outcomes import Outcome, ProblemKind
 from gfxmatrix.errors import UsageError
 from gfxmatrix.processes.child import PACKAGE
@@ -13,7 +14,7 @@ from gfxmatrix.results.model import Evidence
 from gfxmatrix.supervision.round.context import SuiteContext
 from gfxmatrix.supervision.round.events import Events, timed_out
 from gfxmatrix.supervision.round.evidence import cause_of_death, examine_dead
-from gfxmatrix.supervision.round.worker import Worker
+from gfxmatrix.supervision.round.worker import Stage, Worker
 
 _FRAME_FILE = re.compile(r'File "([^"]+\.py)", line|\(([^()]+\.py):\d+\)')
 _TESTS_FAILED, _INTERRUPTED, _USAGE_ERROR, _NO_TESTS = 1, 2, 4, 5
@@ -34,12 +35,12 @@ class Blame:
     def hang(self, worker: Worker, evidence: Evidence) -> None:
         ledger, limit, output = self._ledger, worker.limit, worker.last_output
         place = self._own_frame(evidence.stacks)
-        if worker.stage == "testing":
+        if worker.stage is Stage.TESTING:
             self._fail_test(worker, Outcome.TIMEOUT, timed_out(limit, worker.phase), output, evidence)
-        elif worker.stage == "exiting":
+        elif worker.stage is Stage.EXITING:
             message = f"pytest had not exited {limit:g} s after its last test"
             ledger.problem(ProblemKind.EXIT_HANG, place or self._last_test(worker), message, output, evidence)
-        elif worker.stage == "idle":
+        elif worker.stage is Stage.IDLE:
             message = f"pytest did nothing for {limit:g} s between tests"
             ledger.problem(ProblemKind.PYTEST, place or ledger.suite, message, output, evidence)
         else:
@@ -56,19 +57,19 @@ class Blame:
     def death(self, worker: Worker, *, undisturbed: bool) -> None:
         """For a process that ended by itself. `undisturbed`: no other process of the round has failed."""
         cause, code = cause_of_death(worker), worker.child.returncode or 0
-        if worker.stage == "testing":
+        if worker.stage is Stage.TESTING:
             self._fail_test(worker, Outcome.CRASHED, cause, worker.output(), examine_dead(worker))
-        elif worker.stage == "exiting":
+        elif worker.stage is Stage.EXITING:
             self._judge_exit(worker, cause, undisturbed)
-        elif code == _USAGE_ERROR and worker.stage == "starting":
+        elif code == _USAGE_ERROR and worker.stage is Stage.STARTING:
             self._refused(worker)
         elif code == -signal.SIGKILL and worker.subject not in self._killed_before:
             self._killed_before.update(
-                [worker.subject] if worker.stage == "collecting" and worker.subject else []
+                [worker.subject] if worker.stage is Stage.COLLECTING and worker.subject else []
             )
             self.killed_from_outside = True
             self.trouble, self.trouble_output = f"pytest was {cause}", worker.output()
-        elif worker.stage in ("starting", "collecting") and (
+        elif worker.stage in (Stage.STARTING, Stage.COLLECTING) and (
             worker.subject or code < 0 or not worker.finished
         ):
             evidence = examine_dead(worker)
@@ -103,20 +104,18 @@ class Blame:
                 self._ledger.problem(ProblemKind.LEAK, owner or self._ledger.suite, message)
 
     def _fail_test(
-        self, worker: Worker, outcome: str, message: str, output: str, evidence: Evidence | None
+        self, worker: Worker, outcome: Outcome, message: str, output: str, evidence: Evidence | None
     ) -> None:
-        self._events.record(
-            worker,
-            fatal=True,
-            outcome=outcome,
-            ran_on=worker.ran_on,
-            phase=worker.phase,
+        summary = Summary(
+            outcome,
+            worker.phase,
+            message,
+            worker.ran_on,
             duration=min(time.monotonic(), worker.deadline) - worker.since,
-            message=message,
             output=output,
-            evidence=evidence,
             file=worker.subject.partition("::")[0],
         )
+        self._events.record(worker, summary, fatal=True, evidence=evidence)
 
     def _judge_exit(self, worker: Worker, cause: str, undisturbed: bool) -> None:
         code = worker.child.returncode or 0

@@ -9,8 +9,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from gfxmatrix.contract import wire
+from gfxmatrix.contract.greetings import Greeting, WorkerWanted
 from gfxmatrix.contract.variables import KERNEL_VARIABLE, PROCESS_VARIABLE, SOCKET_VARIABLE
-from gfxmatrix.processes.channel import Channel, Message, listen
+from gfxmatrix.processes.channel import Channel, listen
 from gfxmatrix.processes.child import wait_readable
 from gfxmatrix.processes.output import read_text
 from gfxmatrix.supervision.launchers import SpawnOrder, scratch_path
@@ -20,12 +22,13 @@ from gfxmatrix.supervision.round.worker import Worker
 
 _KILL_PATIENCE = 15.0
 _LOG_KEPT_AT_EACH_END = 128 << 10
+_read_greeting = wire.unpacker(Greeting)
 
 
 class Crew:
     def __init__(self, context: SuiteContext) -> None:
         self.socket = str(scratch_path("supervisor"))
-        self.requests: list[tuple[Channel, Message]] = []
+        self.requests: list[tuple[Channel, WorkerWanted]] = []
         """xdist's requests for workers that have not been met yet."""
         self._context = context
         self._listener = listen(self.socket)
@@ -50,7 +53,7 @@ class Crew:
             stub, request = self.requests.pop(0)
             pipes = stub.take_files()
             try:
-                self._start(request["argv"], Path(request["cwd"]), request["env"], pipes, stub)
+                self._start(request.argv, Path(request.cwd), request.env, pipes, stub)
             finally:
                 for pipe in pipes:
                     os.close(pipe)
@@ -75,9 +78,10 @@ class Crew:
             if first is None and not channel.closed:
                 continue
             self._strangers.remove(channel)
-            if first and first["event"] == "spawn":
-                self.requests.append((channel, first))
-            elif first and (worker := self._workers.get(first["process"])) and not worker.link:
+            greeting: Greeting | None = _read_greeting(first) if first else None
+            if isinstance(greeting, WorkerWanted):
+                self.requests.append((channel, greeting))
+            elif greeting and (worker := self._workers.get(greeting.process)) and not worker.link:
                 worker.link = channel
                 worker.stacks_file, *worker.captures = channel.take_files()
                 greeted.append(worker)

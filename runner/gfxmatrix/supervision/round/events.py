@@ -1,23 +1,24 @@
-"""What each event from the plugin means. `plugin/` sends them; each method here is named after one."""
+"""What each of the plugin's events means to the supervisor."""
 
 import time
-from typing import Any
+from typing import assert_never
 
-from gfxmatrix.contract.outcomes import Phase
-from gfxmatrix.contract.places import Place
+from gfxmatrix.contract import events, wire
+from gfxmatrix.contract.decisions import NO_NEEDS, RUN
+from gfxmatrix.contract.outcomes import Outcome, Phase, ProblemKind
 from gfxmatrix.matrix.settings import DEFAULT_TIMEOUT
 from gfxmatrix.processes.channel import Message
-from gfxmatrix.results.model import TestResult
-from gfxmatrix.supervision.ledger import Decision
+from gfxmatrix.results.model import Evidence, TestResult
 from gfxmatrix.supervision.round.admission import Admission
 from gfxmatrix.supervision.round.context import SuiteContext
 from gfxmatrix.supervision.round.crew import Crew
 from gfxmatrix.supervision.round.evidence import examine_dead
-from gfxmatrix.supervision.round.worker import Worker
+from gfxmatrix.supervision.round.worker import Stage, Worker
 
 _LONGEST_SILENCE = 60.0
 # After a crash, xdist's other schedulers hand the fatal test to another worker.
 _RUN_EACH_TEST_AS_MEANT = ("load", "worksteal", "each")
+_read_event = wire.unpacker(events.Event)
 
 
 class Events:
@@ -34,10 +35,18 @@ class Events:
         self._dist = "load"
         self._run: list[str] | None = None
 
-    def handle(self, worker: Worker, event: Message) -> None:
+    def handle(self, worker: Worker, message: Message) -> None:
+        try:
+            event: events.Event = _read_event(message)
+        except wire.WireError as error:
+            self._ledger.problem(
+                ProblemKind.PYTEST, worker.subject or self._ledger.suite, f"pytest sent {error}"
+            )
+            self._crew.dismiss(worker)
+            return
         if not worker.doomed:
-            getattr(self, f"_{event['event']}")(worker, event)
-        elif event["event"] in ("retire", "result", "admit", "collected"):
+            self._dispatch(worker, event)
+        elif isinstance(event, events.Retiring | events.Ended | events.RoomWanted | events.Collected):
             self._crew.dismiss(worker)
 
     def give_orders(self, worker: Worker) -> None:
@@ -47,9 +56,8 @@ class Events:
             ignored |= {_file_of(each) for each in ledger.collected or () if "::" in each} - {
                 _file_of(ledger.alone)
             }
-        worker.enter("starting", "", time.monotonic(), limits.collect)
-        self._answer(
-            worker,
+        worker.enter(Stage.STARTING, "", time.monotonic(), limits.collect)
+        orders = events.Orders(
             ignore=list(ignored),
             workers=self._workers,
             socket=self._crew.socket,
@@ -58,22 +66,20 @@ class Events:
             debugging=limits.debugging,
             terse=not (self._context.show_output or limits.debugging),
         )
+        self._answer(worker, orders)
 
     def admit_waiting(self) -> None:
         for worker in self.admission.admit():
-            worker.enter("idle", "", time.monotonic(), 0)
-            self._answer(worker, refusal=None)
+            worker.enter(Stage.IDLE, "", time.monotonic(), 0)
+            self._answer(worker, events.Admitted(refusal=None))
 
-    def record(self, worker: Worker, *, fatal: bool, **fields: Any) -> None:
+    def record(
+        self, worker: Worker, summary: events.Summary, *, fatal: bool, evidence: Evidence | None = None
+    ) -> None:
         """Give the worker's running test its outcome."""
-        result = TestResult(
-            id=worker.subject,
-            suite=self._ledger.suite,
-            worker=worker.number,
-            started=round(worker.since - self._context.cell_started, 4),
-            device=worker.gpu.id if worker.gpu else "",
-            **fields,
-        )
+        result = self._result(worker.subject, summary)
+        result.worker, result.started = worker.number, round(worker.since - self._context.cell_started, 4)
+        result.device, result.evidence = worker.gpu.id if worker.gpu else "", evidence
         self.saw_failure = self.saw_failure or result.is_failure
         if fatal:
             worker.blamed = worker.subject
@@ -84,133 +90,139 @@ class Events:
         ):
             self._ledger.record(result, fatal=fatal, neighbours=worker.neighbours)
         self.admission.leave(worker)
-        worker.enter("idle", "", time.monotonic(), 0)
+        worker.enter(Stage.IDLE, "", time.monotonic(), 0)
 
-    def _answer(self, worker: Worker, **fields: Any) -> None:
+    def _dispatch(self, worker: Worker, event: events.Event) -> None:  # noqa: C901 (a case for each event)
+        context = self._context
+        match event:
+            case events.PhaseBegan():
+                worker.phase = event.phase
+            case events.Started():
+                self._start(worker, event)
+            case events.Ended():
+                self.record(worker, event.summary, fatal=False)
+                if event.waits and not (context.control.stop.is_set() or self._ledger.must_retry_now):
+                    self._answer(worker, events.GoOn())
+            case events.LimitChanged():
+                worker.set_limit(event.at, event.limit)
+            case events.RoomWanted():
+                self._admit(worker, event)
+            case events.Retiring():
+                self._retire(worker, event)
+            case events.Controlling():
+                self._dist, worker.gpu = event.dist, None
+                worker.enter(Stage.IDLE, "", event.at, 0)
+            case events.MaxFailures():
+                context.control.max_failures = context.control.max_failures or event.most
+            case events.Collecting():
+                worker.enter(Stage.COLLECTING, event.id, event.at, context.limits.collect)
+            case events.FileEnded():
+                self.saw_failure = self.saw_failure or event.failed
+                worker.files[event.id] = self._result(event.id, event.summary)
+            case events.Collected():
+                self._collected(worker, event)
+            case events.SharedFixtureMade():
+                worker.shared_births.append((event.before, event.after))
+            case events.ThreadsLeft():
+                worker.threads, worker.threads_block_exit = event.threads, event.block_exit
+            case events.Abandoned():
+                worker.abandoned = event.cause
+            case events.ProblemFound():
+                self._ledger.problem(event.kind, event.where or self._ledger.suite, event.message)
+            case events.Finishing():
+                self._finishing(worker, event)
+            case events.Finished():
+                worker.finished = True
+            case _:
+                assert_never(event)
+
+    def _answer(self, worker: Worker, answer: events.Answer) -> None:
         self.asked = True
         if worker.link:
-            worker.link.send(fields)
+            worker.link.send(wire.packed(answer))
 
-    def _controller(self, worker: Worker, event: Message) -> None:
-        self._dist, worker.gpu = event["dist"], None
-        worker.enter("idle", "", event["at"], 0)
-
-    def _max_failures(self, worker: Worker, event: Message) -> None:
-        self._context.control.max_failures = self._context.control.max_failures or event["count"]
-
-    def _collecting(self, worker: Worker, event: Message) -> None:
-        worker.enter("collecting", event["id"], event["at"], self._context.limits.collect)
-
-    def _collect_result(self, worker: Worker, event: Message) -> None:
-        result = TestResult(
-            id=event["id"],
+    def _result(self, test_id: str, summary: events.Summary) -> TestResult:
+        return TestResult(
+            id=test_id,
             suite=self._ledger.suite,
-            ran_on=Place.NONE,
-            phase=Phase.COLLECT,
-            duration=0,
-            **event["result"],
+            ran_on=summary.ran_on,
+            outcome=summary.outcome,
+            phase=summary.phase,
+            duration=summary.duration,
+            message=summary.message,
+            details=summary.details,
+            output=summary.output,
+            file=summary.file,
+            line=summary.line,
+            rule=summary.rule,
+            strict=summary.strict,
+            margin=summary.margin,
         )
-        self.saw_failure = self.saw_failure or event["failed"]  # even where a rule makes a skip of it
-        worker.files[result.id] = result
 
-    def _collected(self, worker: Worker, event: Message) -> None:
+    def _collected(self, worker: Worker, event: events.Collected) -> None:
         ledger = self._ledger
-        decisions = {test_id: Decision(*fields) for test_id, fields in event["decisions"].items()}
-        ledger.register(event["ids"], decisions, worker.files)
-        found = set(event["ids"])
+        ledger.register(event.ids, event.decisions, worker.files)
+        found = set(event.ids)
         if self._run is None:
             self._run = [
                 each for each in ([ledger.alone] if ledger.alone else ledger.pending) if each in found
             ]
-        worker.enter("idle", "", event["at"], 0)
+        worker.enter(Stage.IDLE, "", event.at, 0)
         if not found.issuperset(self._run):
             self.collections_differ = True
             return
         shared = worker.stub is not None
-        has_needs = any(each.resources for each in ledger.decisions.values())
-        self._answer(
-            worker,
-            run=self._run,
-            always_ask=shared and (has_needs or self._dist not in _RUN_EACH_TEST_AS_MEANT),
-        )
+        has_needs = any(each.needs != NO_NEEDS for each in ledger.decisions.values())
+        always_ask = shared and (has_needs or self._dist not in _RUN_EACH_TEST_AS_MEANT)
+        self._answer(worker, events.Share(self._run, always_ask))
 
-    def _admit(self, worker: Worker, event: Message) -> None:
-        test_id = event["id"]
-        needs = self._ledger.decisions.get(test_id, Decision()).resources
+    def _admit(self, worker: Worker, event: events.RoomWanted) -> None:
+        test_id = event.id
+        needs = self._ledger.decisions.get(test_id, RUN).needs
         if worker.stub and test_id not in self._ledger.pending and self._dist != "each":
-            self._answer(worker, refusal="it has its outcome already")
+            self._answer(worker, events.Admitted("it has its outcome already"))
         elif refusal := self.admission.refusal(worker, needs):
-            self._answer(worker, refusal=refusal)
+            self._answer(worker, events.Admitted(refusal))
         else:
-            worker.enter("queued", test_id, event["at"], 0)
+            worker.enter(Stage.QUEUED, test_id, event.at, 0)
             self.admission.enqueue(worker, needs)
 
-    def _start(self, worker: Worker, event: Message) -> None:
-        test_id, limit = event["id"], event["limit"]
-        worker.enter("testing", test_id, event["at"], limit)
-        worker.phase, worker.ran_on = Phase.SETUP, event["ran_on"]
+    def _start(self, worker: Worker, event: events.Started) -> None:
+        test_id, limit = event.id, event.limit
+        worker.enter(Stage.TESTING, test_id, event.at, limit)
+        worker.phase, worker.ran_on = Phase.SETUP, event.ran_on
         if not self._context.limits.debugging:
             worker.remind_at = worker.since + min(limit / 2 or _LONGEST_SILENCE, _LONGEST_SILENCE)
-        worker.births.append((tuple(event["born"]), test_id))
+        worker.births.append((event.born, test_id))
         if worker.number is None:
             worker.number = next(self._context.worker_numbers)
         if worker.gpu and worker.stub:
             sharing = [each for each in self._crew if each is not worker and each.gpu == worker.gpu]
             # One that has just died may have hurt the device, and its context is not yet torn down.
             worker.neighbours = {
-                each.blamed or each.subject for each in sharing if each.stage == "testing" or each.blamed
+                each.blamed or each.subject for each in sharing if each.stage is Stage.TESTING or each.blamed
             }
             for each in sharing:
-                if each.stage == "testing":
+                if each.stage is Stage.TESTING:
                     each.neighbours.add(test_id)
 
-    def _phase(self, worker: Worker, event: Message) -> None:
-        worker.phase = event["phase"]
-        if "limit" in event:
-            worker.set_limit(event["at"], event["limit"])
-
-    def _result(self, worker: Worker, event: Message) -> None:
-        self.record(worker, fatal=False, **event["result"])
-        if event.get("waits") and not (self._context.control.stop.is_set() or self._ledger.must_retry_now):
-            self._answer(worker)
-
-    def _retire(self, worker: Worker, event: Message) -> None:
-        """The test overran before the supervisor noticed, or left the device or the process unusable."""
-        fields = event["result"] | {"evidence": examine_dead(worker)}
-        if event["late_in"]:
-            fields |= {
-                "outcome": "timeout",
-                "phase": event["late_in"],
-                "message": timed_out(worker.limit, event["late_in"]),
-            }
-        self.record(worker, fatal=True, **fields)
+    def _retire(self, worker: Worker, event: events.Retiring) -> None:
+        summary = event.summary
+        if late_in := event.late_in:
+            message = timed_out(worker.limit, late_in)
+            summary = summary._replace(outcome=Outcome.TIMEOUT, phase=late_in, message=message)
+        self.record(worker, summary, fatal=True, evidence=examine_dead(worker))
         self._crew.dismiss(worker)
 
-    def _shared_fixture(self, worker: Worker, event: Message) -> None:
-        before, after = map(tuple, event["born"])
-        worker.shared_births.append((before, after))
-
-    def _threads(self, worker: Worker, event: Message) -> None:
-        worker.threads, worker.threads_block_exit = event["suspects"], "block_exit" in event
-
-    def _abandoned(self, worker: Worker, event: Message) -> None:
-        worker.abandoned = event["cause"]
-
-    def _problem(self, worker: Worker, event: Message) -> None:
-        self._ledger.problem(event["kind"], event["where"] or self._ledger.suite, event["message"])
-
-    def _finishing(self, worker: Worker, event: Message) -> None:
+    def _finishing(self, worker: Worker, event: events.Finishing) -> None:
         limit = self._context.limits.exit
-        if worker.stage in ("testing", "collecting") and worker.subject:
-            worker.set_limit(event["at"], limit)  # pytest is leaving in mid-test; the blame stays
+        if worker.stage in (Stage.TESTING, Stage.COLLECTING) and worker.subject:
+            worker.set_limit(event.at, limit)  # pytest is leaving in mid-test; the blame stays
         else:
-            worker.enter("exiting", "", event["at"], limit)
-
-    def _finished(self, worker: Worker, event: Message) -> None:
-        worker.finished = True
+            worker.enter(Stage.EXITING, "", event.at, limit)
 
 
-def timed_out(limit: float, phase: str | None) -> str:
+def timed_out(limit: float, phase: Phase | None) -> str:
     return f"timed out after {limit:g} s in its {phase}"
 
 

@@ -12,7 +12,7 @@ from gfxmatrix.supervision.round.context import SuiteContext
 from gfxmatrix.supervision.round.crew import Crew
 from gfxmatrix.supervision.round.events import Events
 from gfxmatrix.supervision.round.evidence import examine_hung
-from gfxmatrix.supervision.round.worker import Worker
+from gfxmatrix.supervision.round.worker import Stage, Worker
 
 _TICK = 0.1
 _BATCH = 0.02
@@ -67,7 +67,7 @@ class PytestRound:
         for worker in self._crew:
             self._hold_to_deadline(worker, now)
         self._keep_books(now)
-        if heard and not self.events.asked and self._main.stage != "exiting":
+        if heard and not self.events.asked and self._main.stage is not Stage.EXITING:
             time.sleep(_BATCH)
         elif len(self._crew):
             soonest = min(now + _BATCH if each.evidence else each.deadline for each in self._crew)
@@ -78,12 +78,12 @@ class PytestRound:
             return 0
         # In this order, so that everything a dead process has said is heard before it is judged.
         ended = worker.child.poll() is not None
-        events = worker.link.drain() if worker.link else []
-        for event in events:
-            self.events.handle(worker, event)
+        messages = worker.link.drain() if worker.link else []
+        for message in messages:
+            self.events.handle(worker, message)
         if ended:
             self._bury(worker)
-        return len(events)
+        return len(messages)
 
     def _bury(self, worker: Worker) -> None:
         control, leases = self._context.control, self._context.leases
@@ -95,7 +95,7 @@ class PytestRound:
             self._stop()
         # A controller that fails sends its new workers away, and is itself what must be reported.
         sent_away = worker.stub and not worker.link and worker.child.returncode == 0
-        orderly = sent_away or (worker.finished and worker.stage == "exiting" and not worker.doomed)
+        orderly = sent_away or (worker.finished and worker.stage is Stage.EXITING and not worker.doomed)
         if not (worker.doomed or sent_away):
             self.blame.death(worker, undisturbed=self._undisturbed)
         self.blame.leaks(worker)
@@ -113,8 +113,10 @@ class PytestRound:
     def _note_fruitless_death(self, worker: Worker) -> None:
         """xdist would replace such a worker for ever. A new round can leave out what is at fault."""
         self._fruitless_deaths += 1
-        hopeless = worker.stage in ("starting", "collecting") or self._fruitless_deaths > self._workers
-        if hopeless and not any(each.stage == "testing" for each in self._crew):
+        hopeless = (
+            worker.stage in (Stage.STARTING, Stage.COLLECTING) or self._fruitless_deaths > self._workers
+        )
+        if hopeless and not any(each.stage is Stage.TESTING for each in self._crew):
             self._end()
 
     def _check_reasons_to_end(self, now: float) -> None:
@@ -138,17 +140,17 @@ class PytestRound:
         """Between tests no process has a deadline of its own, but they may not all stay there."""
         main, limit = self._main, self._context.limits.start
         others = [each for each in self._crew if each is not main]
-        busy = any(each.stage != "idle" and not each.finished for each in others)
+        busy = any(each.stage is not Stage.IDLE and not each.finished for each in others)
         if heard or busy or self._crew.requests:
             self._last_activity = now
         if main.doomed or not limit:
             return
-        if main.stage == "idle":
+        if main.stage is Stage.IDLE:
             main.set_limit(self._last_activity, limit)
             for each in others:
                 if each.finished and not each.doomed:
                     each.set_limit(now, each.limit)  # xdist lets no worker exit before all are done
-        elif main.stage == "exiting" and len(self._crew) > 1:
+        elif main.stage is Stage.EXITING and len(self._crew) > 1:
             main.set_limit(now, main.limit)  # xdist is waiting for a worker, which has its own deadline
 
     def _hold_to_deadline(self, worker: Worker, now: float) -> None:
@@ -163,7 +165,7 @@ class PytestRound:
         elif worker.doomed:
             self._crew.dismiss(worker)
         elif not self._serve(worker) and worker.child.returncode is None:
-            what = worker.subject or f"pytest ({self._ledger.suite}, {worker.stage})"
+            what = worker.subject or f"pytest ({self._ledger.suite}, {worker.stage.name.lower()})"
             self._context.observer.notice(
                 self._ledger.cell, f"{what} is past its limit of {worker.limit:g} s; ending it"
             )
@@ -184,7 +186,7 @@ class PytestRound:
     def _finish_examination(self, worker: Worker) -> None:
         assert worker.evidence
         evidence, worker.evidence = worker.evidence.result(), None
-        in_test, limit = worker.stage == "testing", worker.limit
+        in_test, limit = worker.stage is Stage.TESTING, worker.limit
         self.blame.hang(worker, evidence)
         if in_test:
             # pytest-timeout's handler fails the test from within, so that its fixtures can clean up.
@@ -215,7 +217,7 @@ class PytestRound:
         """No test is to blame: those that are running stay pending."""
         self._ending = True
         for worker in self._crew:
-            if not worker.doomed and not (spare_exiting and worker.stage == "exiting"):
+            if not worker.doomed and not (spare_exiting and worker.stage is Stage.EXITING):
                 self._crew.dismiss(worker)
 
     def _note_lost_devices(self, block: bool = False) -> None:
@@ -243,8 +245,8 @@ class PytestRound:
 
     def _activities(self) -> list[Activity]:
         phases: dict[str, Phase | None] = {
-            each.subject: each.phase if each.stage == "testing" else Phase.COLLECT
+            each.subject: each.phase if each.stage is Stage.TESTING else Phase.COLLECT
             for each in self._crew
-            if each.stage in ("testing", "collecting") and each.subject
+            if each.stage in (Stage.TESTING, Stage.COLLECTING) and each.subject
         }
         return [Activity(self._ledger.suite, where, phase) for where, phase in phases.items()]

@@ -3,11 +3,13 @@
 import math
 import os
 import time
+from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from pathlib import Path
-from typing import Literal
 
+from gfxmatrix.contract.events import BirthMark, LeftThread
 from gfxmatrix.contract.outcomes import Phase
 from gfxmatrix.contract.places import Place
 from gfxmatrix.devices.model import Gpu
@@ -16,8 +18,14 @@ from gfxmatrix.processes.child import Child
 from gfxmatrix.processes.output import drop_middle, read_text, safe_text
 from gfxmatrix.results.model import Evidence, TestResult
 
-Stage = Literal["starting", "collecting", "idle", "queued", "testing", "exiting"]
-BirthMark = tuple[int, int]
+
+class Stage(Enum):
+    STARTING = auto()
+    COLLECTING = auto()
+    IDLE = auto()
+    QUEUED = auto()
+    TESTING = auto()
+    EXITING = auto()
 
 
 @dataclass(eq=False, kw_only=True, slots=True)
@@ -36,7 +44,7 @@ class Worker:
     shown: int = 0
     """How much of the log the user has seen."""
 
-    stage: Stage = "starting"
+    stage: Stage = Stage.STARTING
     subject: str = ""
     """The test or file that it is at."""
     phase: Phase | None = None
@@ -54,8 +62,7 @@ class Worker:
 
     births: list[tuple[BirthMark, str]] = field(default_factory=list)
     shared_births: list[tuple[BirthMark, BirthMark]] = field(default_factory=list)
-    threads: list[tuple[str | None, str]] = field(default_factory=list)
-    """Those that tests have left running: the test, and the thread's name."""
+    threads: Sequence[LeftThread] = ()
     threads_block_exit: bool = False
 
     doomed: bool = False
@@ -74,9 +81,11 @@ class Worker:
 
     def output(self) -> str:
         """What the running test has printed, or else the process."""
-        captured = "".join(map(read_text, self.captures)) if self.stage in ("testing", "collecting") else ""
+        captured = (
+            "".join(map(read_text, self.captures)) if self.stage in (Stage.TESTING, Stage.COLLECTING) else ""
+        )
         return safe_text(
-            captured if self.captures and self.stage == "testing" else captured + read_text(self.log_file)
+            captured if self.captures and self.stage is Stage.TESTING else captured + read_text(self.log_file)
         )
 
     def dumped_stacks(self) -> str:
@@ -90,7 +99,7 @@ class Worker:
         except FileNotFoundError:
             return ""
         earlier = launched_ago > time.monotonic() - self.since + 0.02  # file times lag by a clock tick
-        return f"{kernel} (launched before this test)" if earlier and self.stage == "testing" else kernel
+        return f"{kernel} (launched before this test)" if earlier and self.stage is Stage.TESTING else kernel
 
     def spare_the_disk(self) -> None:
         for file in (self.log_file, *self.captures):

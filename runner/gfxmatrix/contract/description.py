@@ -1,0 +1,64 @@
+"""The file that tells a pytest process which cell it runs in, and which tests belong there."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gfxmatrix.contract.places import Place
+from gfxmatrix.contract.vendors import Vendor
+
+
+@dataclass(frozen=True, kw_only=True)
+class CellDescription:
+    name: str
+    toolchain: str
+    vendor: Vendor
+    arch: str
+    dtype_name: str
+    wavefront: int
+    ran_on: Place
+    tier: str | None
+    seed: int
+    axes: Mapping[str, str]
+    root: Path
+    build_dir: Path | None
+    library: Path | None
+    exit_timeout: float
+    facts: Mapping[str, str]
+    """Everything that a rule can match, but for `test`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """What decides which of a suite's tests belong to the cell."""
+
+    rules: Sequence[Mapping[str, Any]]
+    """As the matrix file has them; `Rule.from_json` checks and reads one."""
+    choices: Mapping[str, Sequence[str]]
+    tiers: Sequence[str] | None
+    """The tiers whose marked tests run; None when no tier is chosen, and all do."""
+    tier_tests: Sequence[str]
+    paths: Sequence[str]
+    split_dtypes: Sequence[str] | None
+    """With split_by_dtype: the dtypes that share the suite. The first also takes tests with no dtype."""
+    arch_dtypes: Sequence[str]
+    """With split_by_dtype: those that have a cell on this toolchain and arch."""
+    matrix_dtypes: Sequence[str]
+    ignore_rules: bool
+    suite_paths: Mapping[str, Sequence[str]]
+    """In `gfxmatrix shell`, a test's file tells its suite."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuiteDescription:
+    kind: str
+    target: Sequence[str]
+    args: Sequence[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Description:
+    cell: CellDescription
+    selection: Selection
+    foreign: SuiteDescription | None

@@ -1,0 +1,188 @@
+"""What a pytest process tells the supervisor, and the answers that it waits for.
+
+`at` is a time on the monotonic clock. A limit is in seconds, and 0 is none.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from gfxmatrix.contract.decisions import Decision
+from gfxmatrix.contract.outcomes import Outcome, Phase, ProblemKind
+from gfxmatrix.contract.places import Place
+
+BirthMark = tuple[int, int]
+"""A clock tick and a pid. Any process born later has a greater pair."""
+
+
+class Summary(NamedTuple):
+    """The part of a test's result that is known inside pytest."""
+
+    outcome: Outcome
+    phase: Phase | None
+    message: str
+    ran_on: Place = Place.NONE
+    duration: float = 0
+    details: str = ""
+    output: str = ""
+    file: str = ""
+    line: int = 0
+    rule: str = ""
+    strict: bool = False
+    margin: float | None = None
+
+
+class Controlling(NamedTuple):
+    """This process runs no tests itself: it is xdist's controller."""
+
+    at: float
+    dist: str
+
+
+class MaxFailures(NamedTuple):
+    most: int
+
+
+class Collecting(NamedTuple):
+    at: float
+    id: str
+    """Empty between files."""
+
+
+class FileEnded(NamedTuple):
+    """It failed or skipped as a whole."""
+
+    id: str
+    summary: Summary
+    failed: bool
+    """As pytest sees it, even where a rule makes a skip of it."""
+
+
+class Collected(NamedTuple):
+    """Answered by `Share`."""
+
+    at: float
+    ids: Sequence[str]
+    decisions: Mapping[str, Decision]
+    """For those that do not simply run."""
+
+
+class RoomWanted(NamedTuple):
+    """Answered by `Admitted`."""
+
+    at: float
+    id: str
+
+
+class Started(NamedTuple):
+    at: float
+    id: str
+    limit: float
+    ran_on: Place
+    born: BirthMark
+
+
+class PhaseBegan(NamedTuple):
+    phase: Phase
+
+
+class LimitChanged(NamedTuple):
+    at: float
+    limit: float
+
+
+class Ended(NamedTuple):
+    summary: Summary
+    waits: bool
+    """For `GoOn`, since fail-fast must not let the next test start."""
+
+
+class Retiring(NamedTuple):
+    """The test overran before the supervisor noticed, or left the device or the process unusable."""
+
+    summary: Summary
+    late_in: Phase | None
+
+
+class SharedFixtureMade(NamedTuple):
+    before: BirthMark
+    after: BirthMark
+
+
+class LeftThread(NamedTuple):
+    test: str | None
+    name: str
+
+
+class ThreadsLeft(NamedTuple):
+    threads: Sequence[LeftThread]
+    block_exit: bool
+
+
+class Abandoned(NamedTuple):
+    """By KeyboardInterrupt or `pytest.exit`."""
+
+    cause: str
+
+
+class ProblemFound(NamedTuple):
+    kind: ProblemKind
+    where: str
+    message: str
+
+
+class Finishing(NamedTuple):
+    at: float
+
+
+class Finished(NamedTuple):
+    pass
+
+
+Event = (
+    Controlling
+    | MaxFailures
+    | Collecting
+    | FileEnded
+    | Collected
+    | RoomWanted
+    | Started
+    | PhaseBegan
+    | LimitChanged
+    | Ended
+    | Retiring
+    | SharedFixtureMade
+    | ThreadsLeft
+    | Abandoned
+    | ProblemFound
+    | Finishing
+    | Finished
+)
+
+
+class Orders(NamedTuple):
+    ignore: Sequence[str]
+    """Files not to import."""
+    workers: int
+    socket: str
+    timeout: float | None
+    """The matrix's, if it sets one."""
+    default_timeout: float
+    debugging: bool
+    terse: bool
+
+
+class Share(NamedTuple):
+    run: Sequence[str]
+    always_ask: bool
+    """Whether every test must ask for room."""
+
+
+class Admitted(NamedTuple):
+    refusal: str | None
+
+
+class GoOn(NamedTuple):
+    pass
+
+
+Answer = Orders | Share | Admitted | GoOn
