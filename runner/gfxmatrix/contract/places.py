@@ -34,3 +34,7 @@ class Place(Word):
         self.shows = shows
         self.stands_in = Shows.KERNEL_SOURCE in shows and Shows.GPU not in shows
         """Whether kernels ran here in a GPU's place."""
+
+    def speaks_for(self, other: "Place") -> bool:
+        """Whether a pass here shows all that a pass there would."""
+        return other.shows in self.shows

@@ -1,5 +1,6 @@
 """The `gfxmatrix` command. Each subcommand is a module of `commands`, imported only when it is used."""
 
+import os
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -48,4 +49,8 @@ def run_command_line(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    # A job may start with a stream closed. The next file to be opened would take its place.
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
     sys.exit(run_command_line(sys.argv[1:]))

@@ -30,6 +30,8 @@ def close_run(matrix: Matrix, run: FinishedRun) -> int:
         from gfxmatrix.reporting.github import publish
 
         publish(run.results, run.reports, matrix.root)
+    if run.warning:
+        print(f"warning: {run.warning}", file=sys.stderr)
     if run.refusal:
         print(f"error: {run.refusal}", file=sys.stderr)
     return run.exit_code

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 from gfxmatrix.errors import UsageError
 from gfxmatrix.results.model import CellResult
+from gfxmatrix.results.owed import Requirement
 
 TestKey = tuple[str, str]
 """A suite's name and a test's id."""
@@ -15,12 +15,25 @@ Chooser = Callable[[str, str, Sequence[str]], Sequence[str]]
 
 
 @dataclass(frozen=True, kw_only=True)
+class Sequel:
+    """What `resume` or `last_failed` has found in an earlier run."""
+
+    folder: Path
+    is_resumed: bool
+    earlier: Mapping[str, CellResult]
+    """By cell, the result whose work this run takes over."""
+    others: Sequence[CellResult]
+    """A resumed run's finished cells, or the failed ones that a rerun leaves alone."""
+    run_ids: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
 class RunOptions:
     names: Sequence[str] = ()
     tier: str | None = None
     reports: Path | None = None
     pytest_args: Sequence[str] = ()
-    require: frozenset[Literal["device", "toolchain"]] = frozenset()
+    require: frozenset[Requirement] = frozenset()
     workers: int | None = None
     jobs: int | None = None
     """How many processes may be busy at once; by default, one per CPU."""
@@ -31,6 +44,9 @@ class RunOptions:
     seed: int | None = None
     resume: bool = False
     last_failed: bool = False
+    sequel: Sequel | None = None
+    run_id: str = ""
+    """By default, a new one."""
     build_only: bool = False
     prebuilt: Path | None = None
     """A folder from `gfxmatrix build --export`, used instead of compiling."""
@@ -54,3 +70,4 @@ class FinishedRun:
     exit_code: int
     refusal: UsageError | None = None
     """Why some cells were left out, to be said after the others' summary."""
+    warning: str = ""

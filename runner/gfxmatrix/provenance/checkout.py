@@ -12,11 +12,22 @@ from gfxmatrix.provenance.secrets import bare_url, may_hold_secret
 
 _MAX_DIFF = 64 * 1024
 _MAX_FILES = 200
-_SOURCES = ("py", "hip", "cu", "cuh", "c", "cc", "cpp", "h", "hpp", "toml", "ini", "yaml", "cmake")
+SOURCE_SUFFIXES = (
+    *("py", "pyi", "pyx", "hip", "cu", "cuh", "c", "cc", "cpp", "cxx", "h", "hh", "hpp", "hxx", "inc", "inl"),
+    *("s", "ll", "cl", "sh", "toml", "ini", "cfg", "yaml", "yml", "cmake", "mtx"),
+)
 # The user's git configuration must not change the patch's form.
 _DIFF = (
     *("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--no-relative", "--unified=3"),
-    *("--src-prefix=a/", "--dst-prefix=b/", "--submodule=short", "--full-index", "HEAD", "--"),
+    *(
+        "--src-prefix=a/",
+        "--dst-prefix=b/",
+        "--submodule=short",
+        "--ignore-submodules=untracked",
+        "--full-index",
+        "HEAD",
+        "--",
+    ),
 )
 
 
@@ -55,9 +66,14 @@ def describe_checkout(folder: Path) -> dict[str, Any]:
     }
 
 
-def _untracked(folder: Path) -> dict[str, Any]:
+def untracked_sources(folder: Path) -> list[str] | None:
     listing = ("ls-files", "-z", "--others", "--exclude-standard", "--exclude=.gfxmatrix")
-    names = (git(folder, *listing, *(f"*.{suffix}" for suffix in _SOURCES)) or "").split("\0")[:-1]
+    names = git(folder, *listing, *(f"*.{suffix}" for suffix in SOURCE_SUFFIXES))
+    return None if names is None else names.split("\0")[:-1]
+
+
+def _untracked(folder: Path) -> dict[str, Any]:
+    names = untracked_sources(folder) or []
     stamp = hashlib.sha256()
     for name in names:
         with suppress(OSError):

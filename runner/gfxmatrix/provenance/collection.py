@@ -16,6 +16,7 @@ from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.processes.commands import run_command
 from gfxmatrix.provenance import machine
 from gfxmatrix.provenance.checkout import describe_checkout
+from gfxmatrix.provenance.code import identify_code
 from gfxmatrix.provenance.secrets import bare_url, recordable, without_secrets
 from gfxmatrix.results.provenance import Provenance
 from gfxmatrix.toolchains.environments import Interpreter
@@ -58,6 +59,11 @@ def collect_provenance(
     }
     stored: dict[str, Any] = msgspec.to_builtins(msgspec.convert(facts, Provenance))
     return stored
+
+
+def code_of(matrix: Matrix) -> str:
+    changes = _checkout(matrix).get("changes", {})
+    return identify_code(matrix.root, [file for file, digest in changes.items() if not digest])
 
 
 @functools.lru_cache(maxsize=4)

@@ -16,6 +16,7 @@ from gfxmatrix.results.model import CellResult, Problem, TestResult
 from gfxmatrix.results.names import function_of, split_cell
 from gfxmatrix.results.novelty import Novelties, Novelty
 from gfxmatrix.results.pseudo_tests import pseudo_test_for
+from gfxmatrix.results.verdict import Verdict, verdict_of
 
 _DTYPE_NAMES = "|".join(name for each in DTYPES.values() for name in (each.name, each.long_name))
 _VARYING = re.compile(
@@ -31,6 +32,7 @@ class CellRow:
     folder: Path
     counts: Counter[Outcome]
     failures: int
+    verdict: Verdict
     on_cpu: int
     """Tests that fell back to the CPU in a cell that ran elsewhere."""
 
@@ -102,7 +104,7 @@ class Digest:
         name = split_cell(result.cell)
         arch, dtype = result.arch or name.arch, result.dtype or name.dtype
         heading = replace(result, tests=[], builds=builds, arch=arch, dtype=dtype)
-        self.rows.append(CellRow(heading, folder, result.counts, failures, on_cpu))
+        self.rows.append(CellRow(heading, folder, result.counts, failures, verdict_of(result), on_cpu))
 
     def _add_failure(self, test: TestResult, bit: int) -> Finding:
         label: str = test.outcome

@@ -18,7 +18,7 @@ from gfxmatrix.reporting.markdown import markdown
 from gfxmatrix.reporting.page.packing import Packer
 from gfxmatrix.reporting.page.render import write_page
 from gfxmatrix.reporting.summary import Summary, summary_of
-from gfxmatrix.results.completeness import check_complete, missing_cells
+from gfxmatrix.results.completeness import Completeness
 from gfxmatrix.results.history_judge import Judge
 from gfxmatrix.results.merge import Merge
 from gfxmatrix.results.store import JOURNAL_FILE, RESULT_FILE
@@ -43,9 +43,7 @@ class Outputs:
         return list(filter(None, astuple(self)))
 
 
-def write_reports(merge: Merge, outputs: Outputs, expected: Path | None, judge: Judge | None) -> Summary:
-    gaps = check_complete(merge.with_tests_of_shards(), expected)
-    missing = missing_cells(merge.headings, expected)
+def write_reports(merge: Merge, outputs: Outputs, completeness: Completeness, judge: Judge | None) -> Summary:
     with ExitStack() as stack:
         page, text, xml, data = (file and stack.enter_context(_replacing(file)) for file in astuple(outputs))
         blocks = stack.enter_context(TemporaryFile())
@@ -54,14 +52,15 @@ def write_reports(merge: Merge, outputs: Outputs, expected: Path | None, judge: 
             xml.write(junit.HEAD)
         for result, folder in merge:
             novelties = judge.novelties(result) if judge else {}
+            completeness.add(result)
             digest.add(result, folder, novelties)
             if page:
                 packer.add(result, folder, novelties)
             if xml:
                 xml.write(junit.suites_xml(result))
-        summary = summary_of(digest, gaps, missing)
+        summary = summary_of(digest, completeness.gaps(), completeness.missing)
         if xml:
-            xml.write(junit.gaps_xml(gaps) + junit.TAIL)
+            xml.write(junit.gaps_xml(summary.gaps) + junit.TAIL)
         if page:
             write_page(page, summary, packer, blocks)
         if text:

@@ -7,12 +7,14 @@ from itertools import groupby
 from pathlib import Path
 
 from gfxmatrix.contract.outcomes import Category, Outcome, Status
+from gfxmatrix.errors import ExitCode
 from gfxmatrix.reporting.diagnosis import Cause, diagnose
 from gfxmatrix.reporting.digest import CellRow, Digest
 from gfxmatrix.reporting.grid import PLACES, Grid, grid_of, place_of
 from gfxmatrix.reporting.text import plural
 from gfxmatrix.results.model import CellResult
 from gfxmatrix.results.novelty import Novelties
+from gfxmatrix.results.verdict import Verdict, overall
 
 _CAUSES_IN_FULL = 6
 _CAUSES_PER_KIND = 30
@@ -46,11 +48,15 @@ class Summary:
 
     @property
     def verdict(self) -> str:
-        statuses = {row.result.status for row in self.rows}
-        if self.gaps:
-            return "incomplete"
-        worst_first = ("interrupted", "failed", "passed", "built")
-        return next((status for status in worst_first if status in statuses), "nothing ran")
+        return self._overall.word
+
+    @property
+    def exit_code(self) -> ExitCode:
+        return self._overall.exit_code
+
+    @property
+    def _overall(self) -> Verdict:
+        return overall((row.verdict for row in self.rows), has_gaps=bool(self.gaps))
 
     @property
     def totals(self) -> str:

@@ -1,10 +1,11 @@
 """Wording that all reports share, and the one place where users' text is made inert."""
 
 import re
-from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from gfxmatrix.results.model import Evidence
+from gfxmatrix.wording import listed as listed
+from gfxmatrix.wording import plural as plural
 
 _BARE_EXCEPTION = re.compile(r"[\w.]+: ?")
 _COLOURS = re.compile(r"\x1b\[[0-9;]*[mK]")
@@ -31,16 +32,6 @@ def first_line(text: str) -> str:
     if rest and _BARE_EXCEPTION.fullmatch(line):
         return " ".join((line.rstrip(), rest.lstrip().partition("\n")[0]))
     return line
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(names: Sequence[str], limit: int = 4) -> str:
-    if len(names) <= limit:
-        return ", ".join(names)
-    return f"{', '.join(names[:limit])} and {len(names) - limit:,} more"
 
 
 def seconds(duration: float) -> str:

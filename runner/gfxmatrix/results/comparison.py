@@ -14,6 +14,7 @@ from gfxmatrix.results.merge import Merge
 from gfxmatrix.results.model import CellResult, KernelUsage, Problem, TestResult
 from gfxmatrix.results.names import function_of
 from gfxmatrix.results.pseudo_tests import pseudo_test_for, pseudo_tests
+from gfxmatrix.results.tries import owed_by
 
 Change = Literal["broken", "fixed", "enabled", "skipped", "added", "gone"]
 Measure = Literal["duration", "margin", "vgprs", "sgprs", "lds", "scratch"]
@@ -86,15 +87,16 @@ def _whole(merge: Merge, cell: str) -> list[CellResult]:
     """The cell's results with their shards joined. Where a shard is missing, it counts as interrupted."""
     places: dict[Place, list[CellResult]] = defaultdict(list)
     for result, _ in merge.results_of(cell):
-        places[result.ran_on].append(result)
+        places[owed_by(result).place].append(result)
     return [
         replace(
             parts[0],
             status=Status.INTERRUPTED if _lacks_a_part(parts) else parts[0].status,
+            ran_on=next((each.ran_on for each in parts if each.ran_on is place), parts[0].ran_on),
             tests=[test for part in parts for test in part.tests],
             problems=[problem for part in parts for problem in part.problems],
         )
-        for parts in places.values()
+        for place, parts in places.items()
     ]
 
 

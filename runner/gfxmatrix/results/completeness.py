@@ -1,28 +1,31 @@
-"""Whether merged results are the whole of one run: every cell and shard, of one commit."""
+"""Whether merged results are the whole of one run: every cell and shard, of one state of the code."""
 
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
-from gfxmatrix.contract.outcomes import Phase, Status
+from gfxmatrix.contract.outcomes import Outcome, Phase, Status
+from gfxmatrix.contract.places import Place
 from gfxmatrix.errors import UsageError
 from gfxmatrix.results.model import MOST_SHARDS, CellResult
 from gfxmatrix.results.provenance import provenance_of
+from gfxmatrix.results.tries import never_started, owed_by
+from gfxmatrix.wording import listed
 
 _NAMED = 6
 
 
 class _Share(NamedTuple):
+    heading: CellResult
     tests: tuple[str, ...]
-    """Each as "suite id"."""
-    split: str
-    is_skipped: bool
-    has_tests_without_rule: bool
+    """Each as "suite id". Files that are skipped or broken as a whole may be in several shards."""
+    files: tuple[str, ...]
+    skipped_itself: bool
 
 
 class _Job(msgspec.Struct):
@@ -38,27 +41,47 @@ class _ListedCell(msgspec.Struct):
     skipped: str | None = None
 
 
-def check_complete(results: Iterable[CellResult], expected: Path | None) -> list[str]:
-    """One sentence for each reason why the merge must fail."""
-    headings = []
-    shares: dict[tuple[str, int], dict[int, _Share]] = defaultdict(dict)
-    for result in results:
-        headings.append(replace(result, tests=[]))
+class Completeness:
+    """Is shown each result that stands in a merge, and then says what is wanting."""
+
+    def __init__(self, expected: Collection[str] = (), begun: Collection[str] = ()) -> None:
+        """The `expected` cells must have run their tests. Those that runs have `begun` must have a result."""
+        self._expected = expected
+        self._begun = begun
+        self._headings: list[CellResult] = []
+        self._shares: dict[tuple[str, int], list[_Share]] = defaultdict(list)
+
+    def add(self, result: CellResult) -> None:
+        self._headings.append(replace(result, tests=[], builds=()))
         if result.shard:
-            number, count = result.shard
-            shares[result.cell, count][number] = _share_of(result)
-    reasons = []
-    if missing := missing_cells(headings, expected):
-        reasons.append(f"No result for {len(missing)} of the expected cells: {_some(missing)}.")
-    for (cell, count), parts in shares.items():
-        reasons += _shard_faults(cell, count, parts)
-    return reasons + _mixed_commits(headings)
+            self._shares[result.cell, result.shard[1]].append(_share_of(result, self._headings[-1]))
 
+    @property
+    def missing(self) -> list[str]:
+        present = {result.cell for result in self._headings}
+        return [name for name in dict.fromkeys((*self._expected, *self._begun)) if name not in present]
 
-def missing_cells(results: Iterable[CellResult], expected: Path | None) -> list[str]:
-    """The expected cells that have no result at all."""
-    present = {result.cell for result in results}
-    return [name for name in expected_cells(expected) if name not in present] if expected else []
+    def gaps(self) -> list[str]:
+        """One sentence for each reason why the merge must fail."""
+        gaps = []
+        if missing := self.missing:
+            gaps.append(f"No result for {len(missing)} of the expected cells: {listed(missing, _NAMED)}.")
+        if untested := self._untested():
+            gaps.append(f"No test ran in {len(untested)} of the expected cells: {listed(untested, _NAMED)}.")
+        for (cell, count), shares in self._shares.items():
+            gaps += _shard_faults(cell, count, shares)
+        # A cell that never started has no provenance, and says nothing about any code.
+        return [*gaps, *_mixed_code([each for each in self._headings if each.provenance])]
+
+    def _untested(self) -> list[str]:
+        def was_spared(result: CellResult) -> bool:
+            if result.status is Status.BUILT:  # unless the matrix itself only builds it
+                return not result.owed or result.owed.build_only
+            return result.status is Status.SKIPPED and bool(result.owed and result.owed.suites is None)
+
+        expected = set(self._expected)
+        spared = (each for each in self._headings if each.cell in expected and was_spared(each))
+        return list(dict.fromkeys(f"{each.cell} ({each.note or each.status})" for each in spared))
 
 
 def expected_cells(file: Path) -> list[str]:
@@ -71,48 +94,107 @@ def expected_cells(file: Path) -> list[str]:
         ) from None
     if isinstance(plan, _Plan):
         return list(dict.fromkeys(name for job in plan.include for name in job.cells))
-    listed = (_ListedCell(each) if isinstance(each, str) else each for each in plan)
-    return list(dict.fromkeys(cell.name for cell in listed if not cell.skipped))
+    cells = (_ListedCell(each) if isinstance(each, str) else each for each in plan)
+    return list(dict.fromkeys(cell.name for cell in cells if not cell.skipped))
 
 
-def _share_of(result: CellResult) -> _Share:
-    # Every shard collects every file, so each reports a file that is skipped or broken.
-    ids = (sys.intern(f"{test.suite} {test.id}") for test in result.tests if test.phase != Phase.COLLECT)
-    without_rule = any(not test.rule for test in result.tests)
-    return _Share(tuple(ids), result.split, result.status == Status.SKIPPED, without_rule)
+def _share_of(result: CellResult, heading: CellResult) -> _Share:
+    ids: dict[bool, list[str]] = {False: [], True: []}
+    for test in result.tests:
+        ids[test.phase is Phase.COLLECT].append(sys.intern(f"{test.suite} {test.id}"))
+    skipped_itself = any(test.outcome is Outcome.SKIPPED and not test.rule for test in result.tests)
+    return _Share(heading, tuple(ids[False]), tuple(ids[True]), skipped_itself)
 
 
-def _shard_faults(cell: str, count: int, shares: Mapping[int, _Share]) -> Iterator[str]:
+def _shard_faults(cell: str, count: int, shares: Sequence[_Share]) -> Iterator[str]:
+    """The shards of each place must be whole by themselves."""
+    by_place: dict[Place, list[_Share]] = defaultdict(list)
+    for share in shares:
+        by_place[owed_by(share.heading).place].append(share)
+    # Release 0.1.0 records no place for a shard in which nothing ran.
+    idle = [
+        each for each in by_place.get(Place.NONE, ()) if each.heading.status.is_red or not each.heading.owed
+    ]
+    places = [place for place in by_place if place is not Place.NONE]
+    if not places:
+        yield from _faults_in_one_place(cell, count, shares)
+    for place in places:
+        title = f"{cell} ({place.manner})" if len(by_place) > 1 and not idle else cell
+        yield from _faults_in_one_place(title, count, [*by_place[place], *idle])
+
+
+def _faults_in_one_place(cell: str, count: int, found: Sequence[_Share]) -> Iterator[str]:
+    latest = sorted(found, key=lambda share: share.heading.started)
+    by_number = {share.heading.shard: share for share in latest}
+    shares = list(by_number.values())
     numbers = range(1, min(count, MOST_SHARDS) + 1)
-    if absent := [f"{number}/{count}" for number in numbers if number not in shares]:
-        yield f"No result for shard {_some(absent)} of {cell}."
-    runs = Counter(test for share in shares.values() for test in share.tests)
-    if len({share.split for share in shares.values()}) > 1:
+    if absent := [f"{number}/{count}" for number in numbers if (number, count) not in by_number]:
+        yield f"No result for shard {listed(absent, _NAMED)} of {cell}."
+    runs = Counter(test for share in shares for test in share.tests)
+    if len({share.heading.split for share in shares}) > 1:
         yield (
             f"The shards of {cell} were split by different durations, so a test may be in none. "
             "Give every shard the same --durations."
         )
+    elif unlike := _unlike_collections(shares):
+        yield (
+            f"The shards of {cell} did not collect the same tests ({unlike}), so a test may be in none. "
+            "Give every shard the same packages and arguments."
+        )
     elif twice := [test.partition(" ")[2] for test, times in runs.items() if times > 1]:
         yield (
-            f"The shards of {cell} overlap ({_some(twice)}), so other tests may be in none. "
+            f"The shards of {cell} overlap ({listed(twice, _NAMED)}), so other tests may be in none. "
             "Every shard must collect the same tests."
         )
+    elif not absent and (lost := _tests_in_no_shard(shares)):
+        yield f"{lost:,} of the tests that {cell} collected are in none of its shards."
     # One shard cannot know that the others ran nothing either.
-    is_idle = not absent and all(share.is_skipped for share in shares.values())
-    if is_idle and any(share.has_tests_without_rule for share in shares.values()):
+    is_idle = not absent and all(share.heading.status is Status.SKIPPED for share in shares)
+    if is_idle and any(share.skipped_itself for share in shares):
         yield f"Nothing ran in any shard of {cell}: its tests all skipped themselves."
 
 
-def _mixed_commits(results: Iterable[CellResult]) -> list[str]:
-    cells = defaultdict(list)
+def _unlike_collections(shares: Sequence[_Share]) -> str:
+    started = [share.heading for share in shares if share.heading.owed and not never_started(share.heading)]
+    by_shard = {each.shard[0]: owed_by(each).suites or {} for each in started if each.shard}
+    for suite in dict.fromkeys(name for suites in by_shard.values() for name in suites):
+        found = {number: each for number, suites in by_shard.items() if (each := suites.get(suite))}
+        is_absent_somewhere = any(suite not in suites for suites in by_shard.values())
+        if is_absent_somewhere or len({each.digest for each in found.values()}) > 1:
+            counts = [f"{each.count:,} in shard {number}" for number, each in sorted(found.items())]
+            return f"{suite}: {listed(counts, _NAMED)}"
+    return ""
+
+
+def _tests_in_no_shard(shares: Sequence[_Share]) -> int:
+    if any(share.heading.status.is_red for share in shares):
+        return 0
+    suites = owed_by(shares[0].heading).suites or {}
+    present = {test for share in shares for test in (*share.tests, *share.files)}
+    return max(sum(each.count for each in suites.values() if each) - len(present), 0)
+
+
+def _mixed_code(results: Sequence[CellResult]) -> Iterator[str]:
+    commits: dict[str, list[str]] = defaultdict(list)
+    codes: dict[str, list[str]] = defaultdict(list)
     for result in results:
-        if result.provenance:  # A cell that never started has none.
-            cells[provenance_of(result).commit].append(result.folder_name)
-    if len(cells) < 2:
-        return []
-    parts = (f"{commit[:12] if commit else 'no commit'} ({_some(names)})" for commit, names in cells.items())
-    return [f"The results come from different commits: {'; '.join(parts)}."]
+        commits[(provenance_of(result).commit or "no commit")[:12]].append(result.folder_name)
+        if result.owed and result.owed.code:
+            codes[result.owed.code[-12:]].append(result.folder_name)
+    unknown = [result.folder_name for result in results if result.owed and not result.owed.code]
+    if len(commits) > 1:
+        yield f"The results come from different commits: {_groups(commits)}."
+    elif len(codes) > 1:
+        yield (
+            f"The results come from different code: {_groups(codes)}. "
+            "A file was edited between the runs, or a source file is generated and not ignored by git."
+        )
+    elif unknown and len({result.run_id for result in results}) > 1:
+        yield (
+            f"The code of {listed(unknown, _NAMED)} could not be identified, so these runs may be of "
+            "different code. Their output says why."
+        )
 
 
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")
+def _groups(names: dict[str, list[str]]) -> str:
+    return "; ".join(f"{key} ({listed(each, _NAMED)})" for key, each in names.items())

@@ -76,6 +76,7 @@ def _add(database: sqlite3.Connection, result: CellResult) -> bool:
         bool(result.tests)
         and result.status != Status.INTERRUPTED
         and not result.pytest_args
+        and not (result.owed and result.owed.chosen)
         and not any(problem.fails_run for problem in result.problems)
     )
     run = (

@@ -8,8 +8,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from gfxmatrix.contract.outcomes import Outcome, Phase, ProblemKind, Status
-from gfxmatrix.contract.places import Place
+from gfxmatrix.contract.outcomes import Phase, ProblemKind, Status
 from gfxmatrix.errors import UsageError
 from gfxmatrix.results.model import CellResult, Problem, TestResult
 from gfxmatrix.results.owed import Collected
@@ -75,9 +74,13 @@ class Journal:
     def describe(self, **fields: object) -> None:
         self._add(_Header(replace(self.header, **fields)))
 
+    def owe(self, **fields: object) -> None:
+        if owed := self.header.owed:
+            self.describe(owed=replace(owed, **fields))
+
     def note_collection(self, suite: str, collected: Collected | None) -> None:
         if owed := self.header.owed:
-            self.describe(owed=replace(owed, suites={**(owed.suites or {}), suite: collected}))
+            self.owe(suites={**(owed.suites or {}), suite: collected})
 
     def expect(self, suite: str, ids: Sequence[str]) -> None:
         self._add(_Expected(suite, ids))
@@ -117,18 +120,10 @@ class Journal:
     def result(self, why_not_run: str) -> CellResult:
         """Every expected test gets an outcome. The status is the header's."""
         running = {(each.suite, each.where): each.phase for each in self.running}
+        while_running = f"was running when {why_not_run}"
         tests = [
-            test
-            or TestResult(
-                id=test_id,
-                suite=suite,
-                ran_on=Place.NONE,
-                outcome=Outcome.NOT_RUN,
-                phase=running.get((suite, test_id)),
-                duration=0,
-                message=f"was running when {why_not_run}" if (suite, test_id) in running else why_not_run,
-            )
-            for (suite, test_id), test in self._tests.items()
+            test or TestResult.unrun(*key, while_running if key in running else why_not_run, running.get(key))
+            for key, test in self._tests.items()
         ]
         return replace(self.header, tests=tests, problems=self.problems)
 
@@ -157,8 +152,7 @@ class Journal:
             for test_id in entry.ids:
                 self._tests.pop((entry.suite, test_id), None)
         elif isinstance(entry, _Noted):
-            problem = entry.problem
-            self._problems.setdefault((problem.kind, problem.suite, problem.where, problem.message), problem)
+            self._problems.setdefault(entry.problem.identity, entry.problem)
         else:
             self.header = entry.cell
 

@@ -64,6 +64,18 @@ class TestResult(Struct, kw_only=True, omit_defaults=True, gc=False):
     repeats_left: int = 0
     """How many of the runs that `--repeat` asked for were not made."""
 
+    @classmethod
+    def unrun(cls, suite: str, test_id: str, reason: str, phase: Phase | None = None) -> "TestResult":
+        return cls(
+            id=test_id,
+            suite=suite,
+            ran_on=Place.NONE,
+            outcome=Outcome.NOT_RUN,
+            phase=phase,
+            duration=0,
+            message=reason,
+        )
+
     def __post_init__(self) -> None:
         if type(self.outcome) is not Outcome or type(self.ran_on) is not Place:
             self.outcome, self.ran_on = Outcome.parse(self.outcome), Place.parse(self.ran_on)
@@ -76,6 +88,22 @@ class TestResult(Struct, kw_only=True, omit_defaults=True, gc=False):
     @property
     def fails_run(self) -> bool:
         return self.is_failure and not self.unstable
+
+    @property
+    def has_passed(self) -> bool:
+        return self.outcome in (Outcome.PASSED, Outcome.FLAKY)
+
+    @property
+    def was_tried(self) -> bool:
+        """A test that excuses itself with `pytest.xfail()` has shown no more than one that skips itself."""
+        return self.outcome.ran and (self.outcome is not Outcome.XFAILED or bool(self.rule))
+
+    @property
+    def owes_repeats(self) -> bool:
+        return self.repeats_left > 0 and not self.is_failure
+
+    def as_attempt(self) -> Attempt:
+        return Attempt(outcome=self.outcome, duration=self.duration, message=self.message)
 
 
 class Problem(Struct, kw_only=True, omit_defaults=True):
@@ -98,6 +126,20 @@ class Problem(Struct, kw_only=True, omit_defaults=True):
     @property
     def fails_run(self) -> bool:
         return self.kind.category.fails_run
+
+    @property
+    def identity(self) -> tuple[str, str, str, str]:
+        return self.kind, self.suite, self.where, self.message
+
+    @property
+    def is_about_a_file(self) -> bool:
+        return self.kind in (ProblemKind.COLLECTION_HANG, ProblemKind.COLLECTION_CRASH)
+
+    @property
+    def is_about_the_run(self) -> bool:
+        """It tells why tests did not run, and blames none that did."""
+        categories = (Category.INFRASTRUCTURE, Category.NOT_RUN, Category.NOTICE)
+        return self.kind.category in categories or self.kind is ProblemKind.CELL_TIMEOUT
 
 
 class FoundToolchain(Struct, kw_only=True):
@@ -181,6 +223,13 @@ class CellResult(Struct, kw_only=True):
     @property
     def counts(self) -> Counter[Outcome]:
         return Counter(test.outcome for test in self.tests)
+
+    @property
+    def is_cut_short(self) -> bool:
+        """By a signal, or by another cell's failure."""
+        return self.status is Status.INTERRUPTED or any(
+            each.kind is ProblemKind.INTERRUPTED for each in self.problems
+        )
 
     @property
     def has_warnings(self) -> bool:

@@ -31,6 +31,10 @@ def function_of(test_id: str) -> str:
     return f"{file}{separator}{re.sub(r'/[0-9]+(?=[.]|$)', '', name)}" if "/" in name else test_id
 
 
+def file_of(test_id: str) -> str:
+    return test_id.partition("::")[0]
+
+
 def short_name(test_id: str) -> str:
     return test_id.partition("::")[2] or test_id
 

@@ -50,4 +50,6 @@ class Owed(Struct, frozen=True, kw_only=True, omit_defaults=True):
     chosen: bool = False
     """Only some tests were picked by their ids, as by `--last-failed` or `repro`."""
     follows: tuple[str, ...] = ()
-    """The runs whose failures or unfinished work this one took over."""
+    """The runs whose failures this one took over."""
+    again: dict[str, tuple[str, ...]] = {}
+    """By suite, the tests and files that failed there, and so must run."""

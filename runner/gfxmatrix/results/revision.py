@@ -28,9 +28,11 @@ def revision_of(result: CellResult) -> Revision:
     facts = provenance_of(result)
     # Commits become git's arguments, and a result file is only data.
     if not facts.commit or not all(map(COMMIT.fullmatch, (facts.commit, *facts.parents))):
-        return Revision()
+        return Revision(code=result.owed.code if result.owed else "")
     code = facts.commit
-    if facts.dirty and not (facts.changes and all(facts.changes.values())):
+    if result.owed:
+        code = result.owed.code
+    elif facts.dirty and not (facts.changes and all(facts.changes.values())):
         code = ""
     elif facts.dirty or facts.untracked:
         changes = msgspec.json.encode((facts.changes, facts.untracked_stamp), order="sorted")

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from gfxmatrix.errors import UsageError
 
+_BEGUN = ".cells"
+
 
 def new_run_id() -> str:
     return f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
@@ -34,6 +36,18 @@ def make_folder(root: Path, given: Path | None, run_id: str) -> Path:
             link.replace(latest_folder(root))
         link.unlink(missing_ok=True)
     return folder
+
+
+def note_begun_cells(folder: Path, names: Iterable[str]) -> None:
+    """So that a cell whose result is lost, or was never written, is missed."""
+    with (folder / _BEGUN).open("a") as file:
+        file.write("".join(f"{name}\n" for name in names))
+
+
+def begun_cells(paths: Iterable[Path]) -> list[str]:
+    """Of all the runs in and below these folders."""
+    lists = (file for path in paths if path.is_dir() for file in path.rglob(_BEGUN))
+    return list(dict.fromkeys(name for file in lists for name in file.read_text().split()))
 
 
 @contextmanager

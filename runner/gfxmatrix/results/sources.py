@@ -11,7 +11,7 @@ from zipfile import BadZipFile, ZipFile
 
 from gfxmatrix.errors import UsageError
 from gfxmatrix.results.model import CellResult
-from gfxmatrix.results.store import JOURNAL_FILE, RESULT_FILE, decode_result, read_cell
+from gfxmatrix.results.store import JOURNAL_FILE, RESULT_FILE, decode_result, kept_aside, read_cell
 
 MAX_UNPACKED_BYTES = 2**30
 
@@ -48,7 +48,7 @@ def _in_folder(top: Path) -> Iterator[Source]:
         subfolders.sort()
         if RESULT_FILE in files or JOURNAL_FILE in files:
             subfolders.clear()
-            yield Source(folder, partial(read_cell, folder))
+            yield from (Source(each, partial(read_cell, each)) for each in (*kept_aside(folder), folder))
         else:
             for archive in sorted(file for file in files if file.lower().endswith(".zip")):
                 yield from _in_zip(folder / archive)

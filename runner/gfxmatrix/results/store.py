@@ -1,4 +1,4 @@
-"""A cell's folder: result.json once the cell has ended, and its journal until then."""
+"""A cell's folder: result.json once the cell has ended, its journal until then, and earlier results."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +12,7 @@ from gfxmatrix.results.model import FORMAT, CellResult
 RESULT_FILE = "result.json"
 JUNIT_FILE = "junit.xml"
 JOURNAL_FILE = "journal.jsonl"
+_EARLIER = "earlier"
 
 
 class _Versioned(msgspec.Struct):
@@ -40,6 +41,15 @@ def decode_result(data: bytes, where: str) -> CellResult:
 
 def write_result(folder: Path, result: CellResult) -> None:
     write_whole(folder / RESULT_FILE, msgspec.json.encode(result) + b"\n")
+
+
+def aside_folder(folder: Path, result: CellResult) -> Path:
+    """Where an earlier result stays until a run replaces it."""
+    return folder / _EARLIER / f"{result.started:.6f}"
+
+
+def kept_aside(folder: Path) -> list[Path]:
+    return sorted(file.parent for file in folder.glob(f"{_EARLIER}/*/{RESULT_FILE}"))
 
 
 def write_whole(path: Path, data: bytes) -> None:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from gfxmatrix.build.builder import BuildResult
 from gfxmatrix.build.targets import BuildTarget
-from gfxmatrix.contract.outcomes import Outcome, ProblemKind, Status
+from gfxmatrix.contract.outcomes import ProblemKind, Status
 from gfxmatrix.contract.places import Place
 from gfxmatrix.errors import GfxmatrixError, UnavailableError
 from gfxmatrix.matrix.model import Matrix
@@ -18,7 +18,8 @@ from gfxmatrix.planning.plan import CellPlan
 from gfxmatrix.planning.pytest_arguments import PytestArguments
 from gfxmatrix.provenance.collection import collect_provenance
 from gfxmatrix.results.journal import Activity
-from gfxmatrix.results.model import CellResult, Problem, TestResult, ToolchainRecord
+from gfxmatrix.results.model import CellResult, Problem, ToolchainRecord
+from gfxmatrix.results.verdict import UNPROVEN
 from gfxmatrix.scheduling.cell_folder import CellFolder
 from gfxmatrix.supervision.cell_setup import CellSetup
 from gfxmatrix.supervision.suite_sequence import Shared, SuiteSequence
@@ -44,6 +45,8 @@ class CellLifecycle:
         self._shared = shared
         toolchain = ToolchainRecord(requested=plan.cell.toolchain.name, found=plan.found)
         self._journal.describe(note="did not start", toolchain=toolchain)
+        if plan.ran_on is not Place.NONE:
+            self._journal.owe(place=plan.ran_on)
 
     def awaits(self, targets: Iterable[BuildTarget]) -> None:
         """Its builds that are under way, to be named if the run is cut off."""
@@ -58,7 +61,7 @@ class CellLifecycle:
         self._finish(Status.SKIPPED if self.plan.action == "skip" else Status.BUILT)
 
     def abandon(self) -> None:
-        self._finish(Status.INTERRUPTED)
+        self._finish_early()
 
     def run(
         self, builds: Mapping[BuildTarget, BuildResult], *, workers: int | None, gpus: int, threads: int
@@ -79,6 +82,7 @@ class CellLifecycle:
         self._journal.describe(ran_on=plan.ran_on, torch=plan.facts.get("torch"))
         self._shared.observer.cell_started(plan)
         suites, started = runner.suites(), time.monotonic()
+        self._journal.owe(suites=dict.fromkeys(suites))
         try:
             self._folder.reserve_space()
             runner.run(suites)
@@ -101,44 +105,18 @@ class CellLifecycle:
             each.collected is not None and not each.pending for each in ledgers
         )
         if stopped and (not whole or self._shared.control.interrupted):
-            self._finish(Status.INTERRUPTED)
+            self._finish_early()
         elif runner.ran_out_of_time:
             limit = f"the cell's limit of {self._matrix.run.cell_timeout:g} s ran out"
             if not any(each.kind == ProblemKind.CELL_TIMEOUT for each in self._journal.problems):
                 self._problem(ProblemKind.CELL_TIMEOUT, self.plan.cell.name, limit)
-            self._finish(Status.FAILED, limit)
+            self._finish(UNPROVEN, limit)
         else:
             if not whole and not self._journal.problems:
                 self._problem(
                     ProblemKind.DEVICE_LOST, self.plan.cell.arch.name, "every GPU of this arch has been lost"
                 )
-            tests = self._journal.result("").tests
-            excluded = [
-                each.reason
-                for ledger in ledgers
-                for each in ledger.decisions.values()
-                if each.action == "exclude"
-            ]
-            why_excluded = "; ".join(dict.fromkeys(excluded)) if suites else "rules exclude every suite"
-            collected = any(ledger.collected or ledger.whole_files for ledger in ledgers)
-            self._finish(self._status_of(tests, why_excluded, collected))
-
-    def _status_of(self, tests: list[TestResult], why_excluded: str, collected: bool) -> Status:
-        """A cell in which nothing ran is skipped if the matrix wanted that, and has failed if it did not."""
-        if any(test.outcome != Outcome.SKIPPED for test in tests) or any(
-            each.fails_run for each in self._journal.problems
-        ):
-            return Status.PASSED
-        is_share = collected and self._options.choose is not None
-        if is_share or (all(test.rule for test in tests) and (tests or why_excluded)):
-            reasons = "; ".join(list(dict.fromkeys(test.message for test in tests))[:3])
-            self._journal.describe(
-                note=reasons or why_excluded or "none of its tests was chosen", ran_on=Place.NONE
-            )
-            return Status.SKIPPED
-        message = f"all its {len(tests)} tests skipped themselves" if tests else "no test was collected"
-        self._problem(ProblemKind.NO_TESTS, self.plan.cell.name, message)
-        return Status.FAILED
+            self._finish(UNPROVEN)
 
     def _note_builds(self, builds: Mapping[BuildTarget, BuildResult]) -> None:
         made = {target: builds[target] for target in self.plan.targets if target in builds}
@@ -164,18 +142,13 @@ class CellLifecycle:
         if kind != ProblemKind.UNAVAILABLE:
             self._shared.control.count_failure()
 
-    def _finish(self, status: Status, why_not_run: str = "") -> None:
-        """`status` stands unless something failed."""
+    def _finish_early(self) -> None:
         control = self._shared.control
-        if status == Status.INTERRUPTED:
-            self._journal.note_interruption(control.reason)
-        result = self._journal.result(why_not_run or control.reason or "the cell ended early")
-        ran = [
-            test for test in result.tests if test.outcome != Outcome.NOT_RUN or status != Status.INTERRUPTED
-        ]
-        failed = any(test.fails_run for test in ran) or any(each.fails_run for each in result.problems)
-        failed = failed or (self._options.strict and result.has_warnings)
-        if failed and not (status == Status.INTERRUPTED and control.interrupted):
-            status = Status.FAILED
+        self._journal.note_interruption(control.reason)
+        self._finish(Status.INTERRUPTED if control.interrupted else UNPROVEN)
+
+    def _finish(self, status: Status, why_not_run: str = "") -> None:
+        """The verdict decides the status. Of the one given here, it heeds only `interrupted` and `built`."""
+        result = self._journal.result(why_not_run or self._shared.control.reason or "the cell ended early")
         self.result = self._folder.store(replace(result, status=status))
         self._shared.observer.cell_finished(self.result)

@@ -31,8 +31,8 @@ def result(outcome, commit=None, parent=None, name="test_x", spec="rocm6.4 gfx90
 
 def judged(root, *runs):
     """What is said of the last run's failure."""
-    *_, verdicts = [record_run(root, [each]) for each in runs]
-    return next(iter(verdicts.values()), None)
+    *_, novelties = [record_run(root, [each]) for each in runs]
+    return next(iter(novelties.values()), None)
 
 
 def edited(digest):
@@ -143,8 +143,8 @@ PROBLEMS = {
 @pytest.mark.parametrize("situation", PROBLEMS)
 def test_verdict_on_a_build_or_a_problem(tmp_path, situation):
     expected, runs = PROBLEMS[situation]
-    *_, verdicts = [record_run(tmp_path, [each]) for each in runs]
-    (cause,) = summarize(runs[-1:], tmp_path, verdicts).causes
+    *_, novelties = [record_run(tmp_path, [each]) for each in runs]
+    (cause,) = summarize(runs[-1:], tmp_path, novelties).causes
     assert cause.history == expected
 
 

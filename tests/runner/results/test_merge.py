@@ -27,10 +27,10 @@ def test_a_rerun_of_the_same_code_cannot_hide_a_failure(tmp_path):
     assert (outcomes(result), result.status) == ({"a": "flaky", "b": "failed", "c": "passed"}, "failed")
 
 
-def test_a_run_of_other_code_replaces_the_earlier(tmp_path):
+def test_a_pass_on_other_code_clears_nothing(tmp_path):
     first = cell(SPEC, [case("a", "failed"), case("b")], A, started=1)
-    (result,) = merged(tmp_path, first, cell(SPEC, [case("a")], B, started=2))
-    assert outcomes(result) == {"a": "passed"}
+    results = merged(tmp_path, first, cell(SPEC, [case("a")], B, started=2))
+    assert list(map(outcomes, results)) == [{"a": "failed", "b": "passed"}, {"a": "passed"}]
 
 
 def test_a_run_named_twice_counts_once(tmp_path):

@@ -9,11 +9,12 @@ from gfxmatrix.errors import ExitCode
 from gfxmatrix.frontends.history_option import existing, history_option
 from gfxmatrix.frontends.options import config_option, config_path
 from gfxmatrix.reporting.merged import Outputs, write_reports
-from gfxmatrix.reporting.summary import Summary
 from gfxmatrix.reporting.terminal import show
+from gfxmatrix.results.completeness import Completeness, expected_cells
 from gfxmatrix.results.history_file import connect, history_path
 from gfxmatrix.results.history_judge import Judge
 from gfxmatrix.results.merge import Merge
+from gfxmatrix.results.run_folder import begun_cells, latest_folder
 from gfxmatrix.results.sources import find_sources
 
 _OUTPUT = click.Path(dir_okay=False, allow_dash=True)
@@ -28,7 +29,7 @@ _OUTPUT = click.Path(dir_okay=False, allow_dash=True)
 @click.option(
     "--expect",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="Fail unless each cell of this `gfxmatrix ci plan` or `list --json` has a result.",
+    help="Fail unless each cell of this `gfxmatrix ci plan` or `list --json` has run its tests.",
 )
 @history_option
 @click.option("--base", metavar="REF", help="Judge failures against this commit or branch.")
@@ -48,21 +49,14 @@ def command(
     """
     root = config_path(config).parent
     outputs = Outputs(**files)
-    merge = Merge(find_sources(paths or [root / "reports/latest"], allow_empty=expect is not None))
+    places = paths or [latest_folder(root)]
+    merge = Merge(find_sources(places, allow_empty=expect is not None))
+    completeness = Completeness(expected_cells(expect) if expect else (), begun_cells(places))
     with ExitStack() as stack:
         judge = None
         if history or base or history_path(root).is_file():
             judge = Judge(stack.enter_context(connect(existing(history or history_path(root)))), root, base)
-        summary = write_reports(merge, outputs, expect, judge)
+        summary = write_reports(merge, outputs, completeness, judge)
     if "-" not in outputs.files:
         show(summary, *(f"Wrote {file}" for file in outputs.files))
-    return _exit_code(summary)
-
-
-def _exit_code(summary: Summary) -> ExitCode:
-    if summary.verdict not in ("incomplete", "interrupted", "failed"):
-        return ExitCode.OK
-    labels = {cause.label for cause in summary.causes if cause.fails_run}
-    return (
-        ExitCode.UNAVAILABLE if labels == {"unavailable"} and summary.verdict == "failed" else ExitCode.FAILED
-    )
+    return summary.exit_code

@@ -11,6 +11,7 @@ from gfxmatrix.frontends.running import run_and_report
 from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.planning.options import RunOptions
 from gfxmatrix.planning.sharding import with_shard
+from gfxmatrix.results.owed import Requirement
 
 _COUNT = click.IntRange(1, 1024)
 
@@ -41,7 +42,7 @@ class _RunCommand(click.Command):
     "--require",
     envvar="GFXMATRIX_REQUIRE",
     multiple=True,
-    type=click.Choice(["device", "toolchain"], case_sensitive=False),
+    type=click.Choice([each.value for each in Requirement], case_sensitive=False),
     help="Exit 3 rather than go on without it.",
 )
 @click.option("--workers", "-n", type=_COUNT, metavar="N", help="pytest processes in each cell.")
@@ -90,7 +91,7 @@ def command(
         raise UsageError("--resume and --last-failed choose different tests. Use one of them.")
     if shard and given["last_failed"]:
         raise UsageError("--last-failed cannot be sharded. Leave --shard out.")
-    given["require"] = frozenset(given["require"])
+    given["require"] = frozenset(map(Requirement.parse, given["require"]))
     given["max_failures"] = 1 if fail_fast else given["max_failures"]
     options = RunOptions(pytest_args=[*context.meta["pytest_args"], *(["--pdb"] if pdb else [])], **given)
     options = with_shard(options, shard, durations)

@@ -15,6 +15,7 @@ from gfxmatrix.frontends.slurm.task import REFUSAL
 from gfxmatrix.reporting.summary import tally
 from gfxmatrix.results.model import CellResult, Problem
 from gfxmatrix.results.store import RESULT_FILE, read_cell
+from gfxmatrix.results.verdict import judge
 from gfxmatrix.scheduling.cell_folder import write_finished
 from gfxmatrix.supervision.control import RunControl
 
@@ -105,7 +106,7 @@ class Follower:
 
     def _conclude(self, task: Task) -> None:
         folder = self._folder(task)
-        result = replace(read_cell(folder), run_id=task.header.run_id)
+        result = read_cell(folder)
         if result.status == Status.INTERRUPTED or task.status.state == "TIMEOUT":
             result = self._explained(task, result)
         write_finished(folder, result)
@@ -144,9 +145,8 @@ class Follower:
             for each in result.problems
             if (each.kind, each.where) != (ProblemKind.INTERRUPTED, result.cell)
         ]
-        return replace(
-            result, status=Status.FAILED if timed_out else Status.INTERRUPTED, problems=[problem, *others]
-        )
+        status = Status.FAILED if timed_out else Status.INTERRUPTED
+        return judge(replace(result, status=status, problems=[problem, *others]))
 
     def _folder(self, task: Task) -> Path:
         return self._reports / task.header.folder_name

@@ -15,15 +15,14 @@ from gfxmatrix.frontends.slurm.follower import Follower, Task
 from gfxmatrix.frontends.slurm.queues import group_by_queue
 from gfxmatrix.frontends.slurm.task import write_orders
 from gfxmatrix.matrix.model import Cell, Matrix
-from gfxmatrix.planning.earlier_run import run_id_after, still_to_run
-from gfxmatrix.planning.options import FinishedRun, RunOptions
+from gfxmatrix.planning.options import RunOptions
 from gfxmatrix.planning.pytest_arguments import PytestArguments
 from gfxmatrix.reporting.text import one_line, plural
 from gfxmatrix.results.history import cell_durations
 from gfxmatrix.results.model import CellResult
-from gfxmatrix.results.run_folder import claim_cells, latest_folder, make_folder, new_run_id
-from gfxmatrix.scheduling.cell_folder import CellFolder
-from gfxmatrix.scheduling.engine import exit_code_of, result_header, select_work
+from gfxmatrix.results.owed import Requirement
+from gfxmatrix.results.run_folder import claim_cells, new_run_id
+from gfxmatrix.scheduling.opening import Opening
 from gfxmatrix.scheduling.signals import stop_on_signals
 from gfxmatrix.supervision.control import RunControl
 
@@ -32,21 +31,20 @@ def run_on_slurm(matrix: Matrix, options: RunOptions) -> int:
     if PytestArguments.parse(options.pytest_args, matrix.root).debugging:
         raise UsageError("A batch job has no terminal to debug in. Try: srun --pty gfxmatrix run CELL --pdb")
     cluster = Cluster()
-    options, cells, earlier = select_work(matrix, options)
-    if not cells:
-        return close_run(matrix, FinishedRun(reports=latest_folder(matrix.root), results=[], exit_code=0))
-    run_id = run_id_after(earlier)
-    reports = make_folder(matrix.root, options.reports, run_id)
-    todo = still_to_run(cells, earlier)
-    headers = {cell: result_header(matrix, cell, options, run_id) for cell in todo}
-    results = {**earlier, **_open_folders(matrix, options, reports, headers, earlier)}
+    opening = Opening.of(matrix, options)
+    if not opening.cells:
+        return close_run(matrix, opening.close(None, {}))
+    options, todo = opening.options, opening.to_run
+    reports = opening.make_reports_folder()
+    headers = {cell: opening.header(cell) for cell in todo}
+    results = _open_folders(opening, reports, headers)
     todo = [cell for cell in todo if not matrix.skip_reason(cell, matrix.tier(options.tier))]
 
     control = RunControl(options.max_failures)
     logs = reports.absolute() / "slurm" / new_run_id()
     logs.mkdir(parents=True)
     follower = Follower(cluster, reports, logs, control, _say)
-    on_node = dataclasses.replace(options, reports=reports.absolute(), last_failed=False)
+    on_node = dataclasses.replace(options, reports=reports.absolute())
     # From here a signal only sets a flag, so that no job is submitted without its id being known.
     with stop_on_signals(control, debugging=False):
         try:
@@ -61,24 +59,18 @@ def run_on_slurm(matrix: Matrix, options: RunOptions) -> int:
     if control.error and not control.interrupted:
         raise control.error
     results |= {task.header.cell: task.result for task in follower.tasks if task.result}
-    ordered = [results[cell.name] for cell in cells]
-    code = exit_code_of(ordered, control)
-    return close_run(matrix, FinishedRun(reports=reports, results=ordered, exit_code=code))
+    return close_run(matrix, opening.close(reports, results, cancelled=control.interrupted))
 
 
 def _open_folders(
-    matrix: Matrix,
-    options: RunOptions,
-    reports: Path,
-    headers: Mapping[Cell, CellResult],
-    earlier: Mapping[str, CellResult],
+    opening: Opening, reports: Path, headers: Mapping[Cell, CellResult]
 ) -> dict[str, CellResult]:
     """Until its task ends, a cell reads as interrupted, whatever an older run left there."""
-    results = {}
+    matrix, results = opening.matrix, {}
     with claim_cells(reports, (header.folder_name for header in headers.values())):
         for cell, header in headers.items():
-            folder = CellFolder(reports, header, earlier.get(cell.name))
-            reason = matrix.skip_reason(cell, matrix.tier(options.tier))
+            folder = opening.open_folder(reports, cell)
+            reason = matrix.skip_reason(cell, matrix.tier(opening.options.tier))
             results[cell.name] = (
                 folder.store(replace(header, status=Status.SKIPPED, note=reason)) if reason else header
             )
@@ -96,12 +88,14 @@ def _submit(
 ) -> None:
     seconds = options.durations or cell_durations(matrix.root)
     longest_first = sorted(headers, key=lambda cell: -seconds.get(cell.name, 0))
-    needs_gpu = False if options.build_only else True if "device" in options.require else None
+    needs_gpu = False if options.build_only else True if Requirement.DEVICE in options.require else None
     size = cluster.largest_array()
     for queue, cells in group_by_queue(matrix, longest_first, needs_gpu=needs_gpu).items():
         # A cell that was given a GPU must not fall back on the emulator.
         orders = (
-            dataclasses.replace(options, require=options.require | {"device"}) if queue.has_gpu else options
+            dataclasses.replace(options, require=options.require | {Requirement.DEVICE})
+            if queue.has_gpu
+            else options
         )
         for part in _parts(cells, size):
             if control.stop.is_set():
