@@ -13,16 +13,17 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from gfxmatrix.build.arch_check import check_arch
 from gfxmatrix.build.diagnostics import Diagnostic
-from gfxmatrix.build.library import build_library, object_file
 from gfxmatrix.build.placeholders import fill
 from gfxmatrix.build.resources import KernelResources, read_resources
 from gfxmatrix.build.steps import StepFailed, Steps
-from gfxmatrix.build.targets import BuildTarget, emulator_target, native_target, work_folder
+from gfxmatrix.build.targets import BuildTarget, TargetKind, work_folder
+from gfxmatrix.build.toolchain_target import native_target
 from gfxmatrix.build.wheels import install_wheels
 from gfxmatrix.matrix.model import Matrix
 
-__all__ = ["BuildFailure", "BuildResult", "BuildTarget", "build", "emulator_target", "native_target"]
+__all__ = ["BuildFailure", "BuildResult", "BuildTarget", "build", "native_target"]
 
 _LONGEST_LINE = 400
 _LONGEST_CHAIN = 4
@@ -95,17 +96,14 @@ def build(
         python_path=python_path,
         error=error,
         changed=changed,
-        resource_files=() if error else resource_files(target, directory, library),
+        resource_files=() if error else _resource_files(target, directory, library),
     )
 
 
-def resource_files(target: BuildTarget, directory: Path, library: Path | None) -> tuple[Path, ...]:
-    if target.recipe and target.recipe.back_end == "nvcc":
-        return tuple(Path(f"{object_file(directory, source)}.log") for source in target.recipe.sources)
-    if target.kind != "rocm":
-        return ()
-    objects = sorted(directory.rglob("CMakeFiles/*.dir/**/*.o")) if target.commands else []
-    return (*filter(None, [library]), *objects)
+def _resource_files(target: BuildTarget, directory: Path, library: Path | None) -> tuple[Path, ...]:
+    own = target.recipe.resource_files(directory, library) if target.recipe and library else ()
+    by_cmake = target.commands and target.kind is TargetKind.ROCM
+    return (*own, *(sorted(directory.rglob("CMakeFiles/*.dir/**/*.o")) if by_cmake else ()))
 
 
 def _acquire(lock: FileLock, cancel: threading.Event | None) -> None:
@@ -121,14 +119,17 @@ def _acquire(lock: FileLock, cancel: threading.Event | None) -> None:
 
 def _run(steps: Steps) -> tuple[Path | None, Path | None]:
     target, directory = steps.target, steps.directory
-    library = build_library(target.recipe, steps) if target.recipe else None
+    library = target.recipe.make(steps) if target.recipe else None
     values = {**dict(target.values), "build_dir": str(directory), "jobs": str(steps.jobs)}
     for command in target.commands:
         steps.run([*target.launcher, *(fill(word, values) for word in command)])
-    if not target.install:
-        return library, None
-    pattern = fill(target.install, {name: glob.escape(value) for name, value in values.items()})
-    return library, install_wheels(pattern, steps.root, directory)
+    python_path = None
+    if target.install:
+        pattern = fill(target.install, {name: glob.escape(value) for name, value in values.items()})
+        python_path = install_wheels(pattern, steps.root, directory)
+    if target.commands and target.kind is TargetKind.ROCM:
+        check_arch(steps)
+    return library, python_path
 
 
 def _failure(diagnostic: Diagnostic, matrix: Matrix, target: BuildTarget, log: Path) -> BuildFailure:
@@ -138,13 +139,7 @@ def _failure(diagnostic: Diagnostic, matrix: Matrix, target: BuildTarget, log: P
     where, message = local(diagnostic.where), local(diagnostic.message)
     chain = list(map(local, diagnostic.chain))
     config = [] if matrix.path == Path.cwd() / "test_matrix.toml" else ["--config", str(matrix.path)]
-    repeat = [
-        "gfxmatrix",
-        "build",
-        *config,
-        *(["--emulator"] if target.kind == "emulator" else []),
-        target.cell,
-    ]
+    repeat = ["gfxmatrix", "build", *config, *target.request]
     found = [
         f"{where}: error: {message}" if where else f"error: {message}",
         diagnostic.source and f"  | {diagnostic.source}",

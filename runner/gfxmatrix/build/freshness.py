@@ -1,16 +1,17 @@
 """Remember the files that a build read, to know at once that nothing changed and to see what ninja cannot.
 
 ninja asks only whether an input is newer than its output. That misses a file restored with an older
-date (tar, rsync, cp -p), and a new header that hides another further along the include path.
+date (tar, rsync, cp -p), and a new header that hides another or that `__has_include` finds.
 """
 
 import os
 import shutil
 import time
-from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import msgspec
+
+from gfxmatrix.build.lookup import Lookup
 
 _KEEP_SECONDS = 7 * 24 * 3600
 _ABSENT = "absent"
@@ -20,6 +21,8 @@ _UNSURE = "changed during the build"
 class Snapshot(msgspec.Struct, kw_only=True):
     inputs: dict[str, list[str]] = {}  # By object file.
     stamps: dict[str, str] = {}  # By input.
+    lookup: Lookup | None = None
+    findable: list[str] = []
     plan: str = ""  # With `library`, set only after a build that succeeded.
     library: str = ""
 
@@ -31,19 +34,21 @@ class Snapshot(msgspec.Struct, kw_only=True):
             return cls()
 
     @classmethod
-    def take(
-        cls, root: Path, inputs: Mapping[str, list[str]], searched: Iterable[str], started: int
-    ) -> "Snapshot":
-        """`searched` are the include folders, and `started` is when the build began, by the disk's clock."""
-        folders = {os.path.normpath(folder) for folder in searched}
-        watched = {output: [*paths, *_rivals(paths, folders)] for output, paths in inputs.items()}
-        stamps = {path: _stamp(root, path, started) for paths in watched.values() for path in set(paths)}
-        return cls(inputs=watched, stamps=stamps)
+    def take(cls, root: Path, inputs: dict[str, list[str]], lookup: Lookup, started: int) -> "Snapshot":
+        """`started` is when the build began, by the disk's clock."""
+        paths = {path for each in inputs.values() for path in each}
+        stamps = {path: _stamp(root, path, started) for path in paths}
+        findable = lookup.findable(root)
+        # One that appeared during the build may have come too late for it.
+        settled = [path for path in findable if _stamp(root, path, started) != _UNSURE]
+        return cls(inputs=inputs, stamps=stamps, lookup=lookup, findable=settled)
 
     def save(self, file: Path) -> None:
         file.write_bytes(msgspec.json.encode(self))
 
     def stale_objects(self, root: Path) -> list[str]:
+        if not self.lookup or self.lookup.findable(root) != self.findable:
+            return list(self.inputs)
         changed = {path for path, stamp in self.stamps.items() if _stamp(root, path) != stamp}
         return [output for output, paths in self.inputs.items() if not changed.isdisjoint(paths)]
 
@@ -60,14 +65,6 @@ def keep_recent(current: Path) -> None:
     for older in current.parent.iterdir():
         if older.stat().st_mtime < time.time() - _KEEP_SECONDS:
             shutil.rmtree(older) if older.is_dir() else older.unlink()
-
-
-def _rivals(paths: list[str], folders: set[str]) -> list[str]:
-    """Where a file would have to appear to be found instead of one of `paths`."""
-    own = [Path(path) for path in paths if not path.startswith("/")]
-    folders = folders | {str(path.parent) for path in own}
-    names = {path.relative_to(folder) for path in own for folder in folders if path.is_relative_to(folder)}
-    return sorted({str(folder / name) for name in names for folder in folders} - set(paths))
 
 
 def _stamp(root: Path, path: str, started: int | None = None) -> str:

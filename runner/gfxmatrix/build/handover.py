@@ -1,7 +1,6 @@
 """Hand a finished build to another machine, which checks that it would have built the same."""
 
 import hashlib
-import re
 import shutil
 import time
 from pathlib import Path
@@ -12,6 +11,7 @@ from filelock import FileLock
 from gfxmatrix.build.builder import BuildResult
 from gfxmatrix.build.freshness import Snapshot
 from gfxmatrix.build.library import SNAPSHOT
+from gfxmatrix.build.relocation import libraries_left_behind, paths_compiled_in, repoint
 from gfxmatrix.build.targets import BuildTarget, digest, work_folder
 from gfxmatrix.errors import UsageError
 from gfxmatrix.matrix.model import Matrix
@@ -34,6 +34,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     flags: tuple[str, ...]
     library: str | None
     python_path: str | None
+    fixed_in_place: dict[str, str] = {}
+    """The digests of the files that its binaries will look for in `directory`, wherever they are moved."""
 
 
 def export_build(matrix: Matrix, target: BuildTarget, result: BuildResult, folder: Path) -> Path:
@@ -43,6 +45,7 @@ def export_build(matrix: Matrix, target: BuildTarget, result: BuildResult, folde
         raise UsageError(
             f"{matrix.root} is not a git checkout, so nobody could check what its commands built."
         )
+    _refuse_what_would_stay(matrix, result.directory)
     folder.mkdir(parents=True, exist_ok=True)
     library, python_path = (
         str(path.relative_to(result.directory)) if path else None
@@ -55,6 +58,7 @@ def export_build(matrix: Matrix, target: BuildTarget, result: BuildResult, folde
         )
         _tar(matrix, "--create", f"--file={archive}", f"--directory={result.directory}", *members)
         sources = Snapshot.load(result.directory / SNAPSHOT).project_files()
+        fixed = paths_compiled_in(result.directory) if target.commands else []
     manifest = Manifest(
         commit=commit,
         toolchain=target.description,
@@ -69,6 +73,7 @@ def export_build(matrix: Matrix, target: BuildTarget, result: BuildResult, folde
         flags=result.flags,
         library=library,
         python_path=python_path,
+        fixed_in_place={name: _file_digest(result.directory / name) for name in fixed},
     )
     (file := folder / f"{target.name}.json").write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
     return file
@@ -94,14 +99,14 @@ def import_build(matrix: Matrix, target: BuildTarget, folder: Path) -> BuildResu
     if problem := _mismatch(matrix, target, manifest, archive):
         raise UsageError(f"The build in {file} is refused: {problem}.")
 
-    directory = work_folder(matrix, "imported") / f"{target.name}-{manifest.archive_digest[:8]}"
+    directory = work_folder(matrix, "imported") / f"{target.name}-{manifest.archive_digest[:12]}"
     with FileLock(directory.with_name(f"{directory.name}.lock")):
         if not directory.exists():
             incoming = directory.with_name(f"{directory.name}.incoming")
             shutil.rmtree(incoming, ignore_errors=True)
             incoming.mkdir()
             _tar(matrix, "--extract", "--no-same-owner", f"--file={archive}", f"--directory={incoming}")
-            _repoint_ctest(incoming, {manifest.directory: str(directory), manifest.root: str(matrix.root)})
+            repoint(incoming, {manifest.directory: str(directory), manifest.root: str(matrix.root)})
             incoming.rename(directory)
     return BuildResult(
         directory=directory,
@@ -127,7 +132,20 @@ def _mismatch(matrix: Matrix, target: BuildTarget, manifest: Manifest, archive: 
         return "the source files differ here"
     if manifest.archive_digest != _file_digest(archive):
         return f"{archive.name} is missing or damaged"
+    for name, exported in manifest.fixed_in_place.items():
+        if _file_digest(other := Path(manifest.directory, name)) not in ("", exported):
+            return f"its programs name {other} in full, and another build's lies there. Delete that"
     return None
+
+
+def _refuse_what_would_stay(matrix: Matrix, directory: Path) -> None:
+    """The other machine would load whatever it has at that path. What git tracks is compared there."""
+    for binary, library in libraries_left_behind(directory, matrix.root):
+        if not _git(matrix, "ls-files", "--", str(library)):
+            raise UsageError(
+                f"{binary.name} loads {library}, which an export would leave behind. "
+                "Build it in {build_dir}."
+            )
 
 
 def _settings_digest(matrix: Matrix, target: BuildTarget) -> str:
@@ -159,12 +177,3 @@ def _tar(matrix: Matrix, *arguments: str) -> None:
     finished = run_command(["tar", "--force-local", *arguments], timeout=matrix.run.build_timeout)
     if not finished.ok:
         raise UsageError(f"The build could not be copied: {finished.output.strip()}")
-
-
-def _repoint_ctest(folder: Path, moves: dict[str, str]) -> None:
-    """CTest's scripts name programs and folders by their full paths."""
-    pattern = re.compile("|".join(map(re.escape, moves)))
-    for script in folder.rglob("*.cmake"):
-        if not script.is_symlink():
-            text = script.read_text(errors="surrogateescape")
-            script.write_text(pattern.sub(lambda found: moves[found[0]], text), errors="surrogateescape")

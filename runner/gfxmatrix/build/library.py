@@ -1,15 +1,22 @@
 """Compile [build] sources into one shared library, through ninja."""
 
+import glob
 import hashlib
+import os
 import shlex
 import shutil
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+from gfxmatrix.build import support
 from gfxmatrix.build.freshness import Snapshot, keep_recent
+from gfxmatrix.build.lookup import Lookup
 from gfxmatrix.build.steps import StepFailed, Steps
-from gfxmatrix.build.targets import Recipe, digest
-from gfxmatrix.emulator import commands as emulation
+from gfxmatrix.build.targets import digest
+from gfxmatrix.errors import ConfigError
+from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.processes.commands import run_command
 
 SNAPSHOT = "inputs.json"
@@ -25,7 +32,47 @@ rule link
 """
 
 
-def build_library(recipe: Recipe, steps: Steps) -> Path:
+@dataclass(frozen=True, kw_only=True)
+class LibraryRecipe(ABC):
+    compiler: str
+    sources: tuple[str, ...]
+    flags: tuple[str, ...]
+    link_flags: tuple[str, ...]
+
+    def make(self, steps: Steps) -> Path:
+        return _build_library(self, steps)
+
+    @abstractmethod
+    def compile_commands(self, steps: Steps, source: str, output: str) -> Iterator[str]:
+        """Lines for a shell, which leave the object at `output` and its depfile at `output`.d."""
+
+    def compile_command(self, steps: Steps, source: str, output: str) -> list[str]:
+        compiler = [*steps.target.launcher, self.compiler, *self.flags]
+        return [*compiler, "-MD", "-MF", f"{output}.d", "-c", source, "-o", output]
+
+    def link_command(self, steps: Steps, objects: Sequence[str], library: str) -> list[str]:
+        return [*steps.target.launcher, self.compiler, *objects, "-o", library]
+
+    def resource_files(self, directory: Path, library: Path) -> tuple[Path, ...]:
+        return ()
+
+
+def project_flags(matrix: Matrix) -> tuple[str, ...]:
+    return (*(f"-I{folder}" for folder in matrix.build.include), *matrix.build.flags)
+
+
+def project_sources(matrix: Matrix) -> tuple[str, ...]:
+    found: set[str] = set()
+    for pattern in matrix.build.sources:
+        # Unlike Path.glob, this skips hidden folders and takes absolute patterns.
+        matches = glob.glob(pattern, root_dir=matrix.root, recursive=True)  # noqa: PTH207
+        if not (files := {os.path.normpath(name) for name in matches if (matrix.root / name).is_file()}):
+            raise ConfigError("build.sources", f"{pattern!r} matches no file", str(matrix.path))
+        found |= files
+    return (*sorted(found), *map(str, support.SUPPORT_SOURCES))
+
+
+def _build_library(recipe: LibraryRecipe, steps: Steps) -> Path:
     directory = steps.directory
     plan = _plan(recipe, steps)
     before = Snapshot.load(directory / SNAPSHOT)
@@ -58,7 +105,7 @@ def object_file(directory: Path, source: str) -> Path:
     )
 
 
-def _plan(recipe: Recipe, steps: Steps) -> str:
+def _plan(recipe: LibraryRecipe, steps: Steps) -> str:
     """Paths are relative to the project, for short messages and for ccache hits from another checkout."""
     directory = steps.directory.relative_to(steps.root)
     objects = {source: str(object_file(directory, source)) for source in recipe.sources}
@@ -67,32 +114,12 @@ def _plan(recipe: Recipe, steps: Steps) -> str:
     for source, output in objects.items():
         lines += [
             f"build {_path(output)}: compile {_path(source)}",
-            f"  run = {_value(' && '.join(_compile(recipe, steps, source, output)))}",
+            f"  run = {_value(' && '.join(recipe.compile_commands(steps, source, output)))}",
             f"  depfile_path = {_value(output)}.d",
         ]
-    link = [*steps.target.launcher, recipe.compiler, *objects.values(), "-o", library]
-    if recipe.back_end == "emulator":
-        link = emulation.link_command(recipe.compiler, list(objects.values()), library)
-    link += recipe.link_flags
+    link = [*recipe.link_command(steps, list(objects.values()), library), *recipe.link_flags]
     lines += [f"build {_path(library)}: link {' '.join(map(_path, objects.values()))}"]
     return "\n".join([*lines, f"  run = {_value(shlex.join(link))}", ""])
-
-
-def _compile(recipe: Recipe, steps: Steps, source: str, output: str) -> Iterator[str]:
-    if recipe.back_end == "emulator":
-        files = (source, output, f"{output}.d")
-        yield shlex.join(emulation.compile_command(recipe.compiler, recipe.wavefront, recipe.flags, *files))
-        return
-    compiler = [*steps.target.launcher, recipe.compiler, *recipe.flags]
-    command = [*compiler, "-MD", "-MF", f"{output}.d", "-c", source, "-o", output]
-    if recipe.back_end == "nvcc":
-        # No ccache, which would hash only the device's side of the source.
-        log = shlex.quote(f"{output}.log")
-        yield f"{shlex.join([*command, '--resource-usage'])} > {log} 2>&1 || {{ cat {log}; exit 1; }}"
-        yield f"sed -e '/^ptxas info/d' -e '/bytes stack frame/d' {log}"
-        return
-    script = steps.device_headers.relative_to(steps.root)
-    yield shlex.join(["sh", str(script), *filter(None, [steps.ccache]), *command])
 
 
 def _value(text: str) -> str:
@@ -103,7 +130,7 @@ def _path(text: str) -> str:
     return _value(text).replace(" ", "$ ").replace(":", "$:")
 
 
-def _snapshot(ninja: list[str], recipe: Recipe, steps: Steps) -> Snapshot:
+def _snapshot(ninja: list[str], recipe: LibraryRecipe, steps: Steps) -> Snapshot:
     inputs: dict[str, list[str]] = {}
     paths: list[str] = []
     for line in run_command([*ninja, "-t", "deps"], timeout=60, cwd=steps.root).output.splitlines():
@@ -112,7 +139,7 @@ def _snapshot(ninja: list[str], recipe: Recipe, steps: Steps) -> Snapshot:
         elif ": #deps" in line:
             paths = inputs[line.rpartition(": #deps")[0]] = []
     started = (steps.directory / "build.ninja").stat().st_ctime_ns
-    return Snapshot.take(steps.root, inputs, recipe.include, started)
+    return Snapshot.take(steps.root, inputs, Lookup.of(steps.root, inputs, recipe.flags, steps.env), started)
 
 
 def _publish(linked: Path) -> Path:

@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 
 from gfxmatrix.build.diagnostics import Diagnostic, first_error
-from gfxmatrix.build.targets import BuildTarget
+from gfxmatrix.build.targets import BuildTarget, TargetKind
 from gfxmatrix.processes.commands import run_command
 
 
@@ -51,7 +51,7 @@ class Steps:
         if self.ccache:
             env |= {f"CMAKE_{language}_COMPILER_LAUNCHER": self.ccache for language in ("C", "CXX", "HIP")}
         env |= {**os.environ, **dict(self.target.env)}
-        if self.target.kind == "rocm":
+        if self.target.kind is TargetKind.ROCM:
             for name in ("CMAKE_CXX_COMPILER_LAUNCHER", "CMAKE_HIP_COMPILER_LAUNCHER"):
                 env[name] = ";".join(filter(None, ("sh", str(self.device_headers), env.get(name))))
         ninjas_folder = sysconfig.get_path("scripts")
@@ -59,7 +59,9 @@ class Steps:
             "PATH": os.pathsep.join([env.get("PATH", os.defpath), ninjas_folder]),
             "LC_MESSAGES": "C",
             "LANGUAGE": "C",
-            # ccache's depend mode misses device-only headers, and no mode sees the device libraries.
+            # ccache's direct mode misses a new header, its depend mode also those that only device code
+            # reads, and no mode sees the device libraries.
+            "CCACHE_NODIRECT": "1",
             "CCACHE_NODEPEND": "1",
             "CCACHE_COMPILERCHECK": f"string:{self.target.identity} {self.target.compiler_stamp}",
         }

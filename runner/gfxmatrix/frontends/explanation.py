@@ -17,7 +17,7 @@ from gfxmatrix.matrix.rules import Rule, deciding_rule
 from gfxmatrix.matrix.settings import DEFAULT_TIMEOUT
 from gfxmatrix.matrix.suites import SUITE_KINDS
 from gfxmatrix.planning.options import RunOptions
-from gfxmatrix.planning.plan import CellPlan
+from gfxmatrix.planning.plan import CellPlan, PlanAction
 from gfxmatrix.reporting.text import one_line, plural
 from gfxmatrix.reproduction.survey import survey_cell
 
@@ -50,7 +50,7 @@ class Explanation:
         self._plan = plan
         self._options = options
         self._tier = matrix.tier(options.tier)
-        self._can_collect = plan.action == "test" and plan.interpreter is not None
+        self._can_collect = plan.action is PlanAction.TEST and plan.interpreter is not None
         self._facts = {**plan.cell.facts, **({"tier": self._tier.name} if self._tier else {}), **plan.facts}
         self._unknown = () if self._can_collect else MACHINE_KEYS
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.planning.options import RunOptions
-from gfxmatrix.planning.plan import CellPlan, Planner
+from gfxmatrix.planning.plan import CellPlan, PlanAction, Planner
 from gfxmatrix.toolchains.environments import needs_installing
 
 _PROVISIONAL = "provisional: the first run installs its Python requirements"
@@ -25,7 +25,7 @@ def preview_cells(matrix: Matrix, options: RunOptions, cells: Sequence[Cell]) ->
 
 
 def verdict(plan: CellPlan) -> str:
-    prefix = {"skip": "skipped: ", "unavailable": "cannot run: "}.get(plan.action, "")
+    prefix = {PlanAction.SKIP: "skipped: ", PlanAction.UNAVAILABLE: "cannot run: "}.get(plan.action, "")
     return prefix + plan.note
 
 

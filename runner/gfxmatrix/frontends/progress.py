@@ -17,7 +17,7 @@ from rich.text import Text
 from gfxmatrix.build.builder import BuildResult
 from gfxmatrix.build.targets import BuildTarget
 from gfxmatrix.contract.outcomes import Outcome, Status
-from gfxmatrix.planning.plan import CellPlan
+from gfxmatrix.planning.plan import CellPlan, PlanAction
 from gfxmatrix.reporting.summary import tally
 from gfxmatrix.reporting.text import first_line, inert, one_line, seconds
 from gfxmatrix.results.model import CellResult, Problem, TestResult
@@ -30,6 +30,7 @@ _ALWAYS_NAMED = (Outcome.TIMEOUT, Outcome.CRASHED)
 
 @dataclass
 class _Running:
+    label: str
     since: float = field(default_factory=time.monotonic)
     reported: float = field(default_factory=time.monotonic)
     counts: Counter[str] = field(default_factory=Counter)
@@ -50,7 +51,7 @@ class _Console(Console):
 class Progress(Observer):
     def __init__(self, *, animate: bool) -> None:
         self._console = _Console(soft_wrap=True)
-        self._running: dict[str, _Running] = {}
+        self._running: dict[str | BuildTarget, _Running] = {}
         self._cells = self._finished = 0
         self._lock = threading.Lock()
         self._live = None
@@ -68,20 +69,20 @@ class Progress(Observer):
                 self._live.stop()
 
     def planned(self, plans: list[CellPlan]) -> None:
-        self._cells = sum(plan.action != "skip" for plan in plans)
+        self._cells = sum(plan.action is not PlanAction.SKIP for plan in plans)
 
     def build_started(self, target: BuildTarget) -> None:
-        self._running[f"building {target.title}"] = _Running()
+        self._running[target] = _Running(f"building {target.title}")
 
     def build_finished(self, target: BuildTarget, result: BuildResult) -> None:
-        del self._running[f"building {target.title}"]
+        del self._running[target]
         if result.error:
             self._say(target.description, "the build FAILED", "bold red")
         elif result.changed:
             self._say(target.description, f"built in {seconds(result.duration)}")
 
     def cell_started(self, plan: CellPlan) -> None:
-        self._running[plan.cell.name] = _Running()
+        self._running[plan.cell.name] = _Running(plan.cell.name)
         self._say(plan.cell.name, plan.note, "dim")
 
     def tests_found(self, cell: str, count: int) -> None:
@@ -129,4 +130,4 @@ class Progress(Observer):
             self._console.print(Text.assemble((f"{subject}: ", "bold"), (one_line(text, 2000), style)))
 
     def _status(self) -> Group:
-        return Group(*(Text(f"  {name}: {each.line}", "cyan") for name, each in list(self._running.items())))
+        return Group(*(Text(f"  {each.label}: {each.line}", "cyan") for each in list(self._running.values())))

@@ -9,8 +9,9 @@ from functools import lru_cache, partial
 from typing import Self
 
 from gfxmatrix.contract.places import Place
+from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.errors import ConfigError, suggest
-from gfxmatrix.matrix.archs import parse_arch
+from gfxmatrix.matrix.archs import Arch, parse_arch
 from gfxmatrix.matrix.dtypes import DTYPES, parse_dtype
 from gfxmatrix.matrix.globs import glob_matches, id_matches, is_glob
 from gfxmatrix.matrix.toolchains import parse_toolchain
@@ -76,6 +77,11 @@ class Condition:
         )
 
 
+def ran_on_fact(place: Place, arch: Arch) -> str:
+    """A GPU's cell that has nothing to emulate runs on the CPU, and is still under the emulator's rules."""
+    return f"{place} {Place.EMULATOR}" if place is Place.CPU and arch.kind is not Vendor.HOST else place
+
+
 def explain_refusal(text: str, error: ValueError) -> str:
     """Other tools take several values in one string, or a negation; the nearest spelling would mislead."""
     if len(values := [each for each in re.split(r"\s*[,;|]\s*", text.strip()) if each]) > 1:
@@ -115,6 +121,8 @@ def _check(key: str, wanted: str, choices: Mapping[str, Collection[str]]) -> _Ch
         raise ValueError(f"unknown {key} {wanted!r}. {advice}")
     if key == "toolchain" and wanted.lower() in ("rocm", "cuda"):
         wanted += "*"
+    if key == "ran_on":
+        return lambda found: any(glob_matches(wanted.lower(), each) for each in found.split())
     if is_glob(wanted):
         return _glob_check(key, wanted.lower())
     if key == "arch":

@@ -9,6 +9,7 @@ from gfxmatrix.errors import UsageError, suggest
 from gfxmatrix.matrix.archs import Arch
 from gfxmatrix.matrix.conditions import MACHINE_KEYS, Facts
 from gfxmatrix.matrix.dtypes import DType
+from gfxmatrix.matrix.fallbacks import Fallback
 from gfxmatrix.matrix.rules import Rule, deciding_rule
 from gfxmatrix.matrix.settings import (
     ArchSettings,
@@ -96,6 +97,12 @@ class Matrix:
     @property
     def run(self) -> RunSettings:
         return self.settings.run
+
+    @property
+    def fallbacks(self) -> tuple[Fallback, ...]:
+        """`without_gpu`, the most wanted first."""
+        wanted = self.run.without_gpu
+        return wanted if isinstance(wanted, tuple) else (wanted,)
 
     @property
     def build(self) -> BuildSettings:

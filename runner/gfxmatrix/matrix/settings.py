@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from gfxmatrix.matrix.ci_settings import CiSettings, SlurmSettings
+from gfxmatrix.matrix.fallbacks import Fallback
 from gfxmatrix.matrix.rules import Action
 
 Seconds = Annotated[float, Meta(gt=0, le=1e8)]
@@ -35,7 +36,7 @@ class RunSettings(Table, frozen=True, kw_only=True):
     cell_timeout: Seconds | None = None
     workers: Count | Literal["auto"] = "auto"
     retries: Annotated[int, Meta(ge=0, le=100)] = 0
-    without_gpu: Literal["fail", "emulate", "skip"] = "fail"
+    without_gpu: Fallback | tuple[Fallback, ...] = Fallback.FAIL
     preload: Words | None = None
     requirements: Words = ()
     tier: str | None = None

@@ -85,10 +85,17 @@ class _Checker:
         return f"{nearest} An axis of your own belongs in [matrix.axes]." if path == "matrix" else nearest
 
 
+def _words(expected: inspect.Type) -> tuple[object, ...]:
+    """Those of a fixed set."""
+    if isinstance(expected, inspect.EnumType):
+        return tuple(member.value for member in expected.cls)
+    return expected.values if isinstance(expected, inspect.LiteralType) else ()
+
+
 def _scalar(value: object, expected: inspect.Type) -> object:
-    if isinstance(expected, inspect.LiteralType):
+    if words := _words(expected):
         word = str(value).strip().lower()
-        return word if word in expected.values else None
+        return word if word in words else None
     if isinstance(expected, inspect.DateType):
         with suppress(msgspec.ValidationError):
             return msgspec.convert(value, datetime.date)
@@ -117,8 +124,14 @@ def _homes(key: str, expected: inspect.Type, path: str) -> Iterator[str]:
 
 def _mismatch(value: object, options: Sequence[inspect.Type], path: str) -> str:
     typed, first = _as_typed(value), options[0]
-    if isinstance(first, inspect.LiteralType) and len(options) == 1:
-        return f"unknown value {typed}. {suggest(str(value), map(str, first.values))}"
+    if (words := _words(first)) and not any(isinstance(each, inspect.IntType) for each in options):
+        if (
+            len(options) > 1
+            and isinstance(value, str)
+            and len(several := re.split(r" *[,|] *| +", str(value).strip())) > 1
+        ):
+            return f"{typed} is several values. Write {json.dumps(several, ensure_ascii=False)}."
+        return f"unknown value {typed}. {suggest(str(value), map(str, words))}"
     if isinstance(first, inspect.StrType) and isinstance(value, int | Decimal | datetime.date):
         return f'{typed} needs quotes. Write "{typed}".'
     problem = f"expected {' or '.join(map(_described, options))}, not {typed}."

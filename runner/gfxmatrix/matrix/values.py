@@ -1,8 +1,10 @@
 """Checks of text that is handed on to other programs, so that a slip is refused before anything runs."""
 
 import re
+from itertools import pairwise
 
 from gfxmatrix.errors import ConfigError
+from gfxmatrix.matrix.fallbacks import Fallback
 from gfxmatrix.matrix.settings import FileSettings, Variables
 from gfxmatrix.matrix.tables import join_key
 
@@ -10,6 +12,8 @@ from gfxmatrix.matrix.tables import join_key
 def check_values(settings: FileSettings) -> None:
     _check_variables(settings)
     _check_commands(settings)
+    if isinstance(fallbacks := settings.run.without_gpu, tuple):
+        _check_fallbacks(fallbacks)
     _check_requirements("run", settings.run.requirements)
     for name, table in settings.toolchains.items():
         _check_requirements(join_key("toolchains", name), table.requirements)
@@ -42,6 +46,15 @@ def _check_commands(settings: FileSettings) -> None:
     for index, command in enumerate(settings.build.commands):
         if not any(command[:1]):
             raise ConfigError(f"build.commands[{index}]", "names no program. Give one, with its arguments.")
+
+
+def _check_fallbacks(fallbacks: tuple[Fallback, ...]) -> None:
+    if not fallbacks:
+        raise ConfigError("run.without_gpu", f"is an empty list. Choose from: {', '.join(Fallback)}.")
+    for index, (earlier, later) in enumerate(pairwise(fallbacks), 1):
+        if earlier.is_final or later in fallbacks[:index]:
+            cause = f"{earlier!r} before it is always possible" if earlier.is_final else "it is listed twice"
+            raise ConfigError(f"run.without_gpu[{index}]", f"{later!r} is never reached: {cause}. Remove it.")
 
 
 def _check_requirements(table: str, requirements: tuple[str, ...]) -> None:

@@ -8,8 +8,7 @@ from typing import Self
 
 from gfxmatrix.build.builder import BuildResult, build
 from gfxmatrix.build.handover import find_manifest, import_build
-from gfxmatrix.build.targets import BuildTarget
-from gfxmatrix.contract.places import Place
+from gfxmatrix.build.targets import BuildTarget, TargetKind
 from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.planning.plan import CellPlan
 from gfxmatrix.results.model import BuildRecord, KernelUsage
@@ -19,27 +18,26 @@ from gfxmatrix.results.model import BuildRecord, KernelUsage
 class BuiltCell:
     plan: CellPlan
     native: BuildResult | None = None
-    emulator: BuildResult | None = None
+    stand_in: BuildResult | None = None
 
     @classmethod
     def of(cls, plan: CellPlan, result_of: Callable[[BuildTarget], BuildResult]) -> Self:
-        return cls(plan, *(result_of(target) if target else None for target in (plan.native, plan.emulator)))
+        return cls(plan, *(result_of(target) if target else None for target in (plan.native, plan.stand_in)))
 
     @property
     def library(self) -> Path | None:
-        used = self.native if self.plan.ran_on == Place.DEVICE else self.emulator
-        return used.library if used else None
+        return self.plan.backend.library(self.native, self.stand_in)
 
     @property
     def build_dir(self) -> Path | None:
-        used = self.native or self.emulator
+        used = self.native or self.stand_in
         return used.directory if used else None
 
 
 def make(
     matrix: Matrix, target: BuildTarget, *, prebuilt: Path | None, jobs: int, cancel: threading.Event
 ) -> BuildResult:
-    if prebuilt and target.kind != "emulator":
+    if prebuilt and target.kind is not TargetKind.STAND_IN:
         return import_build(matrix, target, prebuilt)
     return build(matrix, target, jobs=jobs, cancel=cancel)
 
@@ -47,7 +45,7 @@ def make(
 def not_handed_over(plans: Sequence[CellPlan], prebuilt: Path | None) -> list[CellPlan]:
     if not prebuilt:
         return []
-    needed = {plan.native for plan in plans if plan.native and plan.native.kind != "emulator"}
+    needed = {plan.native for plan in plans if plan.native}
     absent = {target for target in needed if not find_manifest(target, prebuilt)}
     return [plan for plan in plans if plan.native in absent]
 

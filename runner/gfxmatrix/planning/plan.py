@@ -2,51 +2,64 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
-from gfxmatrix.build.targets import BuildTarget, emulator_target, native_target
+from gfxmatrix.backends import host
+from gfxmatrix.backends.protocol import Backend, Situation
+from gfxmatrix.backends.table import backend_of, first_choice
+from gfxmatrix.backends.tools import Tools, find_tools
+from gfxmatrix.build.targets import BuildTarget
+from gfxmatrix.build.toolchain_target import native_target
 from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.vendors import Vendor
+from gfxmatrix.contract.words import Word
 from gfxmatrix.devices.discovery import find_gpus
 from gfxmatrix.devices.model import Gpu, Inventory
 from gfxmatrix.errors import UnavailableError
+from gfxmatrix.matrix.conditions import ran_on_fact
+from gfxmatrix.matrix.fallbacks import Fallback
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.matrix.selection import canonical_name
 from gfxmatrix.matrix.toolchains import Toolchain
 from gfxmatrix.planning.options import RunOptions
 from gfxmatrix.results.model import FoundToolchain
-from gfxmatrix.toolchains.discovery import Installed, find_toolchain
-from gfxmatrix.toolchains.environments import Interpreter, interpreter_for, torch_mismatch
+from gfxmatrix.toolchains.discovery import Installed
+from gfxmatrix.toolchains.environments import Interpreter
+
+_NO_FALLBACK = 'set [run] without_gpu to "simulate", "emulate" or "skip" to go on without it'
+
+
+class PlanAction(Word):
+    TEST = "test"
+    BUILD = "build"
+    SKIP = "skip"
+    UNAVAILABLE = "unavailable"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class CellPlan:
     cell: Cell
-    action: Literal["test", "build", "skip", "unavailable"]
+    action: PlanAction
     note: str
     """Where it runs, in words, or why it does not."""
-    ran_on: Place = Place.NONE
+    backend: Backend = host
     found: FoundToolchain | None = None
     installed: Installed | None = None
     interpreter: Interpreter | None = None
     gpus: tuple[Gpu, ...] = ()
     native: BuildTarget | None = None
-    emulator: BuildTarget | None = None
+    """What the cell's toolchain builds."""
+    stand_in: BuildTarget | None = None
+    """What the back end builds besides."""
     facts: Mapping[str, str] = field(default_factory=dict)
     """What rules can match, but for `suite` and `test`."""
 
     @property
+    def ran_on(self) -> Place:
+        return self.backend.PLACE if self.action is PlanAction.TEST else Place.NONE
+
+    @property
     def targets(self) -> list[BuildTarget]:
-        return [target for target in (self.native, self.emulator) if target]
-
-
-@dataclass(frozen=True)
-class _Tools:
-    interpreter: Interpreter | None
-    installed: Installed | None
-    found: FoundToolchain | None
-    obstacle: str | None
-    """Why they cannot run tests on a GPU."""
+        return [target for target in (self.native, self.stand_in) if target]
 
 
 class Planner:
@@ -58,7 +71,7 @@ class Planner:
         self._tier = matrix.tier(options.tier)
         self._named = {canonical_name(matrix, name) for name in options.names}
         self._inventories: dict[Vendor, Inventory] = {}
-        self._tools: dict[Toolchain, _Tools | UnavailableError] = {}
+        self._tools: dict[Toolchain, Tools | UnavailableError] = {}
 
     def plan_cells(self, cells: Sequence[Cell]) -> list[CellPlan]:
         present = {cell.group for cell in cells if not self._options.build_only and self._gpus(cell)}
@@ -66,90 +79,87 @@ class Planner:
 
     def _plan_or_refuse(self, cell: Cell, group_has_gpu: bool) -> CellPlan:
         if not self._options.ignore_rules and (reason := self._matrix.skip_reason(cell, self._tier)):
-            return CellPlan(cell=cell, action="skip", note=reason)
+            return CellPlan(cell=cell, action=PlanAction.SKIP, note=reason)
         if group_has_gpu and cell.name not in self._named and not self._gpus(cell):
-            return CellPlan(cell=cell, action="skip", note=self._no_gpu(cell))
+            return CellPlan(cell=cell, action=PlanAction.SKIP, note=self._no_gpu(cell))
         try:
             return self._plan(cell)
         except UnavailableError as error:
-            return CellPlan(cell=cell, action="unavailable", note=str(error))
+            return CellPlan(cell=cell, action=PlanAction.UNAVAILABLE, note=str(error))
 
     def _plan(self, cell: Cell) -> CellPlan:
-        if cell.toolchain.kind == Vendor.HOST:
-            return self._plan_host(cell)
-        options, policy = self._options, self._matrix.run.without_gpu
-        gpus = () if options.build_only else self._gpus(cell)
-        if policy == "skip" and not (gpus or options.build_only or options.require):
-            return CellPlan(cell=cell, action="skip", note=self._no_gpu(cell))
+        options, needs_gpu = self._options, cell.toolchain.kind is not Vendor.HOST
+        gpus = self._gpus(cell) if needs_gpu and not options.build_only else ()
+        no_gpu = self._no_gpu(cell) if needs_gpu and not (gpus or options.build_only) else ""
+        if no_gpu and self._matrix.fallbacks[0] is Fallback.SKIP and not options.require:
+            return CellPlan(cell=cell, action=PlanAction.SKIP, note=no_gpu)
         tools = self._tools_of(cell.toolchain)
-        if options.build_only and tools.installed:
-            return self._complete(
-                cell, tools, Place.NONE, f"compiled with {tools.installed.title}; nothing ran"
+        situation = Situation(matrix=self._matrix, cell=cell, tools=tools, gpus=gpus, no_gpu=no_gpu)
+        if options.build_only and needs_gpu and (tools.installed or not tools.obstacle):
+            return self._only_built(situation)
+        backend = first_choice(self._matrix, cell)
+        if not (obstacle := backend.obstacle(situation)):
+            return self._served(backend, situation)
+        if not needs_gpu:
+            raise UnavailableError(obstacle)
+        return self._fall_back(replace(situation, gpus=()), obstacle)
+
+    def _fall_back(self, situation: Situation, missing: str) -> CellPlan:
+        cell, require, found = situation.cell, self._options.require, situation.tools.found
+        refusals = []
+        if "device" in require or ("toolchain" in require and not found):
+            refusals.append(
+                f"--require {'device' if 'device' in require else 'toolchain'} allows no fallback"
             )
-        if gpus and not tools.obstacle:
-            return self._complete(cell, tools, Place.DEVICE, f"on {gpus[0].name} ({cell.arch.name})", gpus)
-        return self._fall_back(cell, tools, has_gpu=bool(gpus) or options.build_only)
+        for fallback in () if refusals else self._matrix.fallbacks:
+            if fallback is Fallback.SKIP:
+                note = f"{missing} ({'; '.join(refusals)})" if refusals else missing
+                return CellPlan(cell=cell, action=PlanAction.SKIP, note=note, found=found)
+            if fallback is Fallback.BUILD:
+                if (plan := self._only_built(situation)).targets:
+                    return replace(plan, note=f"{plan.note}: {missing}")
+                refusals.append(plan.note if situation.tools.installed else "it takes the toolchain to build")
+            elif backend := backend_of(fallback, self._matrix):
+                if not (obstacle := backend.obstacle(situation)):
+                    return self._served(backend, situation)
+                refusals.append(obstacle)
+        note = f"{missing} ({'; '.join(refusals) or _NO_FALLBACK})"
+        return CellPlan(cell=cell, action=PlanAction.UNAVAILABLE, note=note, found=found)
 
-    def _plan_host(self, cell: Cell) -> CellPlan:
-        tools = self._tools_of(cell.toolchain)
-        if self._matrix.build.commands and not tools.installed:
-            raise UnavailableError("[build] commands need a C++ compiler. Install g++, or name one in CXX.")
-        if self._matrix.build.sources:
-            return self._complete(cell, tools, Place.EMULATOR, f"emulated, wave{cell.arch.wavefront}")
-        return self._complete(cell, tools, Place.CPU, "on the CPU")
+    def _served(self, backend: Backend, situation: Situation) -> CellPlan:
+        plan = self._with_toolchain(situation, backend.PLACE)
+        stand_in = backend.stand_in(situation, self._matrix.variables(plan.cell, plan.facts))
+        plan = replace(plan, backend=backend, stand_in=stand_in, note=backend.note(situation))
+        if not self._options.build_only:
+            return plan
+        built = " and ".join(target.title for target in plan.targets)
+        return _without_tests(plan, f"compiled for {built}; nothing ran")
 
-    def _fall_back(self, cell: Cell, tools: _Tools, has_gpu: bool) -> CellPlan:
-        require, policy = self._options.require, self._matrix.run.without_gpu
-        missing = "; ".join(filter(None, (None if has_gpu else self._no_gpu(cell), tools.obstacle)))
-        refusal = None
-        if "device" in require or ("toolchain" in require and not tools.found):
-            refusal = f"--require {'device' if 'device' in require else 'toolchain'} allows no fallback"
-        elif policy == "fail":
-            refusal = 'set [run] without_gpu to "emulate" or "skip" to go on without it'
-        elif policy == "skip":
-            return CellPlan(cell=cell, action="skip", note=missing, found=tools.found)
-        elif self._matrix.build.commands and not tools.installed:
-            refusal = "the emulator cannot stand in for it in [build] commands"
-        if refusal:
-            return CellPlan(cell=cell, action="unavailable", note=f"{missing} ({refusal})", found=tools.found)
-        build = self._matrix.build
-        if not tools.installed or has_gpu:
-            detail = tools.obstacle
-        elif build.sources or build.commands:
-            detail = f"compiled with {tools.installed.title}, not run on {cell.arch.name}"
-        else:
-            detail = f"no {cell.arch.name} GPU"
-        return self._complete(cell, tools, Place.EMULATOR, f"emulated, wave{cell.arch.wavefront}; {detail}")
+    def _only_built(self, situation: Situation) -> CellPlan:
+        installed = situation.tools.installed
+        note = f"compiled with {installed.title}; nothing ran" if installed else ""
+        return _without_tests(self._with_toolchain(situation, Place.NONE), note)
 
-    def _complete(
-        self, cell: Cell, tools: _Tools, ran_on: Place, note: str, gpus: tuple[Gpu, ...] = ()
-    ) -> CellPlan:
-        facts = {**cell.facts, "ran_on": ran_on, "torch_device": "cpu"}
+    def _with_toolchain(self, situation: Situation, place: Place) -> CellPlan:
+        cell, tools = situation.cell, situation.tools
+        facts = {**cell.facts, "ran_on": ran_on_fact(place, cell.arch), "torch_device": "cpu"}
         if self._tier:
             facts["tier"] = self._tier.name
         if torch := tools.interpreter and tools.interpreter.torch:
             facts["torch"] = torch.version
-            facts["torch_device"] = "gpu" if gpus and torch.kind == cell.toolchain.kind else "cpu"
+            facts["torch_device"] = "gpu" if situation.gpus and torch.kind == cell.toolchain.kind else "cpu"
         variables = self._matrix.variables(cell, facts)
-        plan = CellPlan(
+        return CellPlan(
             cell=cell,
-            action="test",
-            note=note,
-            ran_on=ran_on,
+            action=PlanAction.TEST,
+            note="",
             found=tools.found,
             installed=tools.installed,
             interpreter=tools.interpreter,
-            gpus=gpus,
+            gpus=situation.gpus,
             native=native_target(self._matrix, cell, tools.installed, variables) if tools.installed else None,
-            emulator=emulator_target(self._matrix, cell, variables) if ran_on == Place.EMULATOR else None,
             facts=facts,
         )
-        if not self._options.build_only:
-            return plan
-        if not plan.targets:
-            return replace(plan, action="skip", ran_on=Place.NONE, note="there is nothing to build")
-        note = note.replace("emulated", "compiled for the emulator", 1)
-        return replace(plan, action="build", ran_on=Place.NONE, note=note)
 
     def _gpus(self, cell: Cell) -> tuple[Gpu, ...]:
         return tuple(gpu for gpu in self._inventory(cell.toolchain.kind).gpus if gpu.suits(cell.arch))
@@ -166,50 +176,20 @@ class Planner:
             (f"no {cell.arch.name} GPU" + (f" (this host has {others})" if others else ""), *inventory.notes)
         )
 
-    def _tools_of(self, toolchain: Toolchain) -> _Tools:
+    def _tools_of(self, toolchain: Toolchain) -> Tools:
         if toolchain not in self._tools:
+            has_wheels = bool(self._matrix.toolchain_settings(toolchain).requirements)
+            wanted = self._environments and (has_wheels or not self._options.build_only)
             try:
-                self._tools[toolchain] = self._find_tools(toolchain)
+                self._tools[toolchain] = find_tools(self._matrix, toolchain, with_interpreter=wanted)
             except UnavailableError as error:
                 self._tools[toolchain] = error
         if isinstance(tools := self._tools[toolchain], UnavailableError):
             raise tools
         return tools
 
-    def _find_tools(self, toolchain: Toolchain) -> _Tools:
-        matrix = self._matrix
-        settings = matrix.toolchain_settings(toolchain)
-        builds = bool(matrix.build.sources or matrix.build.commands)
-        # The toolchain may be a wheel, which exists only once its environment does.
-        wanted = self._environments and (not self._options.build_only or settings.requirements)
-        interpreter = interpreter_for(matrix, toolchain) if wanted else None
-        installed = find_toolchain(matrix, toolchain) if builds or toolchain.kind != Vendor.HOST else None
-        found = _describe(installed) if installed else None
-        if mismatch := interpreter and torch_mismatch(interpreter, toolchain):
-            if settings.python or settings.requirements or settings.index_url:
-                raise UnavailableError(mismatch)
-            return _Tools(
-                interpreter, installed, found, mismatch if installed else f"{toolchain.title} not installed"
-            )
-        if installed and installed.runs_on_device:
-            return _Tools(interpreter, installed, found, None)
-        if interpreter and (torch := interpreter.torch) and torch.kind == toolchain.kind and not builds:
-            # A torch wheel carries its own runtime, which is enough where nothing is compiled.
-            bundled = FoundToolchain(vendor="torch", origin=f"bundled with torch {torch.version}")
-            setattr(bundled, torch.kind, torch.toolkit_version)
-            return _Tools(interpreter, None, bundled, None)
-        obstacle = (
-            f"{installed.title} here can only compile" if installed else f"{toolchain.title} not installed"
-        )
-        return _Tools(interpreter, installed, found, obstacle)
 
-
-def _describe(installed: Installed) -> FoundToolchain:
-    return FoundToolchain(
-        vendor=installed.vendor,
-        rocm=installed.version if installed.kind == Vendor.ROCM else None,
-        cuda=installed.version if installed.kind == Vendor.CUDA else None,
-        hip=installed.hip_version,
-        compiler=f"{installed.compiler.name} {installed.compiler_version}",
-        origin=installed.origin,
-    )
+def _without_tests(plan: CellPlan, note: str) -> CellPlan:
+    if plan.targets:
+        return replace(plan, action=PlanAction.BUILD, note=note)
+    return replace(plan, action=PlanAction.SKIP, note="there is nothing to build")

@@ -15,7 +15,7 @@ from gfxmatrix.contract.outcomes import ProblemKind
 from gfxmatrix.errors import ExitCode, UsageError, suggest
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.planning.options import RunOptions
-from gfxmatrix.planning.plan import CellPlan, Planner
+from gfxmatrix.planning.plan import CellPlan, PlanAction, Planner
 from gfxmatrix.provenance.checkout import repository_top
 from gfxmatrix.provenance.collection import collect_provenance
 from gfxmatrix.provenance.secrets import recordable
@@ -63,7 +63,7 @@ class Rerun:
         )
         if (
             any(problem.kind == ProblemKind.BUILD for problem in failure.problems)
-            and self._plan().action != "test"
+            and self._plan().action is not PlanAction.TEST
         ):
             self._options = dataclasses.replace(self._options, build_only=True)  # That needs no GPU.
 

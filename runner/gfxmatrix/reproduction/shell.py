@@ -15,7 +15,7 @@ from gfxmatrix.errors import GfxmatrixError, UnavailableError
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.planning.builds import BuiltCell, make
 from gfxmatrix.planning.options import RunOptions
-from gfxmatrix.planning.plan import CellPlan, Planner
+from gfxmatrix.planning.plan import CellPlan, PlanAction, Planner
 from gfxmatrix.planning.pytest_arguments import PytestArguments
 from gfxmatrix.supervision.cell_setup import CellSetup
 from gfxmatrix.supervision.control import Observer
@@ -48,7 +48,7 @@ def cell_environment(
 ) -> Iterator[CellEnvironment]:
     """Plain `pytest` acts as in the cell here. A GPU stays leased until the block ends."""
     (plan,) = Planner(matrix, replace(options, names=[cell.name])).plan_cells([cell])
-    if plan.action != "test":
+    if plan.action is not PlanAction.TEST:
         raise UnavailableError(f"{cell.name} does not run here: {plan.note}")
     built = build_cell(matrix, plan, options, observer)
     setup = CellSetup(

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from gfxmatrix.contract.outcomes import Outcome, Phase, ProblemKind
 from gfxmatrix.contract.places import Place
-from gfxmatrix.matrix.conditions import MACHINE_KEYS, Facts
+from gfxmatrix.matrix.conditions import MACHINE_KEYS, Facts, ran_on_fact
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.matrix.rules import Rule
 from gfxmatrix.results.left_out import LeftOut, actions_on_matches, why_left_out
@@ -124,7 +124,7 @@ def _is_unread(test: TestResult) -> bool:
 
 
 def _facts(cell: Cell, result: CellResult) -> Facts:
-    known = {"ran_on": result.ran_on, "torch": result.torch, "tier": result.tier}
+    known = {"ran_on": ran_on_fact(result.ran_on, cell.arch), "torch": result.torch, "tier": result.tier}
     return {**cell.facts, **{key: value for key, value in known.items() if value}}
 
 

@@ -21,6 +21,7 @@ from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.matrix.toolchains import Toolchain
 from gfxmatrix.planning.builds import make
 from gfxmatrix.planning.options import RunOptions
+from gfxmatrix.planning.plan import PlanAction
 from gfxmatrix.scheduling.cell_lifecycle import CellLifecycle
 from gfxmatrix.supervision.suite_sequence import Shared
 
@@ -53,7 +54,7 @@ class Scheduler:
         unknown = max(durations.values(), default=0)
         self._waiting = sorted(jobs, key=lambda job: -durations.get(job.plan.cell.name, unknown))
         self._unstarted = {target for job in jobs for target in job.plan.targets}
-        tested = [job.plan for job in jobs if job.plan.action == "test"]
+        tested = [job.plan for job in jobs if job.plan.action is PlanAction.TEST]
         processes = len(tested) * (self._workers or self._slots)
         self._threads = max(self._slots // max(processes, 1), 1)
         while self._running or (self._waiting and not self._shared.control.stop.is_set()):
@@ -75,13 +76,13 @@ class Scheduler:
         left = Counter(
             job.plan.cell.arch if job.plan.gpus else None
             for job in self._waiting
-            if job.plan.action == "test"
+            if job.plan.action is PlanAction.TEST
         )
         waiting = []
         for job in self._waiting:
             pool = job.plan.cell.arch if job.plan.gpus else None
             if not self._shared.control.stop.is_set() and self._advance(job, left[pool]):
-                left[pool] -= job.plan.action == "test"
+                left[pool] -= job.plan.action is PlanAction.TEST
             else:
                 waiting.append(job)
         self._waiting = waiting
@@ -97,7 +98,7 @@ class Scheduler:
         job.awaits(target for target in missing if target not in self._unstarted)
         if missing:
             return False
-        if failed or job.plan.action != "test":
+        if failed or job.plan.action is not PlanAction.TEST:
             job.finish_without_tests(self._builds)
             return True
         return self._start_on_gpus(job, rivals) if job.plan.gpus else self._start_on_cpus(job, rivals)

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from gfxmatrix.backends.protocol import Start
 from gfxmatrix.contract import wire
 from gfxmatrix.contract.description import CellDescription
-from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.variables import CELL_VARIABLE
-from gfxmatrix.devices.discovery import hide_gpus
 from gfxmatrix.matrix.model import Matrix, Tier
 from gfxmatrix.matrix.settings import DEFAULT_TIMEOUT
 from gfxmatrix.planning.builds import BuiltCell
@@ -57,10 +56,19 @@ class CellSetup:
             defaults["OMP_NUM_THREADS"] = str(self.threads)
         variables = {
             **{name: value for name, value in defaults.items() if name not in os.environ},
-            **(plan.installed.env if plan.installed and plan.ran_on == Place.DEVICE else {}),
             **self.matrix.variables(plan.cell, self.facts(suite)),
             **self.options.env,
         }
+        variables |= plan.backend.variables(
+            Start(
+                cell=plan.cell,
+                installed=plan.installed,
+                stand_in=self.built.stand_in,
+                seed=self.seed,
+                threads=self.threads or 1,
+                configured=variables,
+            )
+        )
         if native and native.python_path:
             paths = (str(native.python_path), variables.get("PYTHONPATH", os.environ.get("PYTHONPATH")))
             variables["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
@@ -80,7 +88,7 @@ class CellSetup:
         description.write_text(wire.to_json(self.suite(suite).description(self._description(suite))))
         try:
             yield {
-                **({} if self.built.plan.ran_on == Place.DEVICE else hide_gpus()),
+                **self.built.plan.backend.masks(),
                 CELL_VARIABLE: str(description),
                 "GFXMATRIX_CELL": cell.name,
                 "GFXMATRIX_TOOLCHAIN": cell.toolchain.name,

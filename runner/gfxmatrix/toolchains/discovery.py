@@ -41,6 +41,10 @@ class Installed:
             return f"{self.vendor} C++ {self.compiler_version}"
         return f"{self.vendor} {'ROCm' if self.kind == Vendor.ROCM else 'CUDA'} {self.version}"
 
+    @property
+    def compiler_title(self) -> str:
+        return f"{self.vendor} {self.compiler.name} {self.compiler_version}"
+
     def provides(self, toolchain: Toolchain) -> bool:
         if toolchain.version is None or self.version is None:
             return self.kind == toolchain.kind

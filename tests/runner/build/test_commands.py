@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from gfxmatrix.build.builder import build
+from gfxmatrix.build.builder import build, native_target
 from gfxmatrix.build.placeholders import suite_words
-from gfxmatrix.build.targets import native_target
 from gfxmatrix.errors import ConfigError, UnavailableError
 from gfxmatrix.toolchains.discovery import find_toolchain
 from real_toolchains import any_hip, name_of, needs, write_files, write_matrix, write_wheel

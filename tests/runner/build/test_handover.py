@@ -1,12 +1,15 @@
 """A build made in one checkout and used in another."""
 
 import ctypes
+import json
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from gfxmatrix.backends.emulator import emulator_target
+from gfxmatrix.build.builder import native_target
 from gfxmatrix.build.handover import import_build
-from gfxmatrix.build.targets import emulator_target, native_target
 from gfxmatrix.errors import UsageError
 from gfxmatrix.matrix.load import load_matrix
 from gfxmatrix.toolchains.discovery import find_toolchain
@@ -98,3 +101,57 @@ def test_a_ctest_folder_works_in_its_new_place(hand_over):
     write_files(tester, {"check": "changed"})
     with pytest.raises(UsageError, match="the source files differ"):
         imported(tester)
+
+
+ANSWERS = {
+    "lib.c": 'extern "C" int answer() { return 42; }',
+    "old.c": 'extern "C" int answer() { return 7; }',
+    "linked.c": 'extern "C" int answer(); int main() { return answer(); }',
+    "opens.c": '#include <dlfcn.h>\nint main() { return ((int (*)())dlsym(dlopen(LIB, 2), "answer"))(); }',
+}
+
+
+def commands(*lines):
+    shared = "g++ -shared -fPIC lib.c -o {build_dir}/libanswer.so"
+    return f"[build]\ncommands = {json.dumps([['sh', '-c', line] for line in (shared, *lines)])}"
+
+
+def leave_an_older_build(tmp_path):
+    """Where the exported one was made."""
+    (manifest,) = (tmp_path / "artifact").glob("*.json")
+    (folder := Path(json.loads(manifest.read_text())["directory"])).mkdir(parents=True)
+    subprocess.run(
+        ["g++", "-shared", "-fPIC", tmp_path / "gone/old.c", "-o", folder / "libanswer.so"], check=True
+    )
+    return folder
+
+
+def test_programs_load_the_exported_library_and_no_other(hand_over, tmp_path):
+    ways = {
+        "by_rpath": "g++ linked.c -L{build_dir} -lanswer -Wl,-rpath,{build_dir} -o {build_dir}/by_rpath",
+        "by_origin": "g++ linked.c -L{build_dir} -lanswer -Wl,-rpath,'$ORIGIN' -o {build_dir}/by_origin",
+        "by_path": "g++ linked.c {build_dir}/libanswer.so -o {build_dir}/by_path",
+        "by_link": "ln -s {build_dir}/by_path {build_dir}/by_link",
+        "by_script": "cd {build_dir}; printf '#!/bin/sh\\n{build_dir}/by_path' > by_script; chmod +x *",
+    }
+    tester = hand_over(commands(*ways.values()), ANSWERS)
+    env = {"LD_LIBRARY_PATH": str(leave_an_older_build(tmp_path))}
+    directory = imported(tester).directory
+    assert {way: subprocess.run([directory / way], env=env).returncode for way in ways} == dict.fromkeys(
+        ways, 42
+    )
+
+
+def test_a_path_that_is_compiled_in_may_not_lead_to_another_build(hand_over, tmp_path):
+    opens = """g++ opens.c '-DLIB="{build_dir}/libanswer.so"' -ldl -o {build_dir}/opens"""
+    tester = hand_over(commands(opens), ANSWERS)
+    imported(tester)
+    leave_an_older_build(tmp_path)
+    with pytest.raises(UsageError, match=r"libanswer.so in full, and another build's lies there"):
+        imported(tester)
+
+
+def test_a_library_outside_the_build_folder_is_not_left_behind(hand_over):
+    linked = "g++ linked.c -L. -lanswer -Wl,-rpath,{source_dir} -o {build_dir}/linked"
+    with pytest.raises(UsageError, match=r"linked loads .*/libanswer.so, which an export would leave behind"):
+        hand_over(commands("mv {build_dir}/libanswer.so .", linked), ANSWERS)

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gfxmatrix.build.builder import build
-from gfxmatrix.build.targets import emulator_target, native_target
+from gfxmatrix.backends.emulator import emulator_target
+from gfxmatrix.build.builder import build, native_target
 from gfxmatrix.toolchains import probe
 from gfxmatrix.toolchains.discovery import find_toolchain, installed_toolchains
 from real_toolchains import any_hip, name_of, needs, write_files, write_matrix, write_program
@@ -98,6 +98,42 @@ def test_a_new_header_that_hides_another_is_noticed(emulated):
     assert answer(built(emulated)) == 1
     write_files(emulated.root, {"first/host_only.h": "#define ANSWER 4\n"})
     assert answer(built(emulated)) == 4
+
+
+PROBES = """
+#define OPTIONAL "deep/by_macro.h"
+#if __has_include("beside.h") || __has_include(<no_suffix>) || __has_include(OPTIONAL) || \\
+    __has_include("../above.h")
+#define ANSWER 2
+#endif
+#include <stddef.h>
+#ifndef ANSWER
+#define ANSWER 1
+#endif
+extern "C" int answer() { return ANSWER; }
+"""
+
+
+@pytest.mark.parametrize(
+    "header", ["src/beside.h", "first/no_suffix", "second/deep/by_macro.h", "above.h", "by_flag/stddef.h"]
+)
+def test_a_header_is_noticed_when_it_comes_and_when_it_goes(tmp_path, header):
+    matrix = project(tmp_path, files={"src/k.hip": PROBES}, flags='emulator_flags = ["-isystem", "by_flag"]')
+    assert answer(built(matrix)) == 1
+    write_files(tmp_path, {"first/unrelated.h": ""})
+    assert not built(matrix).changed
+    write_files(tmp_path, {header: "#define ANSWER 2\n"})
+    assert answer(built(matrix)) == 2
+    (tmp_path / header).unlink()
+    assert answer(built(matrix)) == 1
+
+
+def test_ccache_does_not_hide_a_new_header(tmp_path):
+    files = {"src/k.hip": BOTH_SIDES, **HEADERS}
+    matrix = gpu_project(tmp_path, "rocm", files, f"hip_flags = [{BARE_HIP}]")
+    assert built(matrix).ok
+    write_files(tmp_path, {"first/host_only.h": "#error it hides the other\n"})
+    assert built(matrix).error.where == "first/host_only.h:1"
 
 
 def test_flags_and_inherited_include_paths_are_noticed(emulated, monkeypatch):

@@ -25,7 +25,7 @@ def rule(match, action):
     [
         ("", [], 3, "failed", "none", "no gfx990 GPU"),
         ('without_gpu = "skip"', [], 0, "skipped", "none", "no gfx990 GPU"),
-        ('without_gpu = "emulate"', [], 0, "passed", "emulator", "emulated, wave64; ROCm 99.1 not installed"),
+        ('without_gpu = "emulate"', [], 0, "passed", "cpu", "to emulate; ROCm 99.1 not installed"),
         ('without_gpu = "emulate"', ["--require=device"], 3, "failed", "none", "--require device"),
         ('without_gpu = "skip"', ["--require=toolchain"], 3, "failed", "none", "--require toolchain"),
     ],

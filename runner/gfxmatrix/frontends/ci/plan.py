@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
 
+from gfxmatrix.backends.table import runs_without_gpu
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.errors import ConfigError, UsageError
 from gfxmatrix.matrix.ci_settings import GPU_ACCESS, RunnerSettings, runner_placements
@@ -127,7 +128,7 @@ def _machine(
 ) -> _Machine:
     options = settings.container_options
     if cell.arch.kind == Vendor.HOST or settings.emulate:
-        if cell.arch.kind != Vendor.HOST and matrix.run.without_gpu != "emulate":
+        if cell.arch.kind != Vendor.HOST and not runs_without_gpu(matrix):
             raise ConfigError(
                 "ci.runners",
                 f'{cell.name} has `emulate = true`, which needs [run] without_gpu = "emulate". Set that too.',

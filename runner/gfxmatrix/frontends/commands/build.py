@@ -2,23 +2,28 @@
 
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import click
 
+from gfxmatrix.backends.protocol import Backend, Situation
+from gfxmatrix.backends.table import BACKENDS, first_choice
+from gfxmatrix.backends.tools import Tools, find_tools
 from gfxmatrix.build.builder import BuildResult, build
 from gfxmatrix.build.handover import export_build
 from gfxmatrix.build.resources import KernelResources
-from gfxmatrix.build.targets import BuildTarget, emulator_target, native_target
-from gfxmatrix.contract.vendors import Vendor
+from gfxmatrix.build.targets import BuildTarget
+from gfxmatrix.build.toolchain_target import native_target
+from gfxmatrix.contract.places import Place
 from gfxmatrix.errors import ExitCode, UnavailableError, UsageError
 from gfxmatrix.frontends.options import pass_matrix, tier_option
+from gfxmatrix.matrix.fallbacks import Fallback
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.matrix.selection import select_cells
+from gfxmatrix.matrix.toolchains import Toolchain
 from gfxmatrix.toolchains.discovery import find_toolchain
-from gfxmatrix.toolchains.environments import interpreter_for
 
 _NAMED_CELLS = 8
 
@@ -59,7 +64,7 @@ def command(
     cells = [
         cell for cell in select_cells(matrix, names, tier) if not matrix.skip_reason(cell, matrix.tier(tier))
     ]
-    targets, missing = _targets(matrix, cells, emulator)
+    targets, missing = _targets(matrix, cells, BACKENDS[Place.EMULATOR] if emulator else None)
     failures: dict[str, tuple[str, list[Cell]]] = {}
     width = max((len(target.description) for target in targets), default=0)
     for target, result in _build_all(matrix, list(targets), jobs or len(os.sched_getaffinity(0))):
@@ -84,7 +89,7 @@ def command(
         click.echo(f"\n{text}\n  cells: {_summary(hit, cells)}")
     if failures:
         raise click.exceptions.Exit(ExitCode.FAILED)
-    if missing and (require or export or not targets or matrix.run.without_gpu == "fail"):
+    if missing and (require or export or not targets or matrix.fallbacks[0] is Fallback.FAIL):
         raise UnavailableError(
             "A toolchain is missing. See `gfxmatrix toolchain list` and `toolchain install`."
         )
@@ -93,33 +98,39 @@ def command(
 
 
 def _targets(
-    matrix: Matrix, cells: Sequence[Cell], emulator: bool
+    matrix: Matrix, cells: Sequence[Cell], asked: Backend | None
 ) -> tuple[dict[BuildTarget, list[Cell]], list[str]]:
+    """With a back end that was `asked` for, only what that builds."""
     targets: dict[BuildTarget, list[Cell]] = {}
-    missing: dict[object, str] = {}
+    missing: dict[Toolchain, str] = {}
+    tools: dict[Toolchain, Tools] = {}
     for cell in cells:
-        if cell.toolchain in missing:
+        if (toolchain := cell.toolchain) in missing:
             continue
         try:
-            needed = [] if emulator else [_native(matrix, cell)]
-            if emulator or cell.toolchain.kind == Vendor.HOST:  # A host cell's kernels run on the emulator.
-                needed.append(emulator_target(matrix, cell, matrix.variables(cell)))
+            if toolchain not in tools:
+                # Its wheels may bring the compiler.
+                from_wheels = matrix.toolchain_settings(toolchain).requirements and not asked
+                wanted = bool(from_wheels and not find_toolchain(matrix, toolchain))
+                tools[toolchain] = find_tools(matrix, toolchain, with_interpreter=wanted)
+            situation, variables = (
+                Situation(matrix=matrix, cell=cell, tools=tools[toolchain]),
+                matrix.variables(cell),
+            )
+            needed = [] if asked else [_native(situation, variables)]
+            needed.append((asked or first_choice(matrix, cell)).stand_in(situation, variables))
         except UnavailableError as error:
-            missing[cell.toolchain] = str(error)
+            missing[toolchain] = str(error)
             continue
         for target in filter(None, needed):
             targets.setdefault(target, []).append(cell)
     return targets, list(dict.fromkeys(missing.values()))
 
 
-def _native(matrix: Matrix, cell: Cell) -> BuildTarget | None:
-    installed = find_toolchain(matrix, cell.toolchain)
-    if not installed and matrix.toolchain_settings(cell.toolchain).requirements:
-        interpreter_for(matrix, cell.toolchain)  # Its wheels may bring the compiler.
-        installed = find_toolchain(matrix, cell.toolchain)
-    if not installed:
-        raise UnavailableError(f"{cell.toolchain.title} is not installed")
-    return native_target(matrix, cell, installed, matrix.variables(cell))
+def _native(situation: Situation, variables: Mapping[str, str]) -> BuildTarget | None:
+    if not (installed := situation.tools.installed):
+        raise UnavailableError(f"{situation.cell.toolchain.title} is not installed")
+    return native_target(situation.matrix, situation.cell, installed, variables)
 
 
 def _build_all(

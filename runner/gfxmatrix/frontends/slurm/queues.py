@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from gfxmatrix.backends.table import runs_without_gpu
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.matrix.ci_settings import QueueSettings, queue_placements
 from gfxmatrix.matrix.model import Cell, Matrix
@@ -27,7 +28,7 @@ def group_by_queue(
         if cell.arch.kind == Vendor.HOST or needs_gpu is False:
             gres = ""
         elif gres is None:
-            gres = "gpu:1" if needs_gpu or matrix.run.without_gpu != "emulate" else ""
+            gres = "gpu:1" if needs_gpu or not runs_without_gpu(matrix) else ""
         named = {
             "partition": settings.partition,
             "gres": gres,

@@ -1,0 +1,43 @@
+"""The CPU and nothing else, for a cell with no kernels that could run without a GPU."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from gfxmatrix.backends.protocol import Situation, Start
+from gfxmatrix.build.builder import BuildResult
+from gfxmatrix.build.targets import BuildTarget
+from gfxmatrix.contract.places import Place
+from gfxmatrix.contract.vendors import Vendor
+from gfxmatrix.devices.discovery import hide_gpus
+
+PLACE: Place = Place.CPU
+
+
+def obstacle(situation: Situation) -> str | None:
+    if situation.tools.installed or not situation.matrix.build.commands:
+        return None
+    if situation.cell.toolchain.kind is Vendor.HOST:
+        return "[build] commands need a C++ compiler. Install g++, or name one in CXX."
+    return "the emulator cannot stand in for it in [build] commands"
+
+
+def note(situation: Situation) -> str:
+    if situation.cell.toolchain.kind is Vendor.HOST:
+        return "on the CPU"
+    return f"on the CPU, with no [build] sources to emulate; {situation.without_device}"
+
+
+def stand_in(situation: Situation, variables: Mapping[str, str]) -> BuildTarget | None:
+    return None
+
+
+def library(native: BuildResult | None, stand_in: BuildResult | None) -> Path | None:
+    return None
+
+
+def variables(start: Start) -> Mapping[str, str]:
+    return {}
+
+
+def masks() -> Mapping[str, str]:
+    return hide_gpus()

@@ -1,0 +1,34 @@
+"""The back ends, and which of them a cell asks."""
+
+from collections.abc import Mapping
+
+from gfxmatrix.backends import device, emulator, host
+from gfxmatrix.backends.protocol import Backend
+from gfxmatrix.contract.places import Place
+from gfxmatrix.contract.vendors import Vendor
+from gfxmatrix.matrix.fallbacks import Fallback
+from gfxmatrix.matrix.model import Cell, Matrix
+
+BACKENDS: Mapping[Place, Backend] = {
+    Place.DEVICE: device,
+    Place.EMULATOR: emulator,
+    Place.CPU: host,
+}
+
+
+def first_choice(matrix: Matrix, cell: Cell) -> Backend:
+    return _for_source(matrix) if cell.toolchain.kind is Vendor.HOST else device
+
+
+def backend_of(fallback: Fallback, matrix: Matrix) -> Backend | None:
+    """None for a fallback that runs no test."""
+    return {Fallback.EMULATE: _for_source(matrix)}.get(fallback)
+
+
+def runs_without_gpu(matrix: Matrix) -> bool:
+    return any(backend_of(fallback, matrix) for fallback in matrix.fallbacks)
+
+
+def _for_source(matrix: Matrix) -> Backend:
+    """Where there is no source, nothing is emulated."""
+    return BACKENDS[Place.EMULATOR if matrix.build.sources else Place.CPU]

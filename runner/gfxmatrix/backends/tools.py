@@ -1,0 +1,54 @@
+"""What this machine has of one toolchain."""
+
+from dataclasses import dataclass
+
+from gfxmatrix.contract.vendors import Vendor
+from gfxmatrix.errors import UnavailableError
+from gfxmatrix.matrix.model import Matrix
+from gfxmatrix.matrix.toolchains import Toolchain
+from gfxmatrix.results.model import FoundToolchain
+from gfxmatrix.toolchains.discovery import Installed, find_toolchain
+from gfxmatrix.toolchains.environments import Interpreter, interpreter_for, torch_mismatch
+
+
+@dataclass(frozen=True)
+class Tools:
+    interpreter: Interpreter | None
+    installed: Installed | None
+    found: FoundToolchain | None
+    obstacle: str | None
+    """Why they cannot run tests on a GPU."""
+
+
+def find_tools(matrix: Matrix, toolchain: Toolchain, *, with_interpreter: bool) -> Tools:
+    settings = matrix.toolchain_settings(toolchain)
+    builds = bool(matrix.build.sources or matrix.build.commands)
+    # First, since the toolchain may be a wheel, which exists only once its environment does.
+    interpreter = interpreter_for(matrix, toolchain) if with_interpreter else None
+    installed = find_toolchain(matrix, toolchain) if builds or toolchain.kind != Vendor.HOST else None
+    found = _describe(installed) if installed else None
+    absent = f"{toolchain.title} not installed"
+    if mismatch := interpreter and torch_mismatch(interpreter, toolchain):
+        if settings.python or settings.requirements or settings.index_url:
+            raise UnavailableError(mismatch)
+        return Tools(interpreter, installed, found, mismatch if installed else absent)
+    if installed and installed.runs_on_device:
+        return Tools(interpreter, installed, found, None)
+    if interpreter and (torch := interpreter.torch) and torch.kind == toolchain.kind and not builds:
+        # A torch wheel carries its own runtime, which is enough where nothing is compiled.
+        bundled = FoundToolchain(vendor="torch", origin=f"bundled with torch {torch.version}")
+        setattr(bundled, torch.kind, torch.toolkit_version)
+        return Tools(interpreter, None, bundled, None)
+    obstacle = f"{installed.title} here can only compile" if installed else absent
+    return Tools(interpreter, installed, found, obstacle)
+
+
+def _describe(installed: Installed) -> FoundToolchain:
+    return FoundToolchain(
+        vendor=installed.vendor,
+        rocm=installed.version if installed.kind == Vendor.ROCM else None,
+        cuda=installed.version if installed.kind == Vendor.CUDA else None,
+        hip=installed.hip_version,
+        compiler=f"{installed.compiler.name} {installed.compiler_version}",
+        origin=installed.origin,
+    )
