@@ -37,6 +37,10 @@ struct Operand {
     std::string_view text;
 
     bool is_constant() const { return kind == Kind::integer || kind == Kind::literal || kind == Kind::real; }
+    // For whoever applies the modifiers itself.
+    Operand unmodified() const {
+        return {.kind = kind, .index = index, .count = count, .value = value, .text = text};
+    }
 };
 
 // The `name` and `name:value` words behind the operands. Whoever honours one takes it; an instruction with
@@ -46,14 +50,19 @@ class Modifiers {
     void add(std::string_view name, std::string_view value) { entries_.push_back({name, value}); }
     void clear() { entries_.clear(); }
     bool empty() const { return entries_.empty(); }
-    bool has(std::string_view name) const;
+    bool has(std::string_view name) const { return peek(name).has_value(); }
+    std::optional<std::string_view> peek(std::string_view name) const;
     bool take_flag(std::string_view name) { return take_text(name).has_value(); }
-    std::optional<std::string_view> take_text(std::string_view name);
+    std::optional<std::string_view> take_text(std::string_view name) {
+        return empty() ? std::nullopt : take_entry(name);
+    }
     // A number, or a list such as [0,1,1] with `entry_bits` bits for each entry, the first lowest.
     std::optional<i64> take_number(std::string_view name, unsigned entry_bits = 1);
     std::string_view first_name() const { return entries_.front().name; }
 
   private:
+    std::optional<std::string_view> take_entry(std::string_view name);
+
     struct Entry {
         std::string_view name, value;
     };

@@ -58,6 +58,15 @@ struct Definition {
 void translate_vector(Translator&, const Definition&);
 void translate_scalar(Translator&, const Definition&);
 
+// What those two share.
+Context take_context(Translator&, const Definition&);
+void emit_host_rounding(Translator&, ValueType result, bool entering);
+inline bool flushes(const Definition& definition, ValueType type, bool mode_flushes) {
+    if (!type.is_float() || definition.denormals == Definition::Denormals::kept) return false;
+    return definition.denormals == Definition::Denormals::flushed ||
+           (mode_flushes && type.kind != ValueType::Kind::brain_float);
+}
+
 // `names` are separated by spaces: one instruction, as the generations call it. No name is defined twice.
 class InstructionSet {
   public:
@@ -87,6 +96,9 @@ class InstructionSet {
     Family family_;
     std::unique_ptr<Table> table_;
 };
+
+// PREFIX + STEM + SUFFIX, for each of the space-separated stems.
+std::string with_affixes(std::string_view prefix, std::string_view stems, std::string_view suffix = {});
 
 // Each of these defines one group of instructions.
 void define_arithmetic(InstructionSet&);

@@ -99,7 +99,8 @@ struct Compiled<Function, takes_context, Result, std::index_sequence<index...>, 
             const u32 flags_in = wave.scalars[operands.flags_in + word];
             alignas(64) u32 low[simd::group], high[simd::group], flags[simd::group];
             for (unsigned lane = 0; lane < simd::group; ++lane) {
-                const Result result =
+                // Not const, or g++ 12 keeps a struct in memory and does not vectorise.
+                Result result =
                     call(operands.context, lane_value<Sources>(rows[index] + first, lane, size,
                                                                operands.source_shifts[index], flags_in)...);
                 if constexpr (result_bits == 0) flags[lane] = result ? ~0u : 0;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstring>
 
 #include "values.h"
@@ -79,6 +80,71 @@ GFXSIM_INLINE u32 mask_of(const u32* flags) {
 GFXSIM_INLINE void fill(u32* lanes, u32 value) {
 #pragma GCC unroll 8
     for (unsigned at = 0; at < group; at += width) store(lanes + at, Vector{} + i32(value));
+}
+
+// All ones in the lanes that are set in a mask, and zero in the rest.
+GFXSIM_INLINE void expand(u32 mask, u32* flags) {
+#pragma GCC unroll 8
+    for (unsigned at = 0; at < group; at += width) store(flags + at, select(mask, at, ~Vector{}, Vector{}));
+}
+
+// Gives each lane of a group the value that `row` has in the lane that `sources` names, modulo `size`.
+GFXSIM_INLINE void permute(const u32* row, unsigned size, const u32* sources, u32* to) {
+#if defined(GFXSIM_AVX512)
+    const auto pick = [](const u32* from, Vector lanes) {
+#if defined(__clang__)
+        return __builtin_ia32_vpermi2vard512(load(from), lanes, load(from + width));
+#else
+        return __builtin_shuffle(load(from), load(from + width), lanes);
+#endif
+    };
+#pragma GCC unroll 2
+    for (unsigned at = 0; at < group; at += width) {
+        const Vector lanes = load(sources + at);
+        store(to + at, (lanes & i32(group)) != 0 ? pick(row + size - group, lanes) : pick(row, lanes));
+    }
+#else
+    for (unsigned lane = 0; lane < group; ++lane) to[lane] = row[sources[lane] & (size - 1)];
+#endif
+}
+
+// Reads the word at `base` plus its offset into each lane that is set in a mask.
+GFXSIM_INLINE void gather(u32 mask, const std::byte* base, const u32* offsets, u32* to) {
+#if defined(GFXSIM_AVX512)
+#pragma GCC unroll 2
+    for (unsigned at = 0; at < group; at += width) {
+        store(to + at,
+              __builtin_ia32_gathersiv16si(load(to + at), base, load(offsets + at), u16(mask >> at), 1));
+    }
+#else
+    for (; mask; mask &= mask - 1) {
+        const int lane = std::countr_zero(mask);
+        std::memcpy(to + lane, base + offsets[lane], 4);
+    }
+#endif
+}
+
+// The reverse. Where lanes collide, the highest wins.
+GFXSIM_INLINE void scatter(u32 mask, std::byte* base, const u32* offsets, const u32* from) {
+#if defined(GFXSIM_AVX512)
+#pragma GCC unroll 2
+    for (unsigned at = 0; at < group; at += width) {
+        __builtin_ia32_scattersiv16si(base, u16(mask >> at), load(offsets + at), load(from + at), 1);
+    }
+#else
+    for (; mask; mask &= mask - 1) {
+        const int lane = std::countr_zero(mask);
+        std::memcpy(base + offsets[lane], from + lane, 4);
+    }
+#endif
+}
+
+// The mask of the lanes for which `test(lane)` holds.
+template <class Test>
+GFXSIM_INLINE u32 mask_where(Test test) {
+    alignas(64) u32 flags[group];
+    for (unsigned lane = 0; lane < group; ++lane) flags[lane] = test(lane) ? ~0u : 0;
+    return mask_of(flags);
 }
 
 }  // namespace gfxsim::simd

@@ -14,6 +14,17 @@ struct Site {
     u32 position;  // How many instructions of its function come before it.
     u32 bytes;
     std::string text;
+
+    // The low 16 bits of the encoding, where branches and a few others keep what LLVM prints as symbols.
+    u16 immediate() const { return *reinterpret_cast<const u16*>(pc); }
+};
+
+// Thrown by a step. It ends the dispatch.
+struct WaveFault {
+    Fault::Kind kind;
+    std::string message;
+    const Site* site;
+    std::optional<u32> lane = std::nullopt;
 };
 
 // The registers that an instruction reads and writes, for an Observer.
@@ -60,6 +71,7 @@ class Translator {
     u64 constant_bits(const Operand&, ValueType) const;
 
     Rows constant(u64 bits, ValueType);
+    Rows constant(u32 bits) { return constant(bits, Encoding<u32>::type); }
     Rows temporary(unsigned rows);  // Lasts until the next instruction.
     Rows after(Rows first, unsigned rows) const { return first.after(rows, wave_size_); }
     Rows vector_register(unsigned index) const;
@@ -70,6 +82,10 @@ class Translator {
 
   private:
     friend class Program;
+    // Adds the steps of one instruction, or a step that reports why it has none.
+    void translate(const Site&);
+    void translate_dual(Instruction& x, Instruction& y);
+    void translate_one(Instruction&);
     void* reserve(std::size_t bytes);
 
     Program& program_;
@@ -78,7 +94,10 @@ class Translator {
     Mode mode_;
     const Site* site_ = nullptr;
     Instruction* instruction_ = nullptr;
+    Instruction parsed_[2];
+    std::vector<u64> steps_;
     std::vector<RegisterUse> uses_;
+    Rows overwritten_, saved_;  // A register that the first of a dual pair writes, and its old value.
     unsigned temporaries_ = 0;
     bool run_ended_ = false;
 };

@@ -24,7 +24,7 @@ inline constexpr ScalarRegister vcc = 106, ttmp = 108, m0 = 124, exec = 126;
 inline constexpr ScalarRegister flat_scratch = 128, xnack_mask = 130, scc = 132;
 inline constexpr ScalarRegister zero = 134, ones = 136;  // Pairs that never change.
 inline constexpr ScalarRegister dpp_mask = 138;          // The lanes that a DPP instruction writes.
-inline constexpr ScalarRegister temporary = 140;         // A pair.
+inline constexpr ScalarRegister temporary = 140;         // Four.
 inline constexpr ScalarRegister discard = 144;           // Sixteen, written in place of `null`.
 inline constexpr unsigned count = 160;
 }  // namespace sgpr
@@ -63,9 +63,10 @@ struct alignas(64) Wave {
     const Step* resume;     // Where it goes on, once it has stopped,
     const Site* site;       // and that instruction.
     State state;
-    bool has_turn;  // Whether it may communicate with other workgroups now.
-    u32 index;      // In its workgroup.
-    u32 barrier_phase;
+    bool has_turn;      // Whether it may communicate with other workgroups now.
+    u32 index;          // In its workgroup.
+    u32 barrier_phase;  // How many barriers it has arrived at.
+    i64 clock_offset;   // Added to its count of instructions, this gives the time.
 
     Workgroup* workgroup;
     Program* program;
@@ -112,10 +113,34 @@ struct alignas(64) Wave {
     }
 };
 
+inline Rows register_rows(unsigned index, unsigned wave_size) {
+    return Rows{offsetof(Wave, rows)}.after(temporary_rows + index, wave_size);
+}
+
 // Calls `visit` with each lane that is set in a mask, in order.
 template <class Visit>
 GFXSIM_INLINE void for_each_lane(u64 lanes, Visit visit) {
     for (; lanes; lanes &= lanes - 1) visit(unsigned(std::countr_zero(lanes)));
+}
+
+// Calls `visit` with the first lane of each group of a wave.
+template <class Visit>
+GFXSIM_INLINE void for_each_group(const Wave& wave, Visit visit) {
+    const std::size_t size = wave.size;
+    std::size_t first = 0;
+    do {
+        visit(first);
+    } while ((first += simd::group) < size);
+}
+
+// Sets every lane of a row to `value(lane)`, which may read the row's old value in that lane.
+template <class Value>
+GFXSIM_INLINE void compute_row(const Wave& wave, u32* row, Value value) {
+    for_each_group(wave, [&](std::size_t first) {
+        alignas(64) u32 values[simd::group];
+        for (std::size_t lane = 0; lane < simd::group; ++lane) values[lane] = value(first + lane);
+        simd::store_where(~0u, row + first, values);
+    });
 }
 
 }  // namespace gfxsim
