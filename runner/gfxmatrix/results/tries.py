@@ -71,7 +71,8 @@ def replaces(later: CellResult, earlier: CellResult) -> bool:
         return _gives_way(earlier, (), [later]) or (is_other_code and _covers(later, earlier))
     if never_started(later) or later.is_cut_short or owed_by(earlier).place is not owed_by(later).place:
         return False
-    if not _covers(later, earlier):
+    has_all = not owed_by(later).chosen or _by_key(earlier).keys() <= _by_key(later).keys()
+    if not (has_all and _covers(later, earlier)):
         return False
     if is_other_code or not earlier.status.is_red:
         return True
@@ -235,8 +236,8 @@ def _merged_test(earlier: TestResult, later: TestResult, repeat: int) -> TestRes
         return replace(later, outcome=Outcome.FLAKY, attempts=(*earlier.attempts, earlier.as_attempt()))
     if later.outcome is Outcome.NOT_RUN:
         return later
-    if not later.outcome.ran:
-        return replace(earlier, worker=None, started=None) if earlier.outcome.ran else later
+    if not later.was_tried:
+        return replace(earlier, worker=None, started=None) if earlier.was_tried else later
     made = repeat - later.repeats_left
     later = replace(later, repeats_left=max(later.repeats_left, earlier.repeats_left - made))
     if earlier.outcome is Outcome.FLAKY and later.outcome is Outcome.PASSED:

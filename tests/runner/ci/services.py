@@ -16,7 +16,7 @@ from pathlib import Path
 
 import yaml
 
-from ci.repositories import clone
+from repositories import clone
 
 _EXPRESSION = re.compile(r"\$\{\{(.*?)\}\}")
 

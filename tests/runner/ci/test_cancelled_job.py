@@ -4,8 +4,8 @@ import subprocess
 
 import yaml
 
-from ci.repositories import commit
 from ci.services import Service
+from repositories import commit
 
 TESTS = """
 import pathlib, time

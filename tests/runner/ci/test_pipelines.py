@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from ci.repositories import commit
 from ci.services import GitHub, GitLab, Jenkins
 from fake_gpus import fake_amd_gpus, fake_runtimes, fake_toolchains
 from projects import Project
 from real_toolchains import needs
+from repositories import commit
 
 MATRIX = """
 [matrix]

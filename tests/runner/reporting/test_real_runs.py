@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from ci.repositories import commit, git
 from projects import Project
+from repositories import commit, git
 
 TESTS = """
     import pathlib

@@ -8,11 +8,11 @@ import subprocess
 
 import pytest
 
-from ci.repositories import clone, commit, git
 from fake_gpus import fake_amd_gpus, fake_toolchains
 from gfxmatrix.plugin.seeds import seed_for
 from projects import Project
 from real_toolchains import write_matrix
+from repositories import clone, commit, git
 
 SEED = 41
 TESTS = """

@@ -6,10 +6,10 @@ from importlib import metadata
 
 import pytest
 
-from ci.repositories import commit, git
 from fake_gpus import fake_nvidia_gpus, fake_runtimes, fake_toolchains
 from gfxmatrix.provenance.checkout import describe_checkout
 from gfxmatrix.provenance.secrets import recordable
+from repositories import commit, git
 
 MATRIX = """
 [matrix]
