@@ -1,10 +1,14 @@
 import sys
+from pathlib import Path
 
 import nox
 
-from gfxmatrix.frontends.nox import register_sessions
+from gfxmatrix.nox import register_sessions
 
 register_sessions()
+
+PYTEST = ["pytest", "-n", "auto", "--dist", "worksteal"]
+SIMULATOR = Path("runner/gfxmatrix/simulator")
 
 
 def module_session(name: str, description: str, *commands: list[str]) -> None:
@@ -20,13 +24,26 @@ def module_session(name: str, description: str, *commands: list[str]) -> None:
 
 @nox.session(venv_backend="none", default=False)
 def lint(session: nox.Session) -> None:
-    """ruff, and the direction of imports."""
+    """ruff, clang-format, and the direction of imports."""
     session.run("ruff", "format", "--check")
     session.run("ruff", "check")
     session.run("lint-imports", "--no-cache", silent=True)
+    native = sorted(str(file) for pattern in ("*.h", "*.cpp") for file in SIMULATOR.rglob(pattern))
+    session.run("clang-format", "--dry-run", "--Werror", *native, log=False)
 
 
-module_session("tests", "The runner's own tests.", ["pytest", "-n", "auto", "--dist", "worksteal"])
+@nox.session(venv_backend="none", default=False)
+def lowest_pytest(session: nox.Session) -> None:
+    """The plugin's tests, under the lowest versions of pytest and its plugins that are declared."""
+    declared = nox.project.load_toml("pyproject.toml")["project"]["dependencies"]
+    lowest = [each.replace(">=", "==") for each in declared if each.startswith("pytest")]
+    folder = session.cache_dir.absolute() / "lowest"
+    session.run(sys.executable, "-m", "pip", "install", "--quiet", "--upgrade", f"--target={folder}", *lowest)
+    tests = [f"tests/runner/{name}" for name in ("execution", "plugin", "foreign")]
+    session.run(sys.executable, "-m", *PYTEST, *tests, *session.posargs, env={"PYTHONPATH": str(folder)})
+
+
+module_session("tests", "The runner's own tests.", PYTEST)
 module_session("typecheck", "Strict mypy on the source.", ["mypy"])
 module_session("planted_bugs", "Plant bugs in the kernels; the suites must catch each.", ["tests.planted"])
 module_session("slurm", "Test `run --slurm` against a single-node Slurm on loopback.", ["tests.slurm"])

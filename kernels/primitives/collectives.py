@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from gfxmatrix.plugin.kernels import KernelLibrary
+from gfxmatrix.testing import KernelLibrary
 from kernels.primitives.dispatch import Array, type_name
 
 Scope = IntEnum("Scope", ["thread", "warp", "block"], start=0)

@@ -3,7 +3,7 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-from gfxmatrix.plugin.kernels import DeviceArray, KernelLibrary
+from gfxmatrix.testing import DeviceArray, KernelLibrary
 from kernels.primitives.dispatch import Array, type_name
 
 Cache = IntEnum("Cache", ["all_levels", "global_", "streaming", "coherent"], start=0)

@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gfxmatrix.plugin.kernels import DeviceArray, KernelLibrary
+from gfxmatrix.testing import DeviceArray, KernelLibrary
 from kernels.primitives.dispatch import Array, accumulator, type_name
 
 Reduction = IntEnum("Reduction", ["sum", "min", "max", "argmin", "argmax"], start=0)

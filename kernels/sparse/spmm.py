@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from ctypes import Structure, byref, c_int64, c_void_p
 from enum import IntEnum
 
-from gfxmatrix.plugin.kernels import KernelLibrary
+from gfxmatrix.testing import KernelLibrary
 
 Status = IntEnum(
     "Status", "success invalid_pointer invalid_size invalid_value not_implemented device_error", start=0

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from ml_dtypes import finfo
 
-from gfxmatrix.plugin.kernels import DeviceError
+from gfxmatrix.testing import DeviceError
 from kernels.primitives.collectives import Algorithm, Operator, Scope, collective
 from kernels.primitives.dispatch import INVALID_ARGUMENT, UNSUPPORTED_TYPE
 from tests.primitives.cases import (

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from gfxmatrix.cases.suite import CaseSuite
+from gfxmatrix.testing import CaseSuite
 from tests.sparse.case_drivers import spmm_tests
 
 CASES = Path(__file__).parent / "cases"

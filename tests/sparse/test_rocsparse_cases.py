@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from gfxmatrix.cases.suite import CaseSuite
+from gfxmatrix.testing import CaseSuite
 from tests.sparse.case_drivers import spmm_tests
 
 DATA = Path(__file__).parents[3] / "shared" / "data"

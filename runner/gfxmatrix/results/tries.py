@@ -15,6 +15,7 @@ from gfxmatrix.contract.places import Place
 from gfxmatrix.results.model import CellResult, Problem, TestResult
 from gfxmatrix.results.names import file_of
 from gfxmatrix.results.owed import Collected, Owed, Requirement
+from gfxmatrix.results.provenance import provenance_of
 from gfxmatrix.results.revision import revision_of
 from gfxmatrix.results.verdict import UNPROVEN, judge
 
@@ -25,7 +26,8 @@ def owed_by(result: CellResult) -> Owed:
         return result.owed
     has_cause = any(test.fails_run for test in result.tests) or any(p.fails_run for p in result.problems)
     strict = result.status is Status.FAILED and not has_cause
-    return Owed(code=revision_of(result).code, place=result.ran_on, strict=strict)
+    addopts = provenance_of(result).variables.get("PYTEST_ADDOPTS", "")
+    return Owed(code=revision_of(result).code, place=result.ran_on, strict=strict, addopts=addopts)
 
 
 def never_started(result: CellResult) -> bool:

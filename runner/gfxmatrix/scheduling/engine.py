@@ -7,7 +7,7 @@ from gfxmatrix.errors import UsageError
 from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.planning.builds import not_handed_over
 from gfxmatrix.planning.options import FinishedRun, RunOptions
-from gfxmatrix.planning.plan import CellPlan, Planner
+from gfxmatrix.planning.plan import CellPlan, PlanAction, Planner
 from gfxmatrix.planning.pytest_arguments import PytestArguments
 from gfxmatrix.results.run_folder import claim_cells
 from gfxmatrix.scheduling.cell_lifecycle import CellLifecycle
@@ -57,7 +57,7 @@ def _plans(opening: Opening) -> list[CellPlan]:
             note = (
                 f"the earlier run was on {place.noun}, for which no other place can speak; here: {plan.note}"
             )
-            plan = CellPlan(cell=plan.cell, action="unavailable", note=note, found=plan.found)
+            plan = CellPlan(cell=plan.cell, action=PlanAction.UNAVAILABLE, note=note, found=plan.found)
         if plan.cell in to_run:
             plans.append(plan)
     return plans
