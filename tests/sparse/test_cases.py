@@ -7,4 +7,4 @@ from tests.sparse.case_drivers import spmm_tests
 
 CASES = Path(__file__).parent / "cases"
 
-test_case = spmm_tests(CaseSuite(CASES / "spmm.yaml", matrices=CASES / "matrices", pseudo_tests=True))
+test_case = spmm_tests(CaseSuite(CASES / "spmm.yaml", matrices=CASES / "matrices", stand_ins=True))

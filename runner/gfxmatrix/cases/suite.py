@@ -51,14 +51,14 @@ class CaseSuite:
         *,
         matrices: Path | str | None = None,
         include_path: Sequence[Path | str] = (),
-        pseudo_tests: bool = False,
+        stand_ins: bool = False,
         any_hardware: bool = False,
     ) -> None:
         self._path = Path(path)
         self._include_path = [Path(folder) for folder in include_path]
         folder = os.environ.get("GFXMATRIX_MATRICES") or matrices or self._path.parent
         self._folder = MatrixFolder(Path(folder).absolute())
-        self._stand_ins = pseudo_tests or os.environ.get("GFXMATRIX_STAND_INS") == "1"
+        self._stand_ins = stand_ins or os.environ.get("GFXMATRIX_STAND_INS") == "1"
         self._any_hardware = any_hardware or os.environ.get("GFXMATRIX_ANY_HARDWARE") == "1"
         self._drivers: dict[str, _Driver] = {}
 

@@ -80,6 +80,13 @@ def test_topology_gives_target_memory_and_order(setenv, tmp_path):
     assert (second.arch.name, second.arch.wavefront) == ("gfx1100", 32)
 
 
+def test_an_old_kernel_names_no_target(setenv, tmp_path):
+    write_properties(tmp_path / "kfd/nodes/1", simd_count=256, drm_render_minor=128)
+    setenv({"GFXMATRIX_KFD_TOPOLOGY": str(tmp_path / "kfd")})
+    inventory = find_gpus("rocm")
+    assert (inventory.gpus, ["install rocminfo" in note for note in inventory.notes]) == ((), [True])
+
+
 def test_an_old_kernel_leaves_it_to_rocminfo(setenv, tmp_path):
     write_properties(tmp_path / "kfd/nodes/1", simd_count=256, drm_render_minor=128)
     setenv({"GFXMATRIX_KFD_TOPOLOGY": str(tmp_path / "kfd"), **printing_tool(tmp_path, "rocminfo", ROCMINFO)})
