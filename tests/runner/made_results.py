@@ -54,6 +54,7 @@ def sweep(
 ):
     """A matrix in which test_scan fails where `fails(toolchain, arch, dtype)`, and is skipped where None."""
     outcomes = {True: "failed", False: "passed", None: "skipped"}
+    fields.setdefault("ran_on", "simulator")
     return [
         cell(" ".join(axes), [case("test_scan", outcomes[fails(*axes)]), case("test_sum")], **fields)
         for axes in itertools.product(toolchains, archs, dtypes)

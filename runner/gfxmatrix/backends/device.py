@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from gfxmatrix.backends.protocol import Situation, Start
+from gfxmatrix.backends.protocol import Obstacle, Situation, Start
 from gfxmatrix.build.builder import BuildResult
 from gfxmatrix.build.targets import BuildTarget
 from gfxmatrix.contract.places import Place
@@ -11,8 +11,9 @@ from gfxmatrix.contract.places import Place
 PLACE: Place = Place.DEVICE
 
 
-def obstacle(situation: Situation) -> str | None:
-    return "; ".join(filter(None, (situation.no_gpu, situation.tools.obstacle))) or None
+def obstacle(situation: Situation) -> Obstacle | None:
+    reason = "; ".join(filter(None, (situation.no_gpu, situation.tools.obstacle)))
+    return Obstacle(reason) if reason else None
 
 
 def note(situation: Situation) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gfxmatrix.backends import host
-from gfxmatrix.backends.protocol import Situation, Start
+from gfxmatrix.backends.protocol import Obstacle, Situation, Start
 from gfxmatrix.build.builder import BuildResult
 from gfxmatrix.build.library import LibraryRecipe, project_flags, project_sources
 from gfxmatrix.build.steps import Steps
@@ -25,9 +25,9 @@ _NO_COMPILER = "The emulator needs a C++ compiler. Install g++ or clang++, or na
 masks = host.masks
 
 
-def obstacle(situation: Situation) -> str | None:
+def obstacle(situation: Situation) -> Obstacle | None:
     has_compiler = find_toolchain(situation.matrix, parse_toolchain("host"))
-    return host.obstacle(situation) or (None if has_compiler else _NO_COMPILER)
+    return host.obstacle(situation) or (None if has_compiler else Obstacle(_NO_COMPILER))
 
 
 def note(situation: Situation) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from gfxmatrix.backends.protocol import Situation, Start
+from gfxmatrix.backends.protocol import Obstacle, Situation, Start
 from gfxmatrix.build.builder import BuildResult
 from gfxmatrix.build.targets import BuildTarget
 from gfxmatrix.contract.places import Place
@@ -13,12 +13,12 @@ from gfxmatrix.devices.discovery import hide_gpus
 PLACE: Place = Place.CPU
 
 
-def obstacle(situation: Situation) -> str | None:
+def obstacle(situation: Situation) -> Obstacle | None:
     if situation.tools.installed or not situation.matrix.build.commands:
         return None
     if situation.cell.toolchain.kind is Vendor.HOST:
-        return "[build] commands need a C++ compiler. Install g++, or name one in CXX."
-    return "the emulator cannot stand in for it in [build] commands"
+        return Obstacle("[build] commands need a C++ compiler. Install g++, or name one in CXX.")
+    return Obstacle("the emulator cannot stand in for it in [build] commands")
 
 
 def note(situation: Situation) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from gfxmatrix.backends.tools import Tools
 from gfxmatrix.build.builder import BuildResult
@@ -50,10 +50,16 @@ class Start:
     """The variables that the matrix file and the options set. The back end's go over them."""
 
 
+class Obstacle(NamedTuple):
+    reason: str
+    remedy: str = ""
+    """A command that would remove it."""
+
+
 class Backend(Protocol):
     PLACE: Place
 
-    def obstacle(self, situation: Situation) -> str | None:
+    def obstacle(self, situation: Situation) -> Obstacle | None:
         """Why it cannot serve the cell."""
 
     def note(self, situation: Situation) -> str:

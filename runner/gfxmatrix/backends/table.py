@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from gfxmatrix.backends import device, emulator, host
+from gfxmatrix.backends import device, emulator, host, simulator
 from gfxmatrix.backends.protocol import Backend
 from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.vendors import Vendor
@@ -11,6 +11,7 @@ from gfxmatrix.matrix.model import Cell, Matrix
 
 BACKENDS: Mapping[Place, Backend] = {
     Place.DEVICE: device,
+    Place.SIMULATOR: simulator,
     Place.EMULATOR: emulator,
     Place.CPU: host,
 }
@@ -22,7 +23,7 @@ def first_choice(matrix: Matrix, cell: Cell) -> Backend:
 
 def backend_of(fallback: Fallback, matrix: Matrix) -> Backend | None:
     """None for a fallback that runs no test."""
-    return {Fallback.EMULATE: _for_source(matrix)}.get(fallback)
+    return {Fallback.SIMULATE: BACKENDS[Place.SIMULATOR], Fallback.EMULATE: _for_source(matrix)}.get(fallback)
 
 
 def runs_without_gpu(matrix: Matrix) -> bool:

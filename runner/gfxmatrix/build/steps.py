@@ -66,12 +66,16 @@ class Steps:
             "CCACHE_COMPILERCHECK": f"string:{self.target.identity} {self.target.compiler_stamp}",
         }
 
+    def note(self, line: str) -> None:
+        """For the log. A build that notes nothing had nothing to do."""
+        with self.log.open("a" if self.began else "w") as log:
+            log.write(f"{line}\n")
+        self.began = True
+
     def run(self, argv: Sequence[str]) -> None:
         """Raises StepFailed with the first error that this program printed."""
-        with self.log.open("a" if self.began else "w") as log:
-            log.write(f"$ {shlex.join(argv)}\n")
-            start = log.tell()
-        self.began = True
+        self.note(f"$ {shlex.join(argv)}")
+        start = self.log.stat().st_size
         left = max(self.timeout - (time.monotonic() - self.started), 0.001)
         finished = run_command(
             argv, timeout=left, cwd=self.root, env=self.env, log=self.log, cancel=self.cancel

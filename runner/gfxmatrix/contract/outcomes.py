@@ -58,6 +58,7 @@ class ProblemKind(Word):
     EXIT_CRASH = "exit_crash", Category.CRASH
     LEAK = "leak", Category.WARNING
     DEVICE_LOST = "device_lost", Category.INFRASTRUCTURE
+    UNSIMULATED = "unsimulated", Category.INFRASTRUCTURE
     UNAVAILABLE = "unavailable", Category.INFRASTRUCTURE
     NO_TESTS = "no_tests", Category.NOT_RUN
     UNMET = "unmet", Category.NOT_RUN

@@ -162,8 +162,8 @@ class Reproduction:
         line = f"{subject} {sight.words}" + (
             "" if result.ran_on is Place.NONE else f" on {result.ran_on.noun}"
         )
-        if sight == Sight.GONE and recorded.ran_on not in (result.ran_on, Place.NONE):
-            line += f", but it was recorded on {recorded.ran_on.noun}"
+        if recorded.ran_on is not result.ran_on and Place.NONE not in (recorded.ran_on, result.ran_on):
+            line += f"{', but' if sight == Sight.GONE else ';'} it was recorded on {recorded.ran_on.noun}"
         elif sight == Sight.GONE and self._differences:
             line += f", with {plural(self._differences, 'difference')} still open"
         self.say(f"{line}.", f"bold {_colour(sight)}")

@@ -38,6 +38,7 @@ class RunnerSettings(Placement, frozen=True, kw_only=True):
     image: str | None = None
     container_options: str | None = None
     build_labels: _Words | None = None
+    simulate: bool | None = None
     emulate: bool | None = None
     shards: _Count | None = None
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from gfxmatrix.backends import host
-from gfxmatrix.backends.protocol import Backend, Situation
+from gfxmatrix.backends.protocol import Backend, Obstacle, Situation
 from gfxmatrix.backends.table import backend_of, first_choice
 from gfxmatrix.backends.tools import Tools, find_tools
 from gfxmatrix.build.targets import BuildTarget
@@ -24,6 +24,7 @@ from gfxmatrix.planning.options import RunOptions
 from gfxmatrix.results.model import FoundToolchain
 from gfxmatrix.toolchains.discovery import Installed
 from gfxmatrix.toolchains.environments import Interpreter
+from gfxmatrix.toolchains.install import install_command
 
 _NO_FALLBACK = 'set [run] without_gpu to "simulate", "emulate" or "skip" to go on without it'
 
@@ -41,6 +42,8 @@ class CellPlan:
     action: PlanAction
     note: str
     """Where it runs, in words, or why it does not."""
+    remedy: str = ""
+    """A command after which it would do what `without_gpu` prefers."""
     backend: Backend = host
     found: FoundToolchain | None = None
     installed: Installed | None = None
@@ -101,30 +104,35 @@ class Planner:
         if not (obstacle := backend.obstacle(situation)):
             return self._served(backend, situation)
         if not needs_gpu:
-            raise UnavailableError(obstacle)
-        return self._fall_back(replace(situation, gpus=()), obstacle)
+            raise UnavailableError(obstacle.reason)
+        return self._fall_back(replace(situation, gpus=()), obstacle.reason)
 
     def _fall_back(self, situation: Situation, missing: str) -> CellPlan:
-        cell, require, found = situation.cell, self._options.require, situation.tools.found
-        refusals = []
+        require, found = self._options.require, situation.tools.found
+        action, obstacles = PlanAction.UNAVAILABLE, []
         if "device" in require or ("toolchain" in require and not found):
-            refusals.append(
-                f"--require {'device' if 'device' in require else 'toolchain'} allows no fallback"
-            )
-        for fallback in () if refusals else self._matrix.fallbacks:
-            if fallback is Fallback.SKIP:
-                note = f"{missing} ({'; '.join(refusals)})" if refusals else missing
-                return CellPlan(cell=cell, action=PlanAction.SKIP, note=note, found=found)
-            if fallback is Fallback.BUILD:
-                if (plan := self._only_built(situation)).targets:
-                    return replace(plan, note=f"{plan.note}: {missing}")
-                refusals.append(plan.note if situation.tools.installed else "it takes the toolchain to build")
-            elif backend := backend_of(fallback, self._matrix):
-                if not (obstacle := backend.obstacle(situation)):
-                    return self._served(backend, situation)
-                refusals.append(obstacle)
-        note = f"{missing} ({'; '.join(refusals) or _NO_FALLBACK})"
-        return CellPlan(cell=cell, action=PlanAction.UNAVAILABLE, note=note, found=found)
+            demand = "device" if "device" in require else "toolchain"
+            obstacles.append(Obstacle(f"--require {demand} allows no fallback"))
+        for fallback in () if obstacles else self._matrix.fallbacks:
+            if fallback.is_final:
+                action = PlanAction.SKIP if fallback is Fallback.SKIP else action
+            elif isinstance(offer := self._offer(fallback, situation), Obstacle):
+                obstacles.append(offer)
+            else:
+                return _after(obstacles, offer, situation)
+        reasons = "; ".join(each.reason for each in obstacles)
+        if action is PlanAction.UNAVAILABLE:
+            reasons = reasons or _NO_FALLBACK
+        note = f"{missing} ({reasons})" if reasons else missing
+        return CellPlan(cell=situation.cell, action=action, note=note, found=found, remedy=_remedy(obstacles))
+
+    def _offer(self, fallback: Fallback, situation: Situation) -> CellPlan | Obstacle:
+        if backend := backend_of(fallback, self._matrix):
+            return backend.obstacle(situation) or self._served(backend, situation)
+        if not situation.tools.installed:
+            return Obstacle("it takes the toolchain to build", install_command(situation.cell.toolchain))
+        plan = self._only_built(situation)
+        return plan if plan.targets else Obstacle(plan.note)
 
     def _served(self, backend: Backend, situation: Situation) -> CellPlan:
         plan = self._with_toolchain(situation, backend.PLACE)
@@ -187,6 +195,16 @@ class Planner:
         if isinstance(tools := self._tools[toolchain], UnavailableError):
             raise tools
         return tools
+
+
+def _after(obstacles: Sequence[Obstacle], plan: CellPlan, situation: Situation) -> CellPlan:
+    """Says why a better fallback was passed over. A toolchain that is missing is in the note already."""
+    reasons = [each.reason for each in obstacles if situation.tools.installed]
+    return replace(plan, note="; ".join((plan.note, *reasons)), remedy=_remedy(obstacles))
+
+
+def _remedy(obstacles: Sequence[Obstacle]) -> str:
+    return next((each.remedy for each in obstacles if each.remedy), "")
 
 
 def _without_tests(plan: CellPlan, note: str) -> CellPlan:

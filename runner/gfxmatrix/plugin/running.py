@@ -20,6 +20,7 @@ from gfxmatrix.plugin.leaks import ThreadLeaks
 from gfxmatrix.plugin.link import Link, now
 from gfxmatrix.plugin.outcomes import Crashed, TimedOut, summarize
 from gfxmatrix.plugin.selection import DECISION
+from gfxmatrix.plugin.stand_ins import witness
 from gfxmatrix.processes.output import safe_text
 
 _Wrapper = Generator[None, Any, Any]
@@ -34,6 +35,7 @@ class TestReporter:
         self._link = link
         self._deadlines = deadlines
         self._gpu_vendor = cell.vendor if cell.ran_on is Place.DEVICE else None
+        self._witness = witness()
         self._threads = ThreadLeaks(link)
         self._reports: list[pytest.TestReport] = []
         self._override: tuple[Outcome, str] | None = None
@@ -52,6 +54,8 @@ class TestReporter:
         self._reports, self._override, self._late_in = [], None, None
         place = self._place(item)
         self._ran_on = place or Place.DEVICE
+        if self._witness:
+            self._witness.begin()
         started = now()
         limit = self._set_due(self._deadlines.whole_test(item))
         self._link.send(events.Started(started, test_id, limit, self._ran_on, self._link.birth_mark()))
@@ -63,6 +67,8 @@ class TestReporter:
         summary = summarize(self._reports, self._cell.root, ran_on, now() - started)
         if self._override and summary.outcome in _PLAIN_FAILURES:
             summary = summary._replace(outcome=self._override[0], message=self._override[1])
+        if self._witness:
+            summary = self._witness.conclude(test_id, summary)
         self._reports = []
         self._threads.note(test_id)
         self._finish(item, summary, state.error)
@@ -123,7 +129,7 @@ class TestReporter:
         self._threads.watch_exit()
 
     def _place(self, item: pytest.Item) -> Place | None:
-        """Where the test runs; None when that depends on whether it touches the GPU."""
+        """Where the test is expected to run; None when that depends on whether it touches the GPU."""
         used = getattr(item, "fixturenames", None)
         if used and "kernel_library" in used:
             return self._cell.ran_on
@@ -150,7 +156,7 @@ class TestReporter:
     def _finish(self, item: pytest.Item, summary: events.Summary, device_error: str | None) -> None:
         if MARGIN in item.stash:
             summary = summary._replace(margin=item.stash[MARGIN])
-        if device_error and summary.outcome not in (*_PLAIN_FAILURES, Outcome.XFAILED):
+        if device_error and not summary.outcome.is_failure and summary.outcome is not Outcome.XFAILED:
             message = f"left the device unusable: {safe_text(device_error)}"
             summary = summary._replace(outcome=Outcome.FAILED, message=message)
         if self._late_in or device_error or any(stream.closed for stream in self._streams):

@@ -175,6 +175,9 @@ class _Evidence:
             tried = (1 << index for index, row in enumerate(rows) if self._was_spared(row, finding))
             return self._describe(finding.cells, union(tried))
         passed = union(self._passing(key, finding, place) for place in finding.places)
+        # Where it passes, a test of the kernels' host code may launch nothing.
+        alike = union(self._axes.having("ran_on", place) for place in finding.places if place.stands_in)
+        passed |= self._passing(key, finding, Place.CPU) & alike
         if passed:
             return self._describe(finding.cells, passed)
         # Some cases exist only in some cells, such as a 64-lane shuffle.
@@ -222,7 +225,9 @@ class _Evidence:
         if any(each.kind == problem.kind for each in result.problems):
             return False
         if problem.kind != ProblemKind.BUILD:
-            return row.counts[Outcome.PASSED] > 0
+            return row.counts[Outcome.PASSED] > 0 and bool(
+                finding.cells & self._axes.having("ran_on", result.ran_on)
+            )
         # A cell without its compiler built for the emulator only, which says nothing of that compiler.
         needs_compiler = all(
             self._digest.rows[each].result.toolchain.found for each in members(finding.cells)

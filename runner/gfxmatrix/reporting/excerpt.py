@@ -27,7 +27,9 @@ def excerpt(cause: Cause) -> list[str]:
     message = cause.message.strip().splitlines()
     lines = message[:_LINES] + ([f"({len(message) - _LINES} more lines)"] if len(message) > _LINES else [])
     evidence = example.evidence
-    if evidence and evidence.last_kernel:
+    if evidence and evidence.waves:
+        lines += f"waves of {evidence.waves}".splitlines()[:_LINES]
+    elif evidence and evidence.last_kernel:
         lines.append(f"last kernel: {first_line(evidence.last_kernel)}")
     if evidence and evidence.gpu:
         lines.append(f"GPU: {first_line(evidence.gpu)}")

@@ -57,6 +57,9 @@ def _blocks(summary: Summary) -> Iterator[str]:
             yield f"And {chapter.left_out:,} more; `gfxmatrix report --html FILE` shows them.\n"
     yield "### Cells\n"
     yield from _cells(summary)
+    if summary.remedies:
+        yield "\n### Toolchains that can be installed\n"
+        yield from (f"- for {cells}: {code(command)}" for cells, command in summary.remedies)
     if summary.skips:
         yield "\n### Skipped or expected to fail\n"
         yield from (f"- {count}: {code(why)}" for count, why in summary.skips[:_SKIP_REASONS])

@@ -18,6 +18,8 @@ from gfxmatrix.results.model import CellResult
 
 _MAX_AXES = 3
 _MAX_ALTERNATIVES = 2
+# It runs neither the toolchain's code nor the arch's, and knows only the wavefront.
+_UNSEEN_BY_THE_EMULATOR = ("toolchain", "arch")
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,8 @@ class Axes:
             clauses = [clause for term in terms for clause in term]
             return Scope("; also ".join(map(_conjunction, terms)), self._values_of(clauses, failed))
         ran = plural((failed | passed).bit_count(), "cell")
-        return Scope(f"{failed.bit_count()} of {ran}, with no pattern along the axes")
+        axes = "the axes that the emulator tells apart" if self._any_emulated(failed) else "the axes"
+        return Scope(f"{failed.bit_count()} of {ran}, with no pattern along {axes}")
 
     def _values_of(self, clauses: Sequence[_Clause], failed: int) -> tuple[tuple[str, tuple[str, ...]], ...]:
         cells: dict[str, int] = defaultdict(int)
@@ -149,7 +152,7 @@ class Axes:
 
     def _clause(self, axis: str, failed: int, ran: int) -> _Clause | None:
         values = self.values(axis, failed)
-        if "" in values or not values:
+        if "" in values or not values or (axis in _UNSEEN_BY_THE_EMULATOR and self._any_emulated(failed)):
             return None
         cells = union(self.having(axis, value) for value in values)
         others = [value for value in self.values(axis, ran) if value not in values]
@@ -163,8 +166,11 @@ class Axes:
         return _Clause(axis, cells, " or ".join(_title(axis, value) for value in values), size)
 
     def _says_less_than_its_arch(self, failed: int) -> bool:
-        """One real arch is no evidence for its whole family. To the emulator an arch is only a wavefront."""
-        return len(self.values("arch", failed)) == 1 and self.values("ran_on", failed) != [Place.EMULATOR]
+        """One arch is no evidence for its whole family."""
+        return len(self.values("arch", failed)) == 1 and not self._any_emulated(failed)
+
+    def _any_emulated(self, cells: int) -> bool:
+        return bool(cells & self.having("ran_on", Place.EMULATOR))
 
     def _version_range(self, values: list[str], ran: int) -> str | None:
         first = _toolchain(values[0])
@@ -204,6 +210,9 @@ def _size(box: Sequence[_Clause]) -> float:
 
 
 def _conjunction(box: Sequence[_Clause]) -> str:
+    texts = {clause.axis: clause.text for clause in box}
+    if texts.keys() == {"toolchain", "arch"}:
+        return f"{texts['toolchain']}, {texts['arch']}"
     first, *rest = (clause.text for clause in sorted(box, key=lambda clause: clause.axis != "dtype"))
     return f"{first} on {' with '.join(rest)}" if rest else first
 

@@ -75,6 +75,13 @@ class Summary:
         return f"{extent} ({', '.join(where) or 'none'})"
 
     @property
+    def remedies(self) -> list[tuple[str, str]]:
+        """How many cells a command would serve better, and that command."""
+        cells = {(row.result.remedy, row.result.cell) for row in self.rows if row.result.remedy}
+        counts = Counter(command for command, _ in sorted(cells))
+        return [(plural(count, "cell"), command) for command, count in counts.items()]
+
+    @property
     def grid(self) -> Grid:
         return grid_of(self.rows, self.missing)
 

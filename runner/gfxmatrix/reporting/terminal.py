@@ -43,6 +43,9 @@ def _lines(summary: Summary) -> Iterator[Text]:
         yield from (Text(f"  {count}: {one_line(why)}") for count, why in summary.skips[:_SKIP_REASONS])
         if len(summary.skips) > _SKIP_REASONS:
             yield Text(f"  and {plural(len(summary.skips) - _SKIP_REASONS, 'other reason')}")
+    if summary.remedies:
+        yield from _heading("Toolchains that can be installed")
+        yield from (Text(f"  {one_line(command)}  # for {cells}") for cells, command in summary.remedies)
     yield from _heading("Cells")
     yield from _cell_grid(summary.grid) if summary.needs_grid else _cell_list(summary)
     if summary.gaps:

@@ -49,6 +49,7 @@ def evidence_text(evidence: Evidence | None) -> str:
         return ""
     parts = (
         evidence.last_kernel and f"last kernel: {evidence.last_kernel.strip()}",
+        evidence.waves and f"waves of {evidence.waves}",
         evidence.gpu and f"GPU: {evidence.gpu.strip()}",
         evidence.stacks,
     )

@@ -112,8 +112,9 @@ class Comparison:
             advice = (
                 f"this needs a machine with a {recorded.arch} GPU, such as {was.host or 'the recorded one'}"
             )
-            yield Difference("runs on", _place(recorded), _place(here), advice=advice)
-        elif recorded.ran_on == Place.EMULATOR and here.ran_on == Place.DEVICE:
+            advice += "; the command lets the simulator try it here" if here.remedy else ""
+            yield Difference("runs on", _place(recorded), _place(here), here.remedy, advice)
+        elif recorded.ran_on.stands_in and here.ran_on == Place.DEVICE:
             mask = CUDA if here.toolchain.requested.startswith("cuda") else ROCR
             yield Difference("runs on", _place(recorded), _place(here), f"export {mask}=")
         elif recorded.ran_on != Place.NONE:
@@ -219,4 +220,4 @@ def _place(result: CellResult) -> str:
     if result.gpus:
         gpu = result.gpus[0]
         return f"{gpu.name} ({gpu.arch}{f', {gpu.memory / _GIB:.0f} GiB' if gpu.memory else ''})"
-    return {"device": "a GPU", "emulator": "the emulator", "cpu": "the CPU"}.get(result.ran_on, result.note)
+    return result.note if result.ran_on is Place.NONE else result.ran_on.noun

@@ -12,7 +12,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from gfxmatrix.contract.outcomes import ProblemKind
+from gfxmatrix.contract.places import Place
 from gfxmatrix.errors import ExitCode, UsageError, suggest
+from gfxmatrix.matrix.fallbacks import Fallback
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.planning.options import RunOptions
 from gfxmatrix.planning.plan import CellPlan, PlanAction, Planner
@@ -46,6 +48,7 @@ class Rerun:
         self._recorded = recorded = failure.result
         self._cell = _cell_of(matrix, recorded)
         self._matrix = matrix if failure.problems else _with_suites(matrix, {t.suite for t in failure.tests})
+        self._matrix = _preferring(self._matrix, recorded.ran_on)
         self._folder = folder
         self._tries = 0
         # Choosing tests would hide that a cell has none.
@@ -87,6 +90,7 @@ class Rerun:
             self._recorded,
             ran_on=plan.ran_on,
             note=plan.note,
+            remedy=plan.remedy,
             toolchain=ToolchainRecord(requested=self._cell.toolchain.name, found=plan.found),
             gpus=tuple(map(gpu_record, plan.gpus)),
             builds=tuple(
@@ -143,6 +147,19 @@ def _with_suites(matrix: Matrix, names: set[str]) -> Matrix:
     """The other suites ran in other processes, and would only cost their collection."""
     suites = {name: suite for name, suite in matrix.suites.items() if name in names}
     return dataclasses.replace(matrix, settings=replace(matrix.settings, suites=suites or matrix.suites))
+
+
+def _preferring(matrix: Matrix, recorded: Place) -> Matrix:
+    """Without a GPU, the nearest thing to the recorded place comes first, whatever a run would do."""
+    nearest = {
+        Place.DEVICE: Fallback.SIMULATE,
+        Place.SIMULATOR: Fallback.SIMULATE,
+        Place.EMULATOR: Fallback.EMULATE,
+    }
+    if recorded not in nearest:
+        return matrix
+    run = replace(matrix.run, without_gpu=tuple(dict.fromkeys((nearest[recorded], *matrix.fallbacks))))
+    return dataclasses.replace(matrix, settings=replace(matrix.settings, run=run))
 
 
 def _in_this_order(tests: Sequence[TestResult], cell: str, suite: str, ids: Sequence[str]) -> list[str]:

@@ -56,14 +56,15 @@ class _Trial:
     """The actions by which tests that it matches have no result."""
     passed: list[tuple[str, str]] = field(default_factory=list)
     failed: list[tuple[str, str]] = field(default_factory=list)
-    stood_in: bool = False
-    """Some passed on the emulator or the CPU in place of their GPU."""
+    stand_ins: set[Place] = field(default_factory=set)
+    """Where some passed in place of their GPU."""
 
     def add(self, result: CellResult, test: TestResult) -> None:
         self.matched += 1
         if test.outcome in (Outcome.PASSED, Outcome.XPASSED):
             self.passed.append((result.cell, test.id))
-            self.stood_in |= test.ran_on != Place.DEVICE and result.arch != "cpu"
+            if test.ran_on is not Place.DEVICE and result.arch != "cpu":
+                self.stand_ins.add(test.ran_on)
         elif test.outcome.ran:
             self.failed.append((result.cell, test.id))
 
@@ -206,7 +207,8 @@ def _by_trial(name: str, reason: str, trial: _Trial, needs_gpu: bool, doubts: li
     if not passed and not failed:
         return Judgement("unchecked", name, reason, "its tests skip themselves as well")
     if not failed:
-        doubts = [*doubts, "not on their GPU" if trial.stood_in and needs_gpu else ""]
+        elsewhere = " and ".join(place.manner for place in Place if place in trial.stand_ins)
+        doubts = [*doubts, f"not on their GPU ({elsewhere})" if elsewhere and needs_gpu else ""]
         evidence = f"{passed:,} of {trial.matched:,} pass without it"
         if any(doubts):
             return Judgement(

@@ -21,6 +21,8 @@ class Evidence(Struct, kw_only=True, omit_defaults=True):
     stacks: str = ""
     last_kernel: str = ""
     gpu: str = ""
+    waves: str = ""
+    """Where the waves of the simulator's unfinished kernels were."""
 
 
 class Attempt(Struct, kw_only=True, omit_defaults=True, gc=False):
@@ -192,6 +194,8 @@ class CellResult(Struct, kw_only=True):
     axes: dict[str, str] = {}
     note: str = ""
     """Where it ran, in words ("emulated, wave64; ROCm 6.5 not installed"), or why it was skipped."""
+    remedy: str = ""
+    """A command after which it would run in a place that the matrix prefers."""
     tier: str | None = None
     shard: tuple[_ShardNumber, _ShardNumber] | None = None
     split: str = ""

@@ -44,7 +44,7 @@ class CellLifecycle:
         self._journal = folder.journal
         self._shared = shared
         toolchain = ToolchainRecord(requested=plan.cell.toolchain.name, found=plan.found)
-        self._journal.describe(note="did not start", toolchain=toolchain)
+        self._journal.describe(note="did not start", toolchain=toolchain, remedy=plan.remedy)
         if plan.ran_on is not Place.NONE:
             self._journal.owe(place=plan.ran_on)
 

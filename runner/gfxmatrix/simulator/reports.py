@@ -45,6 +45,12 @@ def long_kernels_in(folder: Path) -> list[LongKernel]:
     return [LongKernel(**kernel) for text in texts for kernel in json.loads(text)]
 
 
+def forget_long_kernels(folder: Path) -> None:
+    """For those of processes that were killed. One that still runs is written again."""
+    for path in folder.glob("waves-*.json"):
+        path.unlink(missing_ok=True)
+
+
 def _text(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8", errors="replace")

@@ -141,6 +141,7 @@ class SuiteSequence:
                 argv=setup.suite(suite).pytest_command(),
                 cwd=setup.matrix.root,
                 env=variables,
+                place=self._plan.ran_on,
                 leases=self._leases,
                 host_memory=shared.host_memory,
                 worker_numbers=self._worker_numbers,

@@ -29,6 +29,12 @@ def folder_name(toolchain: Toolchain) -> str:
     return "rocm" + ".".join(map(str, toolchain.version.release[:2]))
 
 
+def install_command(toolchain: Toolchain) -> str:
+    """Empty where no Debian suite is known to carry it."""
+    is_carried = toolchain.kind is Vendor.ROCM and str(toolchain.version) in debian.SUITES
+    return f"gfxmatrix toolchain install {toolchain.name}" if is_carried else ""
+
+
 def install_toolchain(
     toolchain: Toolchain,
     *,

@@ -186,3 +186,21 @@ def test_gitlabs_schema_accepts_both_pipelines(written):
     assert done.returncode == 0, done.stdout + done.stderr
     job = yaml.safe_load(files[-1].read_text())["rocm70-gfx942-fp16.shard-1-of-2"]
     assert (job["tags"], job["image"]) == (["mi300: 8 # GPUs", "rocm7.0"], "rocm/dev-ubuntu-24.04:7.0")
+
+
+def test_a_simulated_job_installs_its_toolchain_and_demands_it(project):
+    head = '[matrix]\ntoolchains = ["rocm6.4", "rocm7.0"]\narchs = ["gfx90a"]\ndtypes = ["fp32"]\n'
+    head += "[suites.s]\npytest = []\n"
+    rest = '[run]\nwithout_gpu = ["simulate", "emulate"]\n[[ci.runners]]\nsimulate = true\n'
+    project.write("test_matrix.toml", head + rest)
+    refused = project.gfxmatrix("ci", "github", "--matrix")
+    assert (refused.code, "cannot install ROCm 7.0" in refused.output) == (2, True)
+
+    project.write(
+        "test_matrix.toml", f'{head}{rest}[[ci.runners]]\nmatch = {{ rocm = "7.0" }}\nimage = "rocm:7.0"'
+    )
+    jobs = json.loads(project.gfxmatrix("ci", "github", "--matrix").output)["include"]
+    assert [(job["labels"], job["require"], job["install"], job["builds"]) for job in jobs] == [
+        (["ubuntu-latest"], "toolchain", ["rocm6.4"], []),
+        (["ubuntu-latest"], "toolchain", [], []),
+    ]

@@ -47,6 +47,27 @@ def test_the_smallest_description(fails, text, values):
     assert (cause.scope.text, dict(cause.scope.values)) == (text, values)
 
 
+def test_a_version_and_an_arch_are_blamed_on_simulated_evidence_and_never_on_emulated():
+    def fails(toolchain, arch, dtype):
+        return (toolchain, arch) == ("rocm6.4", "gfx1100")
+
+    (simulated,) = causes(sweep(fails, dtypes=["int8"]))
+    assert (simulated.scope.text, simulated.remarks[0]) == ("ROCm 6.4, gfx1100 only", "simulated")
+    (emulated,) = causes(sweep(fails, dtypes=["int8"], ran_on="emulator"))
+    assert (
+        emulated.scope.text == "1 of 16 cells, with no pattern along the axes that the emulator tells apart"
+    )
+
+
+def test_an_emulated_pass_does_not_clear_its_version():
+    results = [
+        *sweep(lambda *_: True, toolchains=["rocm6.4"], dtypes=["fp16"]),
+        *sweep(lambda *_: False, toolchains=["rocm7.0"], dtypes=["fp16"], ran_on="emulator"),
+    ]
+    (cause,) = causes(results)
+    assert (cause.scope.axes, list(cause.remarks)) == ((), ["simulated", "passes emulated in 4 cells"])
+
+
 def test_versions_are_ordered_by_number():
     results = sweep(lambda t, a, d: t != "rocm6.10", toolchains=("rocm6.10", "rocm6.4", "rocm6.9"))
     assert causes(results)[0].scope.text == "ROCm < 6.10 only, any dtype"

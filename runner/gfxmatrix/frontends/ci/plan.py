@@ -8,13 +8,15 @@ from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
 
-from gfxmatrix.backends.table import runs_without_gpu
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.errors import ConfigError, UsageError
 from gfxmatrix.matrix.ci_settings import GPU_ACCESS, RunnerSettings, runner_placements
+from gfxmatrix.matrix.fallbacks import Fallback
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.matrix.selection import select_cells
 from gfxmatrix.planning.sharding import balance, estimates, read_durations
+from gfxmatrix.simulator.runtime import is_simulated
+from gfxmatrix.toolchains.install import install_command
 
 GITHUB_MAX_JOBS = 256
 
@@ -35,6 +37,8 @@ class Job(Struct, frozen=True, kw_only=True):
     image: str = ""
     container_options: str = ""
     require: str = ""
+    install: tuple[str, ...] = ()
+    """The toolchains that it installs, for the simulator."""
     shard: str = ""
     durations: str = ""
     builds: tuple[str, ...] = ()
@@ -46,6 +50,7 @@ class Job(Struct, frozen=True, kw_only=True):
         return {
             "JOB_CELLS": " ".join(self.cells),
             "JOB_REQUIRE": self.require,
+            "JOB_INSTALL": " ".join(self.install),
             "JOB_SHARD": self.shard,
             "JOB_DURATIONS": self.durations,
             "JOB_BUILDS": " ".join(self.builds),
@@ -86,6 +91,7 @@ def plan_jobs(
     placements = runner_placements(ci, matrix.settings.matrix.axes)
     shares: dict[_Share, list[str]] = defaultdict(list)
     builders: dict[str, tuple[Cell, _Machine]] = {}
+    to_install: dict[str, str] = {}
     for cell in select_cells(matrix, request.names, request.tier):
         if matrix.skip_reason(cell, matrix.tier(request.tier)):
             continue
@@ -93,6 +99,8 @@ def plan_jobs(
         machine = _machine(matrix, cell, settings, plain, own)
         if _is_built_elsewhere(matrix, settings, machine):
             builders[cell.name] = (cell, _Machine(settings.build_labels or plain, machine.image))
+        if machine.require == "toolchain" and not _has_own_toolchain(matrix, cell, settings):
+            to_install[cell.name] = cell.toolchain.name
         count = request.shards or settings.shards or 1
         for number in range(1, count + 1):
             shares[_Share(machine, cell.name in builders, number, count)].append(cell.name)
@@ -107,6 +115,7 @@ def plan_jobs(
         job = Job(
             name=_name(names) + (f".shard-{share.number}-of-{share.shards}" if sharded else ""),
             cells=names,
+            install=tuple(dict.fromkeys(to_install[name] for name in names if name in to_install)),
             shard=f"{share.number}/{share.shards}" if sharded else "",
             durations=ci.durations if sharded else "",
             builds=tuple(dict.fromkeys(built_by[name] for name in names if share.prebuilt)),
@@ -118,7 +127,11 @@ def plan_jobs(
 
 def _is_built_elsewhere(matrix: Matrix, settings: RunnerSettings, machine: _Machine) -> bool:
     """A build is accepted only from the very same toolchain, which an image or a named machine ensures."""
-    if settings.emulate or not (matrix.build.commands or (matrix.build.sources and machine.require)):
+    if (
+        settings.emulate
+        or settings.simulate
+        or not (matrix.build.commands or (matrix.build.sources and machine.require))
+    ):
         return False
     return settings.build_labels is not None or bool(machine.require and machine.image)
 
@@ -127,17 +140,36 @@ def _machine(
     matrix: Matrix, cell: Cell, settings: RunnerSettings, plain: tuple[str, ...], own: tuple[str, ...]
 ) -> _Machine:
     options = settings.container_options
-    if cell.arch.kind == Vendor.HOST or settings.emulate:
-        if cell.arch.kind != Vendor.HOST and not runs_without_gpu(matrix):
-            raise ConfigError(
-                "ci.runners",
-                f'{cell.name} has `emulate = true`, which needs [run] without_gpu = "emulate". Set that too.',
-                matrix.path.name,
-            )
-        return _Machine(settings.labels or plain, settings.image or matrix.settings.ci.image, options or "")
+    simulates = bool(settings.simulate) and is_simulated(cell.arch)
+    if cell.arch.kind == Vendor.HOST or settings.emulate or settings.simulate:
+        if cell.arch.kind != Vendor.HOST:
+            _check_stand_in(matrix, cell, settings, simulates)
+        image = settings.image or matrix.settings.ci.image
+        return _Machine(settings.labels or plain, image, options or "", "toolchain" if simulates else "")
     options = GPU_ACCESS[cell.arch.kind] if options is None else options
     labels = settings.labels or (*own, cell.arch.processor)
     return _Machine(labels, settings.image or "", options if settings.image else "", "device")
+
+
+def _check_stand_in(matrix: Matrix, cell: Cell, settings: RunnerSettings, simulates: bool) -> None:
+    """A job with no GPU must run its cell where it says."""
+    if simulates and matrix.fallbacks[0] is not Fallback.SIMULATE:
+        problem = '`simulate = true`, which needs "simulate" first in [run] without_gpu. Set that too.'
+    elif simulates and not (_has_own_toolchain(matrix, cell, settings) or install_command(cell.toolchain)):
+        problem = (
+            f"`simulate = true`, but a job cannot install {cell.toolchain.title}. Name an `image` with it."
+        )
+    elif not (simulates or settings.emulate):
+        problem = f"`simulate = true`, but {cell.arch.name} is not simulated. Narrow the entry's `match`."
+    elif not simulates and Fallback.EMULATE not in matrix.fallbacks:
+        problem = '`emulate = true`, which needs [run] without_gpu = "emulate". Set that too.'
+    else:
+        return
+    raise ConfigError("ci.runners", f"{cell.name} has {problem}", matrix.path.name)
+
+
+def _has_own_toolchain(matrix: Matrix, cell: Cell, settings: RunnerSettings) -> bool:
+    return bool(settings.image or matrix.toolchain_settings(cell.toolchain).root)
 
 
 def _build_jobs(builders: Mapping[str, tuple[Cell, _Machine]]) -> list[Job]:

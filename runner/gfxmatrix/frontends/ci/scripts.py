@@ -74,10 +74,12 @@ class Scripts:
         folder = os.path.relpath(self.matrix.root, self.top)
         durations = ("" if folder == "." else f"{shlex.quote(folder)}/") + '"$JOB_DURATIONS"'
         return self.after_setup(
+            "# shellcheck disable=SC2086",
+            '[ -z "${JOB_INSTALL:-}" ] || gfxmatrix toolchain install $JOB_INSTALL',
             "# With exec, a cancelled job's signal reaches the runner, which then finishes its report.",
             "# shellcheck disable=SC2086",
             f"exec {self.program} run $JOB_CELLS --reports {RESULTS} \\",
-            f"  ${{JOB_REQUIRE:+--require device}} ${{JOB_BUILDS:+--prebuilt {BUILDS}}} \\",
+            f'  ${{JOB_REQUIRE:+--require "$JOB_REQUIRE"}} ${{JOB_BUILDS:+--prebuilt {BUILDS}}} \\',
             f'  ${{JOB_SHARD:+--shard "$JOB_SHARD"}} ${{JOB_DURATIONS:+--durations {durations}}}',
         )
 

@@ -35,6 +35,7 @@ _NAMED_CELLS = 8
     "--jobs", "-j", type=click.IntRange(1), metavar="N", help="Compilers at once.  [default: the cores]"
 )
 @click.option("--emulator", is_flag=True, help="Build for the emulator instead of the GPUs.")
+@click.option("--simulator", is_flag=True, help="Build the simulator for these toolchains instead.")
 @click.option("--require", type=click.Choice(["toolchain"]), help="Exit 3 if a toolchain is not installed.")
 @click.option("--resources", is_flag=True, help="Show each kernel's VGPRs, SGPRs, LDS and scratch.")
 @click.option(
@@ -50,21 +51,17 @@ def command(
     tier: str | None,
     jobs: int | None,
     emulator: bool,
+    simulator: bool,
     require: str | None,
     resources: bool,
     export: Path | None,
 ) -> None:
     """Compile the cells' kernels without running them. Needs no GPU."""
-    if emulator and not matrix.build.sources:
-        raise UsageError(
-            f"The emulator is built from [build] sources, which {matrix.path.name} does not set."
-        )
-    if not (matrix.build.sources or matrix.build.commands):
-        raise UsageError(f"{matrix.path.name} has nothing to build: it sets no [build] sources or commands.")
+    asked = _asked_for(matrix, emulator, simulator, export)
     cells = [
         cell for cell in select_cells(matrix, names, tier) if not matrix.skip_reason(cell, matrix.tier(tier))
     ]
-    targets, missing = _targets(matrix, cells, BACKENDS[Place.EMULATOR] if emulator else None)
+    targets, missing = _targets(matrix, cells, asked)
     failures: dict[str, tuple[str, list[Cell]]] = {}
     width = max((len(target.description) for target in targets), default=0)
     for target, result in _build_all(matrix, list(targets), jobs or len(os.sched_getaffinity(0))):
@@ -97,16 +94,29 @@ def command(
         click.echo("The matrix skips these cells, so they need no build.")
 
 
+def _asked_for(matrix: Matrix, emulator: bool, simulator: bool, export: Path | None) -> Backend | None:
+    if simulator and (emulator or export):
+        raise UsageError("--simulator goes with neither --emulator nor --export: it builds for this machine.")
+    if simulator:
+        return BACKENDS[Place.SIMULATOR]
+    if emulator and not matrix.build.sources:
+        raise UsageError(
+            f"The emulator is built from [build] sources, which {matrix.path.name} does not set."
+        )
+    if not (matrix.build.sources or matrix.build.commands):
+        raise UsageError(f"{matrix.path.name} has nothing to build: it sets no [build] sources or commands.")
+    return BACKENDS[Place.EMULATOR] if emulator else None
+
+
 def _targets(
     matrix: Matrix, cells: Sequence[Cell], asked: Backend | None
 ) -> tuple[dict[BuildTarget, list[Cell]], list[str]]:
     """With a back end that was `asked` for, only what that builds."""
     targets: dict[BuildTarget, list[Cell]] = {}
-    missing: dict[Toolchain, str] = {}
+    missing: list[str] = []
     tools: dict[Toolchain, Tools] = {}
     for cell in cells:
-        if (toolchain := cell.toolchain) in missing:
-            continue
+        toolchain = cell.toolchain
         try:
             if toolchain not in tools:
                 # Its wheels may bring the compiler.
@@ -120,11 +130,11 @@ def _targets(
             needed = [] if asked else [_native(situation, variables)]
             needed.append((asked or first_choice(matrix, cell)).stand_in(situation, variables))
         except UnavailableError as error:
-            missing[toolchain] = str(error)
+            missing.append(str(error))
             continue
         for target in filter(None, needed):
             targets.setdefault(target, []).append(cell)
-    return targets, list(dict.fromkeys(missing.values()))
+    return targets, list(dict.fromkeys(missing))
 
 
 def _native(situation: Situation, variables: Mapping[str, str]) -> BuildTarget | None:

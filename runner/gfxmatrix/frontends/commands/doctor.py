@@ -3,6 +3,7 @@
 import json
 import platform
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from importlib.metadata import version
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import click
 
+from gfxmatrix.backends import simulator
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.devices.discovery import find_gpus
 from gfxmatrix.devices.model import Gpu
@@ -45,6 +47,8 @@ def command(config: Path | None, names: tuple[str, ...], tier: str | None, as_js
     notes = [note for inventory in inventories for note in inventory.notes]
     if matrix:
         notes += _mismatches(matrix, gpus)
+    remedies = Counter(plan.remedy for plan in plans if plan.remedy)
+    notes += (f"for {plural(count, 'cell')}: {command}" for command, count in remedies.items())
 
     if as_json:
         document = {
@@ -82,12 +86,13 @@ def _mismatches(matrix: Matrix, gpus: Sequence[Gpu]) -> Iterator[str]:
 
 
 def _toolchain_row(installed: Installed) -> list[str]:
-    use = "builds for GPUs" if installed.runs_on_device else "compiles only"
-    return [
-        installed.title,
-        "builds the emulator" if installed.kind == Vendor.HOST else use,
-        str(installed.compiler),
-    ]
+    uses = {
+        "the emulator": installed.kind is Vendor.HOST,
+        "GPUs": installed.runs_on_device,
+        "the simulator": not simulator.unusable(installed),
+    }
+    served = " and ".join(use for use, holds in uses.items() if holds)
+    return [installed.title, f"builds for {served}" if served else "compiles only", str(installed.compiler)]
 
 
 def _gpu_row(gpu: Gpu) -> list[str]:
@@ -120,5 +125,6 @@ def _cell_json(plan: CellPlan) -> dict[str, object]:
         "action": plan.action,
         "ran_on": plan.ran_on,
         "note": plan.note,
+        "remedy": plan.remedy,
         "gpus": gpus,
     }

@@ -17,7 +17,7 @@ def example_files() -> dict[str, str]:
     """One arch per wavefront size, and this machine's own GPUs."""
     toolchains, archs = _this_machine()
     if not any(name.startswith("rocm") for name in toolchains):
-        toolchains.insert(0, "rocm7.0")
+        toolchains[:0] = ["rocm7.0", "rocm7.2"]  # `toolchain install` has the second, for the simulator.
     archs = list(dict.fromkeys(["gfx942", "gfx1100", *archs]))
     return {
         DEFAULT_FILE: _filled("example.toml", toolchains=toolchains, archs=archs),

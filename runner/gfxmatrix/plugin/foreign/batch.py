@@ -10,7 +10,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from gfxmatrix.contract.outcomes import Outcome
-from gfxmatrix.plugin.foreign.program import Excerpt, Invocation, Program
+from gfxmatrix.plugin.foreign.program import Excerpt, Invocation
+from gfxmatrix.plugin.stand_ins import program_of_many_tests
 
 # Inherited, these would hide cases, stop at one, or change their order.
 _NEUTRAL = dict.fromkeys(
@@ -45,7 +46,7 @@ class Batch:
         patterns = (re.sub("[-:]", "?", case) for case in cases)
         flags.write_text(f"--gtest_filter={':'.join(patterns)}\n")
         arguments = [f"--gtest_flagfile={flags}", f"--gtest_output=xml:{self._report}", *_FIXED]
-        self.program = Program(neutral(invocation), arguments)
+        self.program = program_of_many_tests(neutral(invocation), arguments)
 
     def next_verdict(self) -> Verdict:
         case = self.waiting.popleft()

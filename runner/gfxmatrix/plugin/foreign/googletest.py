@@ -102,7 +102,8 @@ class Binary:
             self.stop()
         else:
             self._announces = batch.finished == item.case.name
-        if verdict.outcome == Outcome.FAILED and batch.waiting and cell_of_suite().ran_on is Place.DEVICE:
+        may_have_faulted = verdict.outcome == Outcome.FAILED and cell_of_suite().ran_on is Place.DEVICE
+        if batch.program.is_spoiled or (may_have_faulted and batch.waiting):
             self.stop()  # After a kernel's fault, every later call in that process would fail too.
         if verdict.outcome == Outcome.NOT_RUN and batch.finished:
             # It died between two cases. If this one starts in a new process, the fault was not its own.

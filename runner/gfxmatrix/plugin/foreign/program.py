@@ -51,6 +51,8 @@ class Program:
         self._lines: deque[bytes] = deque()
         self._partial = b""
         self._ended = False
+        self.is_spoiled = False
+        """A kernel of it is known to have faulted."""
 
     def __enter__(self) -> "Program":
         return self

@@ -14,6 +14,7 @@ from gfxmatrix.results.model import Evidence
 from gfxmatrix.supervision.round.context import SuiteContext
 from gfxmatrix.supervision.round.events import Events, timed_out
 from gfxmatrix.supervision.round.evidence import cause_of_death, examine_dead
+from gfxmatrix.supervision.round.simulated import as_witnessed, is_simulators_own, report_lacks
 from gfxmatrix.supervision.round.worker import Stage, Worker
 
 _FRAME_FILE = re.compile(r'File "([^"]+\.py)", line|\(([^()]+\.py):\d+\)')
@@ -87,12 +88,13 @@ class Blame:
 
     def leaks(self, worker: Worker) -> None:
         """They have been ended already."""
+        report_lacks(worker, self._ledger, worker.subject or self._ledger.suite)
         for test, name in worker.threads if worker.threads_block_exit or not worker.finished else ():
             if test != worker.blamed:
                 message = f"left the thread {name!r} running, which would keep its process from exiting"
                 self._ledger.problem(ProblemKind.LEAK, test or self._ledger.suite, message)
         marks = [mark for mark, _ in worker.births]
-        for process in worker.child.leaked:
+        for process in (each for each in worker.child.leaked if not is_simulators_own(each.command)):
             born = (process.born, process.pid)
             index = bisect.bisect_left(marks, born) - 1
             owner = worker.births[index][1] if index >= 0 else ""
@@ -115,6 +117,7 @@ class Blame:
             output=output,
             file=worker.subject.partition("::")[0],
         )
+        summary = as_witnessed(summary, worker, self._ledger)
         self._events.record(worker, summary, fatal=True, evidence=evidence)
 
     def _judge_exit(self, worker: Worker, cause: str, undisturbed: bool) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from gfxmatrix.contract.places import Place
 from gfxmatrix.processes.child import Child
 from gfxmatrix.supervision.control import Observer, RunControl
 from gfxmatrix.supervision.launchers import SpawnOrder
@@ -36,6 +37,7 @@ class SuiteContext:
     argv: Sequence[str]
     cwd: Path
     env: Mapping[str, str]
+    place: Place
     leases: Leases | None
     """None where the cell uses no GPU."""
     host_memory: HostMemory

@@ -11,10 +11,12 @@ from pathlib import Path
 
 from gfxmatrix.contract import wire
 from gfxmatrix.contract.greetings import Greeting, WorkerWanted
+from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.variables import KERNEL_VARIABLE, PROCESS_VARIABLE, SOCKET_VARIABLE
 from gfxmatrix.processes.channel import Channel, listen
 from gfxmatrix.processes.child import wait_readable
 from gfxmatrix.processes.output import read_text
+from gfxmatrix.simulator.reports import REPORTS_VARIABLE
 from gfxmatrix.supervision.launchers import SpawnOrder, scratch_path
 from gfxmatrix.supervision.round.context import SuiteContext
 from gfxmatrix.supervision.round.evidence import oom_kills
@@ -130,6 +132,10 @@ class Crew:
         log, kernel_file = scratch_path("log"), scratch_path("kernel")
         log_file = os.open(log, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
         own = {SOCKET_VARIABLE: self.socket, PROCESS_VARIABLE: str(number), KERNEL_VARIABLE: str(kernel_file)}
+        reports = scratch_path("simulator") if context.place is Place.SIMULATOR else None
+        if reports:
+            reports.mkdir()
+            own[REPORTS_VARIABLE] = str(reports)
         variables = {**env, **own, **(gpu.mask if gpu else {})}
         files = [*first_files, log_file, log_file][:3]
         order = SpawnOrder(argv=argv, cwd=cwd, env=variables, whole_env=stub is not None, files=files)
@@ -138,6 +144,8 @@ class Crew:
             log=log,
             log_file=log_file,
             kernel_file=kernel_file,
+            stand_in=context.place if context.place.stands_in else None,
+            simulator_reports=reports,
             gpu=gpu,
             stub=stub,
             oom_kills_at_start=oom_kills(),

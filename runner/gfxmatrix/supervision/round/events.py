@@ -13,6 +13,7 @@ from gfxmatrix.supervision.round.admission import Admission
 from gfxmatrix.supervision.round.context import SuiteContext
 from gfxmatrix.supervision.round.crew import Crew
 from gfxmatrix.supervision.round.evidence import examine_dead
+from gfxmatrix.supervision.round.simulated import waves_of
 from gfxmatrix.supervision.round.worker import Stage, Worker
 
 _LONGEST_SILENCE = 60.0
@@ -78,6 +79,8 @@ class Events:
     ) -> None:
         """Give the worker's running test its outcome."""
         result = self._result(worker.subject, summary)
+        if result.is_failure and not evidence and (waves := waves_of(worker)):
+            evidence = Evidence(waves=waves)  # The test, or CTest's limit, ended the program itself.
         result.worker, result.started = worker.number, round(worker.since - self._context.cell_started, 4)
         result.device, result.evidence = worker.gpu.id if worker.gpu else "", evidence
         self.saw_failure = self.saw_failure or result.is_failure

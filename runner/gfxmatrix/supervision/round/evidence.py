@@ -16,6 +16,7 @@ from gfxmatrix.processes import tree
 from gfxmatrix.processes.commands import run_command
 from gfxmatrix.processes.output import safe_text
 from gfxmatrix.results.model import Evidence
+from gfxmatrix.supervision.round.simulated import waves_of
 from gfxmatrix.supervision.round.worker import Worker
 
 
@@ -23,11 +24,14 @@ def examine_hung(worker: Worker) -> Evidence:
     """Takes a few seconds at most, so it runs beside the supervisor's loop."""
     with ThreadPoolExecutor(1) as beside:
         gpu = beside.submit(gpu_state, worker.gpu) if worker.gpu else None
-        last_kernel = worker.last_kernel()
+        last_kernel, waves = worker.last_kernel(), waves_of(worker)
         children = _children(worker)
         stacks = _py_spy(worker) or _faulthandler(worker)
         return Evidence(
-            stacks=safe_text(stacks + children), last_kernel=last_kernel, gpu=gpu.result() if gpu else ""
+            stacks=safe_text(stacks + children),
+            last_kernel=last_kernel,
+            waves=waves,
+            gpu=gpu.result() if gpu else "",
         )
 
 

@@ -2,6 +2,7 @@
 
 import math
 import os
+import shutil
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future
@@ -34,6 +35,9 @@ class Worker:
     log: Path
     log_file: int
     kernel_file: Path
+    stand_in: Place | None
+    """Where its kernels run, if that is in a GPU's place."""
+    simulator_reports: Path | None
     gpu: Gpu | None
     stub: Channel | None
     """Set for an xdist worker; xdist takes the stub's end for the worker's."""
@@ -113,3 +117,5 @@ class Worker:
                 os.close(file)
         self.log.unlink()
         self.kernel_file.unlink(missing_ok=True)
+        if self.simulator_reports:
+            shutil.rmtree(self.simulator_reports, ignore_errors=True)

@@ -120,6 +120,7 @@ jobs:
         env:
           JOB_CELLS: ${{ join(matrix.cells, ' ') }}
           JOB_REQUIRE: ${{ matrix.require }}
+          JOB_INSTALL: ${{ join(matrix.install, ' ') }}
           JOB_SHARD: ${{ matrix.shard }}
           JOB_DURATIONS: ${{ matrix.durations }}
           JOB_BUILDS: ${{ matrix.artifacts }}
