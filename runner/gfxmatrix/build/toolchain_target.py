@@ -15,6 +15,7 @@ from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.matrix.dtypes import parse_dtype
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.toolchains.discovery import Installed
+from gfxmatrix.toolchains.host_libraries import HostLibraries, host_libraries
 from gfxmatrix.toolchains.probe import behind
 
 _RUNS_COMPILER = re.compile(r"PATH|LD_LIBRARY_PATH|ROCM_PATH|CCACHE_\w+|TMPDIR")
@@ -25,9 +26,18 @@ LINE_TABLES = ("-gline-tables-only", "-fdebug-compilation-dir=.")
 
 @dataclass(frozen=True, kw_only=True)
 class _HipRecipe(LibraryRecipe):
+    host: HostLibraries | None
+
+    def make(self, steps: Steps) -> Path:
+        if self.host:
+            self.host.link_rocm_headers(steps.directory / "include")
+        return super().make(steps)
+
     def compile_commands(self, steps: Steps, source: str, output: str) -> Iterator[str]:
         script = steps.device_headers.relative_to(steps.root)
         command = [*filter(None, [steps.ccache]), *self.compile_command(steps, source, output)]
+        if self.host:
+            command += ["-isystem", str(steps.directory.relative_to(steps.root) / "include")]
         # The line tables do not name the project's folder, so another checkout may share the object.
         yield f"CCACHE_NOHASHDIR=1 {shlex.join(['sh', str(script), *command])}"
 
@@ -88,10 +98,15 @@ def _hip_recipe(matrix: Matrix, cell: Cell, installed: Installed) -> LibraryReci
     root, own, arch = installed.root, matrix.build.hip_flags, f"--offload-arch={cell.arch.name}"
     # The cache's clang knows its root, and a distribution's looks in /usr.
     apart = installed.runs_on_device and root != Path("/usr")
-    place = (f"--rocm-path={root}",) if apart else ()
-    runtime = (f"-L{root / 'lib'}", f"-Wl,-rpath,{root / 'lib'}") if apart else ()
-    link = ("-shared", arch, *runtime, "-lamdhip64", "-Wl,--no-undefined", *support.HIP_LINK_FLAGS)
+    place: tuple[str, ...] = (f"--rocm-path={root}",) if apart else ()
+    runtime: tuple[str, ...] = (f"-L{root / 'lib'}", f"-Wl,-rpath,{root / 'lib'}") if apart else ()
+    host = None if matrix.toolchain_settings(cell.toolchain).launcher else host_libraries(installed)
+    if host:
+        place = host.flags
+    runtime = (*host.flags, str(host.hip_library)) if host else (*runtime, "-lamdhip64")
+    link = ("-shared", arch, *runtime, "-Wl,--no-undefined", *support.HIP_LINK_FLAGS)
     return _HipRecipe(
+        host=host,
         compiler=str(installed.compiler),
         sources=project_sources(matrix),
         flags=("-x", "hip", arch, "-fPIC", *LINE_TABLES, *place, *_common_flags(matrix, cell), *own),
