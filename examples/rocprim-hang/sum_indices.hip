@@ -1,4 +1,5 @@
-// Sums the indices in each segment with the toolchain's own rocPRIM. No array holds them, so any size is cheap.
+// Sums the indices in each segment with the toolchain's own rocPRIM. No array holds them, so any size is
+// cheap.
 #include <cstring>  // Before rocPRIM 7.2, which uses memset without it.
 
 #include <hip/hip_runtime.h>
@@ -8,7 +9,8 @@
 #include <rocprim/iterator/counting_iterator.hpp>
 
 // With no `scratch`, this only says how many bytes of it are needed.
-static hipError_t reduce(void* scratch, size_t& bytes, const uint64_t* offsets, uint64_t* sums, unsigned segments) {
+static hipError_t reduce(void* scratch, size_t& bytes, const uint64_t* offsets, uint64_t* sums,
+                         unsigned segments) {
     const rocprim::counting_iterator<uint64_t> indices(0);
     return rocprim::segmented_reduce(scratch, bytes, indices, sums, segments, offsets, offsets + 1,
                                      rocprim::plus<uint64_t>(), uint64_t{0});

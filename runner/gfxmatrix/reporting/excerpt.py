@@ -15,7 +15,7 @@ _OWN_FRAMES = 3
 _PLUMBING = re.compile(
     r"_pytest/|pluggy/|pytest/|xdist/|execnet/|runpy|pytest_timeout|gfxmatrix/(?:processes|plugin)/|libffi|_ctypes"
     r"|^\s*(?:_?Py|cfunction_|method_|pymain_|_start|__libc_start)"
-    r"|^\s*(?:gfxemu|\(anonymous namespace\)::KernelLaunch)"
+    r"|^\s*(?:gfxemu|\(anonymous namespace\)::KernelLaunch)|gfxsim::"
 )
 _FOLDERS = re.compile(r'(?<=[("])/[^()"]*/')
 _ADDRESS = re.compile(r"(?<=\s\s)0x[0-9a-f]+(?= \()")
