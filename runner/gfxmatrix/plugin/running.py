@@ -68,7 +68,7 @@ class TestReporter:
         if self._override and summary.outcome in _PLAIN_FAILURES:
             summary = summary._replace(outcome=self._override[0], message=self._override[1])
         if self._witness:
-            summary = self._witness.conclude(test_id, summary)
+            summary = self._witness.conclude(summary)
         self._reports = []
         self._threads.note(test_id)
         self._finish(item, summary, state.error)

@@ -41,10 +41,10 @@ class Witness:
     def charge(self, problem: Problem) -> None:
         self._problems.append(problem)
 
-    def conclude(self, test_id: str, summary: Summary) -> Summary:
+    def conclude(self, summary: Summary) -> Summary:
         if self.reports and not self.followed:
             self._problems += take_problems(self.reports)
-        report_lacks(self._problems, test_id)
+        report_lacks(self._problems)
         if has_launched(self.kernel_file):
             summary = summary._replace(ran_on=self.place)
         elif not summary.outcome.is_failure and summary.ran_on is self.place:
@@ -62,10 +62,10 @@ def witness() -> Witness | None:
     return Witness(cell.ran_on, Path(kernel_file), reports)
 
 
-def report_lacks(problems: Sequence[Problem], where: str) -> None:
+def report_lacks(problems: Sequence[Problem]) -> None:
     for problem in problems:
         if problem.is_infrastructure:
-            report_problem(ProblemKind.UNSIMULATED, where, problem.message)
+            report_problem(ProblemKind.UNSIMULATED, "", problem.message)
 
 
 class FollowedProgram(Program):
@@ -79,7 +79,6 @@ class FollowedProgram(Program):
         super().__init__(
             replace(invocation, argv=argv, env={**invocation.env, KERNEL_VARIABLE: "/dev/fd/9"}), arguments
         )
-        self._name = Path(invocation.argv[0]).name
         self._witness, self._reports = witness, reports
         self._charged: set[Problem] = set()
         witness.followed += 1
@@ -99,7 +98,7 @@ class FollowedProgram(Program):
         super().kill()
         self._witness.followed -= 1
         # The rest were in tests that will run again, or in a death test's child, which is meant to fault.
-        report_lacks([each for each in take_problems(self._reports) if each not in self._charged], self._name)
+        report_lacks([each for each in take_problems(self._reports) if each not in self._charged])
 
 
 def program_of_many_tests(invocation: Invocation, arguments: Sequence[str]) -> Program:

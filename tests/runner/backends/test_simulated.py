@@ -62,8 +62,7 @@ def test_every_kind_of_suite(project, samples, toolchain):  # noqa: F811
     assert {name: (test["outcome"], test["ran_on"]) for name, test in tests.items()} == expected
     assert (run.code, result["ran_on"]) == (1, "simulator")
 
-    lacking = sorted(("unsimulated", test["id"]) for test in tests.values() if test["outcome"] == "not_run")
-    assert sorted(run.problems()) == lacking
+    assert run.problems() == [("unsimulated", suite) for suite in ("python", "googletest", "ctest")]
     assert "hipGraphicsMapResources" in run.output.partition("Infrastructure problems")[2]
     for name in (each.format("overrun") for each in spellings):
         for fact in ("store", "workgroup (0, 0, 0)", "lane 3", line_of("the overrun")):

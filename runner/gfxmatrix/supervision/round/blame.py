@@ -88,7 +88,7 @@ class Blame:
 
     def leaks(self, worker: Worker) -> None:
         """They have been ended already."""
-        report_lacks(worker, self._ledger, worker.subject or self._ledger.suite)
+        report_lacks(worker, self._ledger)
         for test, name in worker.threads if worker.threads_block_exit or not worker.finished else ():
             if test != worker.blamed:
                 message = f"left the thread {name!r} running, which would keep its process from exiting"

@@ -12,15 +12,15 @@ def as_witnessed(summary: Summary, worker: Worker, ledger: Ledger) -> Summary:
     """For a test that hung or died."""
     if worker.stand_in and has_launched(worker.kernel_file):
         summary = summary._replace(ran_on=worker.stand_in)
-    return judged(summary, report_lacks(worker, ledger, worker.subject))
+    return judged(summary, report_lacks(worker, ledger))
 
 
-def report_lacks(worker: Worker, ledger: Ledger, where: str) -> list[Problem]:
+def report_lacks(worker: Worker, ledger: Ledger) -> list[Problem]:
     """Returns all of the simulator's problems that were still to be taken."""
     problems = take_problems(worker.simulator_reports) if worker.simulator_reports else []
     for problem in problems:
         if problem.is_infrastructure:
-            ledger.problem(ProblemKind.UNSIMULATED, where, problem.message)
+            ledger.problem(ProblemKind.UNSIMULATED, ledger.suite, problem.message)
     return problems
 
 
