@@ -14,6 +14,14 @@ constexpr Address last_address = 0x5000'0000'0000;
 // So that an index that is somewhat too large does not land in the next allocation.
 constexpr std::uint64_t gap_bytes = 256 << 10;
 
+bool device_exists = false;
+
+// Runs after the program's own destructors. A supervisor would call a decoder that outlives it a leak.
+__attribute__((destructor)) void end_decoder() {
+    const std::lock_guard guard(runtime_mutex());
+    if (device_exists) device().code().stop_decoder();
+}
+
 NoCode no_code_among(const std::vector<Bundle::Entry>& entries) {
     std::vector<std::string> targets;
     for (const Bundle::Entry& entry : entries) {
@@ -35,14 +43,13 @@ const Bundle::Entry& entry_for_device(const std::vector<Bundle::Entry>& entries)
 
 }  // namespace
 
-Device::Device() : scheduler_(configuration().settings.seed), next_address_(first_address) {
+Device::Device()
+    : target_(configuration().target),
+      scheduler_(configuration().settings.seed),
+      next_address_(first_address) {
     pthread_atfork([] { runtime_mutex().lock(); }, [] { runtime_mutex().unlock(); },
                    [] { device().after_fork(); });
-    // A supervisor that finds the decoder alive after the program would call it a leak.
-    std::atexit([] {
-        const std::lock_guard guard(runtime_mutex());
-        device().code_.stop_decoder();
-    });
+    device_exists = true;
 }
 
 void Device::after_fork() {
@@ -54,20 +61,26 @@ void Device::after_fork() {
 
 Machine& Device::machine() {
     if (!machine_) {
-        machine_ = Machine::create(configuration().target, configuration().settings, code_);
+        machine_ = Machine::create(target_, configuration().settings, code_);
         for (const auto& [begin, block] : blocks_) machine_->map(block);
     }
     return *machine_;
 }
 
-Address Device::allocate(std::uint64_t bytes, Allocation::Kind kind) {
+void Device::grow_stacks(std::uint32_t bytes_per_lane) {
+    if (bytes_per_lane <= target_.stack_bytes_per_lane) return;
+    target_.stack_bytes_per_lane = bytes_per_lane;
+    machine_.reset();
+}
+
+Address Device::allocate(std::uint64_t bytes, Allocation::Kind kind, std::uint64_t alignment) {
     const bool on_device = kind == Allocation::Kind::device;
     if (bytes > (on_device ? free_bytes() : configuration().memory_bytes)) throw std::bad_alloc();
     // The gap is mapped too, so that the kernel joins neighbours and its limit on mappings is far off.
-    Pages pages(round_up(bytes, gap_bytes) + gap_bytes, next_address_);
+    Pages pages(round_up(bytes + alignment - 1, gap_bytes) + gap_bytes, next_address_);
     next_address_ += pages.size();
     if (next_address_ > last_address) next_address_ = first_address;
-    const Address begin = pages.address();
+    const Address begin = round_up(pages.address(), alignment);
     expose({begin, bytes, kind, true}, std::move(pages));
     return begin;
 }

@@ -39,10 +39,13 @@ class Device {
 
     Machine& machine();
     Scheduler& scheduler() { return scheduler_; }
-    const LoadedCode& code() const { return code_; }
+    LoadedCode& code() { return code_; }
+
+    // No kernel may be running.
+    void grow_stacks(std::uint32_t bytes_per_lane);
 
     // Zeroed. Throws std::bad_alloc.
-    Address allocate(std::uint64_t bytes, Allocation::Kind);
+    Address allocate(std::uint64_t bytes, Allocation::Kind, std::uint64_t alignment = 1);
     void expose(Allocation, Pages = {});
     void release(Address begin);
     const Block* block_at(Address) const;
@@ -63,6 +66,7 @@ class Device {
   private:
     void after_fork();
 
+    Target target_;
     LoadedCode code_;
     std::unique_ptr<Machine> machine_;
     Scheduler scheduler_;

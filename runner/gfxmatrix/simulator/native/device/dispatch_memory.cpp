@@ -1,6 +1,7 @@
 #include "device/dispatch_memory.h"
 
 #include "device/device.h"
+#include "device/host_calls.h"
 #include "device/reports.h"
 
 namespace gfxsim {
@@ -85,7 +86,9 @@ std::uint64_t DispatchMemory::hidden_argument(const Launch& launch, std::string_
     if (kind == "private_base") return private_aperture;
     if (kind == "queue_ptr") return address_of(&structures_->queue);
     if (kind == "multigrid_sync_arg") return launch.cooperative ? address_of(&structures_->grid_sync) : 0;
-    if (kind == "hostcall_buffer" || kind == "printf_buffer" || kind == "heap_v1") return 0;
+    if (kind == "hostcall_buffer") return host_call_buffer();
+    if (kind == "heap_v1") return device_heap();
+    if (kind == "printf_buffer") return print_buffer_.emplace().address();
     // HIP has no use for OpenCL's launches from the device.
     if (kind == "none" || kind == "default_queue" || kind == "completion_action") return 0;
     unsupported("the kernel argument hidden_" + std::string(kind));

@@ -1,7 +1,10 @@
 // What a kernel finds in memory when it starts: its arguments, and the structures of the HSA ABI.
 #pragma once
 
+#include <optional>
+
 #include "device/launch.h"
+#include "device/printing.h"
 
 namespace gfxsim {
 
@@ -12,6 +15,7 @@ class DispatchMemory {
     ~DispatchMemory();
 
     const Dispatch& dispatch() const { return dispatch_; }
+    const std::optional<PrintBuffer>& print_buffer() const { return print_buffer_; }
 
   private:
     struct alignas(64) Line {
@@ -23,6 +27,7 @@ class DispatchMemory {
 
     std::vector<Line> arguments_;
     std::unique_ptr<Structures> structures_;
+    std::optional<PrintBuffer> print_buffer_;
     Dispatch dispatch_{};
 };
 

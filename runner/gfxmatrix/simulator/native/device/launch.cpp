@@ -2,8 +2,10 @@
 
 #include "device/device.h"
 #include "device/dispatch_memory.h"
+#include "device/host_calls.h"
 #include "device/reports.h"
 #include "device/source_lines.h"
+#include "device/wave_watch.h"
 
 namespace gfxsim {
 namespace {
@@ -14,16 +16,30 @@ class KernelRun {
 
     Step advance() {
         if (!execution_) start();
+        if (machine_ != &device().machine()) unsupported("a way to fork a process while its kernel runs");
         const Progress progress = execution_->advance();
+        const bool ended = !std::holds_alternative<Unfinished>(progress);
+        answer_waves(ended);
         if (const Fault* fault = std::get_if<Fault>(&progress)) fail(*fault);
-        return std::holds_alternative<Unfinished>(progress) ? Step::worked : Step::done;
+        if (!ended) watch_->look_if_due(launch_, *execution_);
+        return ended ? Step::done : Step::worked;
     }
 
   private:
     void start() {
         if (std::getenv("GFXMATRIX_LAST_KERNEL")) record_last_kernel(describe(launch_));
         memory_.emplace(launch_);
-        execution_ = device().machine().start(memory_->dispatch());
+        machine_ = &device().machine();
+        execution_ = machine_->start(memory_->dispatch());
+        watch_.emplace();
+    }
+
+    void answer_waves(bool ended) const try {
+        serve_host_calls();
+        const std::optional<PrintBuffer>& buffer = memory_->print_buffer();
+        if (ended && buffer) buffer->print(launch_.kernel->code_object->printf_formats());
+    } catch (const DamagedCode& error) {
+        device().raise(Fault::Kind::illegal, std::string(error.what()) + "\n  in " + describe(launch_));
     }
 
     void fail(const Fault& fault) const {
@@ -42,7 +58,9 @@ class KernelRun {
 
     Launch launch_;
     std::optional<DispatchMemory> memory_;
+    Machine* machine_ = nullptr;
     std::unique_ptr<Execution> execution_;
+    std::optional<WaveWatch> watch_;
 };
 
 }  // namespace

@@ -10,10 +10,11 @@ namespace gfxsim {
 namespace {
 
 constexpr int unavailable_exit_code = 3;
+constexpr const char* reports_variable = "GFXMATRIX_SIMULATOR_REPORTS";
 
 // Empty where nobody supervises the process.
 std::string report_path(const std::string& name) {
-    const char* folder = std::getenv("GFXMATRIX_SIMULATOR_REPORTS");
+    const char* folder = std::getenv(reports_variable);
     return folder ? std::string(folder) + "/" + name : "";
 }
 
@@ -26,6 +27,8 @@ bool write_file(const std::string& path, int flags, const std::string& text) {
 }
 
 }  // namespace
+
+bool is_supervised() { return std::getenv(reports_variable); }
 
 void report(Problem problem, const std::string& message) {
     constexpr const char* kinds[] = {"fault", "no_code", "damaged", "unsupported", "broken"};
@@ -52,7 +55,6 @@ void record_last_kernel(const std::string& launch) {
 
 void record_long_kernels(const std::vector<std::string>& objects) {
     const std::string path = report_path("waves-" + std::to_string(getpid()) + ".json");
-    if (path.empty()) return;
     if (objects.empty()) {
         unlink(path.c_str());
     } else if (write_file(path + ".new", O_TRUNC, "[" + joined(objects, ", ") + "]\n")) {

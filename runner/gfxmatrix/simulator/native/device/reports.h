@@ -15,6 +15,9 @@ enum class Problem {
     broken,       // The simulator cannot work here.
 };
 
+// Whether anybody will read the files.
+bool is_supervised();
+
 // Tells the user and the supervisor.
 void report(Problem, const std::string& message);
 

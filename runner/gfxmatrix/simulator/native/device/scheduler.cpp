@@ -72,16 +72,6 @@ bool Scheduler::poll(const TaskPtr& task) {
     return false;
 }
 
-void Scheduler::after_fork() {
-    has_background_thread_ = false;
-    // Their work is not destroyed, since that may wait for threads that the child lacks.
-    for (const TaskPtr& task : ready_) new Work(std::move(task->work_));
-    const bool was_discarding = std::exchange(discarding_, true);
-    while (step()) {
-    }
-    discarding_ = was_discarding;
-}
-
 // Returns whether anything may be left to do but wait.
 bool Scheduler::step() {
     if (ready_.empty()) return false;

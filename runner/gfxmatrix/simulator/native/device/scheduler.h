@@ -73,8 +73,8 @@ class Scheduler {
     // From now on every task ends at once without its work, as on a device that has faulted.
     void discard_work(bool discard) { discarding_ = discard; }
 
-    // In a forked child, which has neither the background thread nor a claim on the parent's work.
-    void after_fork();
+    // In a forked child, which has no background thread.
+    void after_fork() { has_background_thread_ = false; }
 
   private:
     bool step();

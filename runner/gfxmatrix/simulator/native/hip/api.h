@@ -42,6 +42,7 @@ inline constexpr char device_uuid[] = "0000000000000001";
 // Whether the masks in the environment leave the device visible.
 bool device_is_visible();
 void require_device(int ordinal);
+bool has_texture_units();
 
 hipError_t run_call(void (*run)(void*), void* body);
 

@@ -37,6 +37,11 @@ bool device_is_visible() {
     return visible;
 }
 
+bool has_texture_units() {
+    const Family family = configuration().target.family;
+    return family != Family::gfx942 && family != Family::gfx950;
+}
+
 void require_device(int ordinal) { require(ordinal == 0, hipErrorInvalidDevice); }
 
 }  // namespace gfxsim
@@ -112,6 +117,9 @@ hipError_t hipDeviceSetLimit(hipLimit_t limit, size_t value) {
     return api([&] {
         require(limit != hipLimitStackSize || value <= configuration().scratch_bytes_per_lane);
         limit_named(limit) = value;
+        if (limit != hipLimitStackSize) return;
+        synchronize_device();
+        device().grow_stacks(value);
     });
 }
 

@@ -105,7 +105,9 @@ hipError_t run_call(void (*run)(void*), void* body) {
 }
 
 void on_kernel_fault() {
-    if (!HIP_SINCE(7, 0)) std::abort();
+    if (HIP_SINCE(7, 0)) return;
+    runtime_mutex().unlock();  // The test clients of ROCm's libraries catch the signal and go on.
+    std::abort();
 }
 
 }  // namespace gfxsim

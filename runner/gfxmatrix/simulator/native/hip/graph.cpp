@@ -71,7 +71,7 @@ TaskPtr Graph::schedule(const std::vector<TaskPtr>& dependencies) const {
         for (const Node* dependency : node->dependencies) before.push_back(tasks.at(dependency));
         all.push_back(tasks[node] = gfxsim::schedule(node->enabled ? node->operation : Nothing{}, before));
     }
-    // The user objects live until the launch has ended.
+    // What the graph retains lives until the launch has ended.
     const Work keep = [objects = retained] { return Step::done; };
     return device().scheduler().submit(retained.empty() ? Work() : keep, all);
 }

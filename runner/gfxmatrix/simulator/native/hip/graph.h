@@ -33,10 +33,12 @@ struct Graph {
     TaskPtr schedule(const std::vector<TaskPtr>& dependencies) const;
 
     std::vector<Node*> nodes;
-    std::vector<std::shared_ptr<void>> retained;  // The program's user objects.
+    std::vector<std::shared_ptr<void>> retained;  // User objects, and the memory that it frees.
+    TaskPtr last_launch;
 };
 
 using Graphs = Handles<Graph, hipGraph_t>;
+using Executables = Handles<Graph, hipGraphExec_t>;
 
 // The caller's array of nodes, which must be distinct and belong to the graph.
 std::vector<Node*> nodes_of(const Graph&, const hipGraphNode_t* handles, std::size_t count);

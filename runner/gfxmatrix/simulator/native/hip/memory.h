@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "hip/api.h"
+#include "hip/graph.h"
 
 namespace gfxsim {
 
@@ -18,6 +18,7 @@ struct ProgramMemory {
     enum class Origin { allocated, registered, graph };
     Origin origin = Origin::allocated;
     unsigned flags = 0;
+    bool being_freed = false;
     std::shared_ptr<Pool> pool = nullptr;
     std::map<hipMemRangeAttribute, int> advice = {};
 };
@@ -28,5 +29,8 @@ inline auto& program_memory() { return lasting<std::map<Address, ProgramMemory>>
 // Null for no bytes.
 void* allocate(std::size_t bytes, Allocation::Kind, ProgramMemory = {});
 void release(Address begin);
+
+void* allocate_for_graph(std::size_t bytes);
+GraphRelease release_in_graph(Graph&, void* pointer);
 
 }  // namespace gfxsim

@@ -115,8 +115,7 @@ int attribute_value(hipDeviceAttribute_t attribute) {
         case hipDeviceAttributeTotalGlobalMem: return INT_MAX;
         case hipDeviceAttributeWallClockRate: return wall_clock_kilohertz;
         case hipDeviceAttributeWarpSize: return device.warpSize;
-        // AMD's largest processors have no texture units.
-        case hipDeviceAttributeImageSupport: return !(device.major == 9 && device.minor >= 4);
+        case hipDeviceAttributeImageSupport: return has_texture_units();
 #if HIP_SINCE(7, 2)
         case hipDeviceAttributeMaxAvailableVgprsPerThread: return is_rdna() ? 256 : 512;
         case hipDeviceAttributeNumberOfXccs:
