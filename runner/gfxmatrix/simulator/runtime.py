@@ -11,7 +11,7 @@ from gfxmatrix.matrix.archs import LIMITS, Arch, Limits
 from gfxmatrix.processes.commands import run_command
 from gfxmatrix.simulator.building import built_folder
 from gfxmatrix.simulator.layout import Layout, layout_of
-from gfxmatrix.simulator.linkage import linkage_of
+from gfxmatrix.toolchains.linkage import linkage_of
 from gfxmatrix.simulator.reports import REPORTS_VARIABLE
 from gfxmatrix.toolchains.discovery import Installed
 

@@ -5,9 +5,11 @@ import re
 import shutil
 import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote
 
 from gfxmatrix.errors import UnavailableError
 from gfxmatrix.processes.commands import run_command
@@ -26,8 +28,26 @@ _SECONDS_BETWEEN_REPORTS = 5
 _NOT_NEEDED = re.compile(r"(lib)?(python3|perl)|lib32|libc6-i386|tzdata|libmagic|dpkg_|tar_|debconf|pci\.ids")
 
 
-def run(argv: Sequence[str]) -> str:
-    finished = run_command(argv, timeout=_DEADLINE, env={**os.environ, "LC_ALL": "C"})
+@dataclass(frozen=True)
+class Archive:
+    package: str
+    version: str
+    size: int
+
+
+def describe(archives: Sequence[Archive]) -> str:
+    count = "1 package" if len(archives) == 1 else f"{len(archives)} packages"
+    return f"{count}, {sum(each.size for each in archives) / 2**20:.1f} MiB"
+
+
+def unpack(archives: Sequence[Path], folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda each: run(["dpkg-deb", "--extract", str(each), str(folder)]), archives))
+
+
+def run(argv: Sequence[str], cwd: Path | None = None) -> str:
+    finished = run_command(argv, timeout=_DEADLINE, cwd=cwd, env={**os.environ, "LC_ALL": "C"})
     if not finished.ok:
         lines = finished.output.splitlines()
         complaints = [line for line in lines if line.startswith(("E: ", "W: "))] or lines
@@ -59,6 +79,10 @@ class PrivateApt:
     suites: tuple[str, ...]
     keyring: Path
 
+    @property
+    def title(self) -> str:
+        return f"Debian {' + '.join(self.suites)}"
+
     def update(self) -> None:
         """Fetch the package lists. A missing or bad signature is an error."""
         if not self.keyring.is_file():
@@ -87,19 +111,32 @@ class PrivateApt:
         found = re.search(r"Candidate: (?:\d+:)?(\d+(?:\.\d+)+)", policy)
         return found[1] if found else None
 
-    def download(self, progress: Callable[[str], None]) -> list[Path]:
-        install = ("install", "--yes", "--download-only", "--no-install-recommends", *PACKAGES)
-        listed = self._apt("apt-get", *install, "--print-uris")
-        total = sum(map(int, re.findall(r"^'.+' \S+ (\d+) ", listed, re.MULTILINE)))
+    def needed(self, packages: Sequence[str] = PACKAGES) -> list[Archive]:
+        """Those packages and all that they depend on."""
+        listed = self._apt(
+            "apt-get", "install", "--yes", "--no-install-recommends", "--print-uris", *packages
+        )
+        return [
+            Archive(name, unquote(version), int(size))
+            for name, version, size in re.findall(
+                r"^'.+' ([^\s_]+)_([^\s_]+)_\S+ (\d+) ", listed, re.MULTILINE
+            )
+            if name in packages or not _NOT_NEEDED.match(f"{name}_")
+        ]
+
+    def download(
+        self, progress: Callable[[str], None], archives: Sequence[Archive] | None = None
+    ) -> list[Path]:
+        """By default, HIP's. apt checks each against the signed lists."""
+        archives = self.needed() if archives is None else archives
+        total = sum(each.size for each in archives)
         done = threading.Event()
         threading.Thread(target=self._watch_download, args=(total, done, progress), daemon=True).start()
         try:
-            self._apt("apt-get", *install)
+            self._apt("apt-get", "download", *(f"{each.package}={each.version}" for each in archives))
         finally:
             done.set()
-        return sorted(
-            path for path in (self.folder / "archives").glob("*.deb") if not _NOT_NEEDED.match(path.name)
-        )
+        return sorted((self.folder / "archives").glob("*.deb"))
 
     def _watch_download(self, total: int, done: threading.Event, progress: Callable[[str], None]) -> None:
         while not done.wait(_SECONDS_BETWEEN_REPORTS):
@@ -127,4 +164,7 @@ class PrivateApt:
             "Acquire::Retries": "3",
         }
         settings = [f"--option={name}={value}" for name, value in options.items()]
-        return run([program, f"--config-file={self.folder / 'apt.conf'}", *settings, *arguments])
+        return run(
+            [program, f"--config-file={self.folder / 'apt.conf'}", *settings, *arguments],
+            self.folder / "archives",
+        )

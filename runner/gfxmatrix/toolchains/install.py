@@ -1,9 +1,8 @@
-"""Install Debian's build of a HIP version into the user's cache, for compile checks."""
+"""Install Debian's build of a HIP version into the user's cache, to compile with and to simulate."""
 
 import shutil
-import tempfile
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import Timeout
@@ -12,7 +11,7 @@ from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.errors import UnavailableError
 from gfxmatrix.matrix.toolchains import Toolchain
 from gfxmatrix.matrix.versions import Version
-from gfxmatrix.toolchains import debian, store
+from gfxmatrix.toolchains import additions, debian, store
 from gfxmatrix.toolchains.discovery import Installed, inspect_root
 from gfxmatrix.toolchains.relocation import relocate
 
@@ -41,8 +40,11 @@ def install_toolchain(
     mirror: str | None = None,
     suites: tuple[str, ...] = (),
     keyring: Path = debian.KEYRING,
+    packages: Sequence[str] = (),
     progress: Callable[[str], None],
 ) -> Installed:
+    """`packages` are added to it, also if it was installed before."""
+    additions.check_names(packages)
     root = store.cache_folder("toolchains") / folder_name(toolchain)
     lock = store.lock_for(root)
     try:
@@ -51,20 +53,45 @@ def install_toolchain(
     except Timeout:
         progress(f"waiting for another process that is installing or removing {root.name}")
     with lock:
-        if not store.receipt_of(root):
+        if not (receipt := store.receipt_of(root)):
             suites = suites or _usual_suites(toolchain, root.name.removeprefix("rocm"))
-            debian.require_apt()
             shutil.rmtree(root, ignore_errors=True)  # What a killed installation left.
-            root.mkdir()
             try:
-                with tempfile.TemporaryDirectory(dir=root) as scratch:
-                    apt = debian.PrivateApt(Path(scratch), mirror or debian.system_mirror(), suites, keyring)
+                with _private_apt(root, mirror, suites, keyring, progress) as apt:
                     receipt = _fill(root, toolchain, apt, progress)
             except BaseException:
                 shutil.rmtree(root, ignore_errors=True)
                 raise
             store.commit(root, receipt)
+        if missing := [name for name in dict.fromkeys(packages) if name not in receipt.package_names]:
+            with _private_apt(root, mirror, receipt.suites, keyring, progress) as apt:
+                _require_same_release(root, apt)
+                additions.add_packages(root, receipt, missing, apt, progress)
         return inspect_root(toolchain, root)
+
+
+@contextmanager
+def _private_apt(
+    root: Path, mirror: str | None, suites: tuple[str, ...], keyring: Path, progress: Callable[[str], None]
+) -> Iterator[debian.PrivateApt]:
+    debian.require_apt()
+    apt = debian.PrivateApt(root / "gfxmatrix-download", mirror or debian.system_mirror(), suites, keyring)
+    shutil.rmtree(apt.folder, ignore_errors=True)
+    try:
+        progress(f"reading the signed package lists of {apt.title}")
+        apt.update()
+        yield apt
+    finally:
+        shutil.rmtree(apt.folder, ignore_errors=True)
+
+
+def _require_same_release(root: Path, apt: debian.PrivateApt) -> None:
+    installed, offered = store.release_file(root).read_text().strip(), apt.offered_version()
+    if offered != installed:
+        raise UnavailableError(
+            f"{apt.title} no longer carries ROCm {installed}, so its packages do not fit {root.name}. "
+            f"To start afresh, run: gfxmatrix toolchain remove {root.name}"
+        )
 
 
 def _usual_suites(toolchain: Toolchain, series: str) -> tuple[str, ...]:
@@ -82,24 +109,19 @@ def _fill(
     root: Path, toolchain: Toolchain, apt: debian.PrivateApt, progress: Callable[[str], None]
 ) -> store.Receipt:
     assert toolchain.version
-    source = f"Debian {' + '.join(apt.suites)}"
-    progress(f"reading the signed package lists of {source}")
-    apt.update()
     offered = apt.offered_version()
     if not offered or not toolchain.version.provided_by(Version.parse(offered)):
         carried = f"ROCm {offered}" if offered else "no HIP"
-        raise UnavailableError(f"{source} carries {carried}, not {toolchain.title}. {_alternatives()}")
+        raise UnavailableError(f"{apt.title} carries {carried}, not {toolchain.title}. {_alternatives()}")
 
-    progress(f"downloading ROCm {offered}")
-    archives = apt.download(progress)
-    progress(
-        f"unpacking {len(archives)} packages ({sum(each.stat().st_size for each in archives) >> 20} MiB)"
-    )
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda each: debian.run(["dpkg-deb", "--extract", str(each), str(root)]), archives))
+    needed = apt.needed()
+    progress(f"downloading ROCm {offered}: {debian.describe(needed)}")
+    archives = apt.download(progress, needed)
+    progress("unpacking")
+    debian.unpack(archives, root)
     relocate(root, debian.run)
-    (root / ".info").mkdir()
-    (root / ".info/version").write_text(f"{offered}\n")
+    store.release_file(root).parent.mkdir()
+    store.release_file(root).write_text(f"{offered}\n")
 
     progress("compiling a trial kernel")
     compiler = inspect_root(toolchain, root).compiler

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from gfxmatrix.errors import UnavailableError
+from gfxmatrix.toolchains.linkage import linkage_of
 
 _PROGRAMS = (
     "clang",
@@ -41,7 +42,23 @@ def relocate(root: Path, run: Callable[[list[str]], object]) -> None:
     loader = _only(root, _LOADER)
     _patch_programs(llvm, loader, run)
     _configure_clang(root, llvm, loader)
-    _repoint_cmake_packages(root)
+    _repoint_cmake_packages(root, root)
+    _expose_hip_language(root)
+
+
+def relocate_addition(tree: Path, root: Path, run: Callable[[list[str]], object]) -> None:
+    """Prepare more unpacked packages, before their files move into `root`."""
+    _keep_links_inside(tree)
+    loader = _only(root, _LOADER)
+    for path in list(tree.rglob("*")):
+        if path.is_file() and not path.is_symlink() and (linkage := linkage_of(path)).loader:
+            own = (f"{root}{folder}" if folder.startswith("/") else folder for folder in linkage.folders)
+            _patch_program(path, loader, [loader.parent, *map(Path, own)], run)
+    # dpkg's alternatives would link these, and ROCm's tests compare with them.
+    for name in ("libblas.so.3", "liblapack.so.3"):
+        if library := max(tree.glob(f"usr/lib/*-linux-gnu/*/{name}"), default=None):
+            (library.parents[1] / name).symlink_to(Path(library.parent.name, name))
+    _repoint_cmake_packages(tree, root)
 
 
 def own_loader(root: Path) -> Path | None:
@@ -62,17 +79,26 @@ def _keep_links_inside(root: Path) -> None:
             link.symlink_to(os.path.relpath(root / target.relative_to("/"), link.parent))
 
 
+def _patchelf() -> str:
+    return shutil.which("patchelf", path=sysconfig.get_path("scripts")) or "patchelf"
+
+
+def _patch_program(
+    program: Path, loader: Path, folders: list[Path], run: Callable[[list[str]], object]
+) -> None:
+    # RPATH, unlike RUNPATH, also serves the libraries' own needs and beats LD_LIBRARY_PATH.
+    run([_patchelf(), "--force-rpath", "--set-rpath", ":".join(map(str, folders)), str(program)])
+    run([_patchelf(), "--set-interpreter", str(loader), str(program)])
+
+
 def _patch_programs(llvm: Path, loader: Path, run: Callable[[list[str]], object]) -> None:
-    patchelf = shutil.which("patchelf", path=sysconfig.get_path("scripts")) or "patchelf"
-    folders = (loader.parent, llvm / "lib")
+    folders = [loader.parent, llvm / "lib"]
     for program in (llvm / "bin" / name for name in _PROGRAMS):
         if program.exists():
-            # RPATH, unlike RUNPATH, also serves the libraries' own needs and beats LD_LIBRARY_PATH.
-            run([patchelf, "--force-rpath", "--set-rpath", ":".join(map(str, folders)), str(program)])
-            run([patchelf, "--set-interpreter", str(loader), str(program)])
+            _patch_program(program, loader, folders, run)
     libraries = [*folders[0].glob("libLLVM*.so*"), *llvm.parent.glob("*/**/libclang-cpp.so*")]
     for library in {path.resolve() for path in libraries if path.exists()}:
-        run([patchelf, "--remove-rpath", str(library)])
+        run([_patchelf(), "--remove-rpath", str(library)])
 
 
 def _configure_clang(root: Path, llvm: Path, loader: Path) -> None:
@@ -91,11 +117,14 @@ def _configure_clang(root: Path, llvm: Path, loader: Path) -> None:
         (llvm / "bin" / f"{driver}.cfg").write_text(escaped)
 
 
-def _repoint_cmake_packages(root: Path) -> None:
+def _repoint_cmake_packages(tree: Path, root: Path) -> None:
     for pattern in ("usr/lib/*/cmake/*/*.cmake", "usr/lib/cmake/*/*.cmake", "usr/share/cmake/*/*.cmake"):
-        for file in root.glob(pattern):
+        for file in tree.glob(pattern):
             if _CMAKE_PACKAGES.match(file.parent.name) and not file.is_symlink():
                 file.write_text(file.read_text().replace('"/usr', f'"{root}/usr'))
+
+
+def _expose_hip_language(root: Path) -> None:
     # An older CMake's HIP language does not look in Debian's folder for each architecture. And it would
     # pass the root's usr/include with -isystem, which breaks the C++ library's #include_next.
     implicit = f"list(APPEND CMAKE_HIP_IMPLICIT_INCLUDE_DIRECTORIES [[{root}/usr/include]])"

@@ -2,12 +2,15 @@
 
 import shutil
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
-from filelock import BaseFileLock, FileLock
 from platformdirs import user_cache_path
 
 from gfxmatrix.errors import UsageError
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 _RECEIPT = "gfxmatrix-receipt.json"
 
@@ -15,6 +18,10 @@ _RECEIPT = "gfxmatrix-receipt.json"
 class Receipt(msgspec.Struct, frozen=True, kw_only=True):
     suites: tuple[str, ...]
     packages: tuple[str, ...]
+
+    @property
+    def package_names(self) -> set[str]:
+        return {each.partition("_")[0] for each in self.packages}
 
     @property
     def origin(self) -> str:
@@ -25,8 +32,10 @@ def cache_folder(name: str) -> Path:
     return user_cache_path("gfxmatrix") / name
 
 
-def lock_for(folder: Path) -> BaseFileLock:
+def lock_for(folder: Path) -> "BaseFileLock":
     """The lock lies beside the folder, so that it outlives the folder's removal."""
+    from filelock import FileLock  # It imports asyncio, and most commands lock nothing.
+
     folder.parent.mkdir(parents=True, exist_ok=True)
     return FileLock(folder.with_name(f"{folder.name}.lock"))
 
@@ -39,7 +48,13 @@ def receipt_of(root: Path) -> Receipt | None:
 
 
 def commit(root: Path, receipt: Receipt) -> None:
-    (root / _RECEIPT).write_bytes(msgspec.json.format(msgspec.json.encode(receipt)))
+    (draft := root / f"{_RECEIPT}.new").write_bytes(msgspec.json.format(msgspec.json.encode(receipt)))
+    draft.replace(root / _RECEIPT)
+
+
+def release_file(root: Path) -> Path:
+    """Where AMD's own installations state their ROCm release too."""
+    return root / ".info/version"
 
 
 def stored_roots() -> dict[Path, Receipt]:

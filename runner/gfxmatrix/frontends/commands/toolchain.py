@@ -56,14 +56,24 @@ def list_(config: Path | None, as_json: bool) -> None:
     default=debian.KEYRING,
     help="The keys that sign the mirror.",
 )
-def install(names: tuple[str, ...], suites: tuple[str, ...], mirror: str | None, keyring: Path) -> None:
-    """Put Debian's build of HIP in the user's cache, for compile checks. Needs apt, but not root."""
+@click.option(
+    "--with", "packages", multiple=True, metavar="PACKAGE", help="Add this Debian package and what it needs."
+)
+def install(
+    names: tuple[str, ...],
+    packages: tuple[str, ...],
+    suites: tuple[str, ...],
+    mirror: str | None,
+    keyring: Path,
+) -> None:
+    """Put Debian's build of HIP in the user's cache, to compile and simulate. Needs apt, but not root."""
     for toolchain in _parsed(names):
         installed = install_toolchain(
             toolchain,
             mirror=mirror,
             suites=suites,
             keyring=keyring,
+            packages=packages,
             progress=lambda step: click.echo(f"  {step}", err=True),
         )
         click.echo(

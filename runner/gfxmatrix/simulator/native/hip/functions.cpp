@@ -13,7 +13,7 @@ int resident_blocks(const Kernel& kernel, int threads, std::size_t shared_bytes)
     return fits ? device().machine().occupancy(kernel.descriptor, threads, shared_bytes) : 0;
 }
 
-hipFuncAttributes attributes_of(const void* function) {
+hipFuncAttributes function_attributes(const void* function) {
     const Kernel& kernel = kernel_of(function);
     hipFuncAttributes attributes{};
     attributes.maxThreadsPerBlock = kernel.max_threads;
@@ -48,17 +48,17 @@ int attribute_value(const hipFuncAttributes& attributes, hipFunction_attribute w
 using namespace gfxsim;
 
 hipError_t hipFuncGetAttributes(hipFuncAttributes* attributes, const void* function) {
-    return api([&] { given(attributes) = attributes_of(function); });
+    return api([&] { given(attributes) = function_attributes(function); });
 }
 
 hipError_t hipFuncGetAttribute(int* value, hipFunction_attribute which, hipFunction_t function) {
-    return api([&] { given(value) = attribute_value(attributes_of(function), which); });
+    return api([&] { given(value) = attribute_value(function_attributes(function), which); });
 }
 
 // On AMD's GPUs these three change nothing: LDS is no part of a cache, and a kernel may always use all of it.
 hipError_t hipFuncSetAttribute(const void* function, hipFuncAttribute which, int value) {
     return api([&] {
-        const int most = attributes_of(function).maxDynamicSharedSizeBytes;
+        const int most = function_attributes(function).maxDynamicSharedSizeBytes;
         require(which != hipFuncAttributeMaxDynamicSharedMemorySize || (value >= 0 && value <= most));
     });
 }

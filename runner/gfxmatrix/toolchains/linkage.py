@@ -7,17 +7,18 @@ from itertools import count
 from pathlib import Path
 
 _LOAD, _DYNAMIC, _INTERPRETER = 1, 2, 3
-_NEEDED, _STRINGS = 1, 5
+_NEEDED, _STRINGS, _RPATH, _RUNPATH = 1, 5, 15, 29
 
 
 @dataclass(frozen=True)
 class Linkage:
     loader: Path | None = None
     needed: tuple[str, ...] = ()
+    folders: tuple[str, ...] = ()  # Where it looks for libraries first.
 
 
 def linkage_of(program: Path) -> Linkage:
-    """Empty for a script, a static program, and a file that the system will refuse by itself."""
+    """Empty for a script, a library, a static program, and a file that the system will refuse by itself."""
     try:
         with program.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
             return _read(data) if data[:5] == b"\x7fELF\x02" else Linkage()
@@ -41,5 +42,9 @@ def _read(data: mmap.mmap) -> Linkage:
     start, offset = max(
         (start, offset) for kind, offset, start in segments if kind == _LOAD and start <= strings
     )
-    needed = tuple(text(strings - start + offset + value) for tag, value in entries if tag == _NEEDED)
-    return Linkage(Path(text(offsets[_INTERPRETER])), needed)
+
+    def texts(*tags: int) -> tuple[str, ...]:
+        return tuple(text(strings - start + offset + value) for tag, value in entries if tag in tags)
+
+    folders = tuple(folder for each in texts(_RPATH, _RUNPATH) for folder in each.split(":") if folder)
+    return Linkage(Path(text(offsets[_INTERPRETER])), texts(_NEEDED), folders)
