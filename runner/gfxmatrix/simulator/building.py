@@ -56,7 +56,7 @@ def built_folder(
     layout: Layout, progress: Callable[[str], None], jobs: int | None, cancel: threading.Event | None
 ) -> Path:
     """The folder that holds the runtime and its tools, which is made now if it does not exist."""
-    host = _Host(_host_compiler(), os.environ.get(FLAGS_VARIABLE, ""))
+    host = _Host(host_compiler(), os.environ.get(FLAGS_VARIABLE, ""))
     sources = _sources()
     recipe = [(_PACKAGE / name).read_bytes() for name in ("building.py", "generated.py")]
     toolchain = _digest(layout, layout.hip_library.stat().st_mtime_ns)
@@ -82,7 +82,7 @@ def _locked(work: Path, cancel: threading.Event | None) -> AbstractContextManage
     raise UnavailableError(_CANCELLED)
 
 
-def _host_compiler() -> Path:
+def host_compiler() -> Path:
     for name in filter(None, (os.environ.get("GFXMATRIX_SIMULATOR_CXX"), "g++", "clang++")):
         if found := shutil.which(name):
             return Path(found)
@@ -148,6 +148,8 @@ def _plan(toolchain: str, sources: dict[str, bytes], layout: Layout, host: _Host
     yield "  depfile = $out.d\n  deps = gcc"
     yield f"rule link\n  command = {compiler} -pthread $flags {extra} $in -ldl -o $out"
     engine = f"{_ENGINE} {_THIS_CPU.get(platform.machine(), '')}"
+    if "clang" not in run_command([host.compiler, "--version"], timeout=60).output:
+        engine += " -fno-thread-jumps"  # It would turn selects into branches, which do not vectorise.
     hip = (
         f"-O1 -D__HIP_PLATFORM_AMD__ -Wno-deprecated-declarations -isystem {toolchain}/include -I{toolchain}"
     )

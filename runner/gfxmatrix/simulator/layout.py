@@ -1,11 +1,19 @@
 """Where a ROCm toolchain keeps what the simulator uses."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.errors import UnavailableError
-from gfxmatrix.toolchains.discovery import Installed
+from gfxmatrix.matrix.toolchains import Toolchain
+from gfxmatrix.matrix.versions import Version
+from gfxmatrix.toolchains import store
 from gfxmatrix.toolchains.relocation import own_loader
+
+if TYPE_CHECKING:
+    from gfxmatrix.toolchains.discovery import Installed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,13 +34,33 @@ class Layout:
         return [str(self.loader), "--library-path", str(self.loader.parent)] if self.loader else []
 
 
-def layout_of(installed: Installed) -> Layout:
-    if not installed.hip_version:
+def find_layout(toolchain: Toolchain) -> Layout:
+    """A toolchain in the cache is taken without a search, which would take longer than a small program."""
+    for root in store.stored_roots():
+        release = Version.parse(store.release_file(root).read_text().strip())
+        if toolchain.kind == Vendor.ROCM and toolchain.version and toolchain.version.provided_by(release):
+            return _layout(root, root / "llvm")
+    from gfxmatrix.toolchains.discovery import find_without_matrix
+
+    if installed := find_without_matrix(toolchain):
+        return layout_of(installed)
+    raise UnavailableError(
+        f"{toolchain.title} is not installed. Run: gfxmatrix toolchain install {toolchain.name}"
+    )
+
+
+def layout_of(installed: "Installed") -> Layout:
+    if installed.kind != Vendor.ROCM:
         raise UnavailableError(f"The simulator runs what ROCm built, and {installed.title} is not ROCm.")
-    major, minor = map(int, installed.hip_version.split(".")[:2])
+    return _layout(installed.root, installed.compiler.resolve().parents[1])
+
+
+def _layout(root: Path, llvm: Path) -> Layout:
+    root, llvm = root.resolve(), llvm.resolve()
+    header = (root / "include/hip/hip_version.h").read_text()
+    major, minor = map(int, re.findall(r"#define HIP_VERSION_M(?:AJ|IN)OR\s+(\d+)", header))
     if not (5, 7) <= (major, minor) < (8, 0):
         raise UnavailableError(f"The simulator stands in for HIP 5.7 to 7, and not for HIP {major}.{minor}.")
-    root, llvm = installed.root, installed.compiler.resolve().parents[1]
     libraries = (root / "lib", *root.glob("lib/*-linux-gnu"), root / "lib64")
 
     def first(*candidates: tuple[Path, str]) -> Path:
@@ -41,7 +69,7 @@ def layout_of(installed: Installed) -> Layout:
                 return found[0]
         raise UnavailableError(f"The simulator needs {candidates[-1][1]}, which {root} lacks.")
 
-    clang_major = installed.compiler_version.split(".")[0]
+    clang_major = max((each.name.split(".")[0] for each in llvm.glob("lib/clang/*")), default="none")
     symbolizer = llvm / "bin/llvm-symbolizer"
     return Layout(
         hip_major=major,

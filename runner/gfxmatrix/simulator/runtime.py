@@ -5,15 +5,19 @@ import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gfxmatrix.errors import UnavailableError, UsageError
 from gfxmatrix.matrix.archs import LIMITS, Arch, Limits
+from gfxmatrix.matrix.toolchains import Toolchain
 from gfxmatrix.processes.commands import run_command
-from gfxmatrix.simulator.building import built_folder
-from gfxmatrix.simulator.layout import Layout, layout_of
-from gfxmatrix.toolchains.linkage import linkage_of
+from gfxmatrix.simulator.building import built_folder, host_compiler
+from gfxmatrix.simulator.layout import Layout, find_layout, layout_of
 from gfxmatrix.simulator.reports import REPORTS_VARIABLE
-from gfxmatrix.toolchains.discovery import Installed
+from gfxmatrix.toolchains.elf import as_program
+
+if TYPE_CHECKING:
+    from gfxmatrix.toolchains.discovery import Installed
 
 _STACK_BYTES_PER_LANE = 16 << 10
 
@@ -46,12 +50,23 @@ class Runtime:
 
     def prefix(self, program: Path, inherited: Mapping[str, str] = os.environ) -> list[str]:
         """The words to put before a program. Only one that Debian built for this suite needs any."""
-        linkage, loader = linkage_of(program), self.layout.loader
-        uses_hip = any(name.startswith(("libamdhip64.", "libhip", "libroc")) for name in linkage.needed)
-        if not loader or not uses_hip or linkage.loader == loader:
+        binary, loader = as_program(program), self.layout.loader
+        if not binary or not loader or binary.loader == loader:
+            return []
+        if not any(name.startswith(("libamdhip64.", "libhip", "libroc")) for name in binary.needed):
             return []
         folders = filter(None, (inherited.get("LD_LIBRARY_PATH"), str(loader.parent)))
         return [str(loader), "--library-path", ":".join(folders)]
+
+    def library_flags(self) -> list[str]:
+        """For compiling and for linking a library that a program of the host, such as Python, will load.
+
+        A cached toolchain has newer C and C++ libraries than the host. These flags make it use the host's.
+        """
+        if not self.layout.loader:
+            return []
+        found = run_command([host_compiler(), "-print-file-name=crtbegin.o"], timeout=60).output.strip()
+        return ["--sysroot=/", f"--gcc-install-dir={Path(found).parent}", f"-L{self.folder}"]
 
     def targets_in(self, binary: Path) -> set[str]:
         """The target ids of the code in a program, a library, a bundle or a code object."""
@@ -64,7 +79,7 @@ class Runtime:
 def runs_on(target: str, arch: Arch) -> bool:
     """Whether code for a target id, such as `gfx90a:xnack-` or `gfx11-generic`, runs on that arch."""
     processor, *features = target.split(":")
-    limits = _limits_of(arch)
+    limits = limits_of(arch)
     return processor in (arch.processor, limits.generic_target) and {*features} <= {*_features_of(arch)}
 
 
@@ -73,29 +88,29 @@ def is_simulated(arch: Arch) -> bool:
 
 
 def runtime_for(
-    installed: Installed,
+    toolchain: "Installed | Toolchain",
     progress: Callable[[str], None] = lambda step: None,
     *,
     jobs: int | None = None,
     cancel: threading.Event | None = None,
 ) -> Runtime:
     """Builds it if this user has not yet, and then tells `progress` first."""
-    layout = layout_of(installed)
+    layout = find_layout(toolchain) if isinstance(toolchain, Toolchain) else layout_of(toolchain)
     return Runtime(built_folder(layout, progress, jobs, cancel), layout)
 
 
-def _limits_of(arch: Arch) -> Limits:
+def limits_of(arch: Arch) -> Limits:
     if not arch.limits:
         raise UnavailableError(f"{arch.name} is not simulated. These are: {', '.join(LIMITS)}.")
     return arch.limits
 
 
 def _features_of(arch: Arch) -> list[str]:
-    return list({each[:-1]: each for each in (*_limits_of(arch).default_features, *arch.features)}.values())
+    return list({each[:-1]: each for each in (*limits_of(arch).default_features, *arch.features)}.values())
 
 
 def _describe_device(arch: Arch, seed: int, threads: int) -> str:
-    limits = _limits_of(arch)
+    limits = limits_of(arch)
     values = {
         "processor": arch.processor,
         "target_id": ":".join((arch.processor, *_features_of(arch))),

@@ -58,12 +58,14 @@ def find_toolchain(matrix: Matrix, toolchain: Toolchain) -> Installed | None:
         return _verified(
             toolchain, candidates[0], f'{matrix.path.name}: toolchains."{toolchain.name}".root: '
         )
-    usable = (_installed(toolchain.kind, facts) for facts in candidates if "problem" not in facts)
-    return next((each for each in usable if each.provides(toolchain)), None)
+    return _first_providing(toolchain, candidates)
 
 
 def find_without_matrix(toolchain: Toolchain) -> Installed | None:
-    candidates = _survey(toolchain.kind, (sys.executable,), {}, None)
+    return _first_providing(toolchain, _survey(toolchain.kind, (sys.executable,), {}, None))
+
+
+def _first_providing(toolchain: Toolchain, candidates: list[_Facts]) -> Installed | None:
     usable = (_installed(toolchain.kind, facts) for facts in candidates if "problem" not in facts)
     return next((each for each in usable if each.provides(toolchain)), None)
 

@@ -56,5 +56,14 @@ class Binary:
             return file.read(size)
 
 
+def as_program(path: Path) -> Binary | None:
+    """None for a script, a library and a static program."""
+    try:
+        binary = Binary(path)
+        return binary if binary.loader else None
+    except (ValueError, OSError):
+        return None
+
+
 def _text_at(table: bytes, offset: int) -> str:
     return os.fsdecode(table[offset : table.find(b"\0", offset)])

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from gfxmatrix.errors import UnavailableError
-from gfxmatrix.toolchains.linkage import linkage_of
+from gfxmatrix.toolchains.elf import as_program
 
 _PROGRAMS = (
     "clang",
@@ -51,8 +51,8 @@ def relocate_addition(tree: Path, root: Path, run: Callable[[list[str]], object]
     _keep_links_inside(tree)
     loader = _only(root, _LOADER)
     for path in list(tree.rglob("*")):
-        if path.is_file() and not path.is_symlink() and (linkage := linkage_of(path)).loader:
-            own = (f"{root}{folder}" if folder.startswith("/") else folder for folder in linkage.folders)
+        if path.is_file() and not path.is_symlink() and (program := as_program(path)):
+            own = (f"{root}{folder}" if folder.startswith("/") else folder for folder in program.search_path)
             _patch_program(path, loader, [loader.parent, *map(Path, own)], run)
     # dpkg's alternatives would link these, and ROCm's tests compare with them.
     for name in ("libblas.so.3", "liblapack.so.3"):

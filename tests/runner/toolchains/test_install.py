@@ -100,7 +100,7 @@ def test_install_list_and_remove(mirror, own_cache):
     assert "downloading ROCm 95.7.1" in done.stdout
     assert str(root) in output("ldd", root / "llvm/bin/clang++").partition("libc.so")[2].splitlines()[0]
     assert re.search(
-        r"95\.7\.1 .* compile only +cache \(Debian mine\)", gfxmatrix(mirror, "toolchain", "list").stdout
+        r"95\.7\.1 .* simulator +cache \(Debian mine\)", gfxmatrix(mirror, "toolchain", "list").stdout
     )
 
     assert gfxmatrix(mirror, "toolchain", "remove", "ROCm-95.7").returncode == 0

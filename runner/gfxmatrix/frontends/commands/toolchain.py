@@ -102,7 +102,7 @@ def _row(installed: Installed) -> tuple[str, ...]:
         if installed.kind == Vendor.HOST
         else "GPU"
         if installed.runs_on_device
-        else "compile only"
+        else "simulator"
     )
     compiler = f"{installed.compiler.name} {installed.compiler_version}"
     return installed.title, installed.hip_version or "-", compiler, use, installed.origin, str(installed.root)
