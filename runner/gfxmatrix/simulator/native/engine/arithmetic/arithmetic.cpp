@@ -21,6 +21,7 @@ void define_arithmetic(InstructionSet& set) {
     define_conversions(set);
     define_fp8_conversions(set);
     define_dot_products(set);
+    if (set.family() == Family::gfx950) define_scaled_conversions(set);
     if (set.family() < Family::gfx10) define_mfma(set);
     if (set.family() > Family::gfx10) define_wmma(set);
 }

@@ -66,7 +66,7 @@ void define_products(InstructionSet& set) {
     });
     set.vector("v_mad_i64_i32 v_mad_co_i64_i32", [](i32 a, i32 b, i64 c) {
         const i64 product = i64(a) * b, sum = i64(u64(product) + u64(c));
-        return Flagged<i64>{sum, ((product & c) | ((product ^ c) & ~sum)) < 0};
+        return Flagged<i64>{sum, ((product & c) | ((product ^ c) & sum)) < 0};
     });
 }
 

@@ -47,7 +47,7 @@ GFXSIM_INLINE f32 decode(Minifloat format, u32 code) {
     const u32 denormal =
         bits_of(f32(i32(magnitude)) * power_of_two<f32>(1 - format.bias - format.fraction_bits));
     const u32 number = magnitude >> format.fraction_bits ? normal : denormal;
-    const u32 infinity = format.specials == ieee ? format.largest() + 1 : 0;
+    const u32 infinity = format.specials == ieee ? format.largest() + 1 : ~0u;
     const u32 special =
         magnitude == infinity ? Format<f32>::infinity : Format<f32>::infinity | Format<f32>::quiet;
     const u32 nan_code = format.specials == unsigned_zero ? Format<f32>::sign : ~0u;
