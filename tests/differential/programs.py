@@ -81,7 +81,9 @@ class _Block:
     def _array(self):
         """Short ones are kept in registers, and long ones in scratch."""
         kind, length = self.scope.random.choice(_SCALARS + VECTORS), self.scope.random.choice((3, 8, 16, 70))
-        lines = [f"{kind} items[{length}] = {{{', '.join(self._value(kind, 0) for _ in range(3))}}};"]
+        lines = [
+            f"{kind} items[room<{kind}>({length})] = {{{', '.join(self._value(kind, 0) for _ in range(3))}}};"
+        ]
         for _ in range(2):
             lines.append(f"items[{self._decider('u32')} % {length}] = {self._value(kind, 1)};")
             lines.append(f"note(items[{self._decider('u32')} % {self.scope.random.choice((3, length))}]);")

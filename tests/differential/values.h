@@ -43,6 +43,13 @@ constexpr bool is_signed = T(-1) < T(0);
 template <class T>
 constexpr T lowest = is_signed<T> ? T(1ull << (8 * sizeof(T) - 1)) : 0;
 
+// When clang 17 stores 64 bits in an array of registers, at a uniform index that a vector register holds, it
+// writes both words to the same register. So it gets arrays that are too long for registers.
+template <class T>
+constexpr int room(int length) {
+    return __clang_major__ == 17 && sizeof(T) == 8 && length > 3 ? 70 : length;
+}
+
 template <class T>
 FUNCTION u64 bits(T value) {
     return u64(value);
