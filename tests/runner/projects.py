@@ -72,10 +72,14 @@ class Project:
         self.write("test_matrix.toml", f"{head}[run]\n{textwrap.dedent(run)}\n{suite}{textwrap.dedent(rest)}")
 
     def start(self, *arguments, env=None, module="gfxmatrix", **options):
-        defaults = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        defaults = {
+            "cwd": self.root,
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.STDOUT,
+        }
         process = subprocess.Popen(
             [sys.executable, "-m", module, *map(str, arguments)],
-            cwd=self.root,
             env=self.env | (env or {}),
             text=True,
             **defaults | options,

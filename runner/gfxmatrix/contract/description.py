@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gfxmatrix.contract.places import Place
+from gfxmatrix.contract.suite_kinds import SuiteKind
 from gfxmatrix.contract.vendors import Vendor
 
 
@@ -39,7 +40,6 @@ class Selection:
     tiers: Sequence[str] | None
     """The tiers whose marked tests run; None when no tier is chosen, and all do."""
     tier_tests: Sequence[str]
-    paths: Sequence[str]
     split_dtypes: Sequence[str] | None
     """With split_by_dtype: the dtypes that share the suite. The first also takes tests with no dtype."""
     arch_dtypes: Sequence[str]
@@ -52,13 +52,27 @@ class Selection:
 
 @dataclass(frozen=True, kw_only=True)
 class SuiteDescription:
-    kind: str
+    kind: SuiteKind
     target: Sequence[str]
     args: Sequence[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What narrows the suite in this run."""
+
+    options: Sequence[str]
+    """The user's, with which pytest's command line ends."""
+    paths: Sequence[str]
+    folder: Path
+    """Where the user typed them."""
+    tier_markers: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class Description:
     cell: CellDescription
     selection: Selection
-    foreign: SuiteDescription | None
+    request: Request
+    suite: SuiteDescription | None
+    """None in `gfxmatrix shell` where any suite may run."""

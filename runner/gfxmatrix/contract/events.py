@@ -64,6 +64,10 @@ class Collected(NamedTuple):
     ids: Sequence[str]
     decisions: Mapping[str, Decision]
     """For those that do not simply run."""
+    is_empty: bool
+    """There was nothing at all, not even a test to deselect."""
+    asked: Mapping[str, bool]
+    """For each path or id that the user named, whether this suite has it."""
 
 
 class RoomWanted(NamedTuple):

@@ -15,11 +15,11 @@ from gfxmatrix.matrix.globs import id_matches
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.matrix.rules import Rule, deciding_rule
 from gfxmatrix.matrix.settings import DEFAULT_TIMEOUT
-from gfxmatrix.matrix.suites import SUITE_KINDS
 from gfxmatrix.planning.options import RunOptions
 from gfxmatrix.planning.plan import CellPlan, PlanAction
 from gfxmatrix.reporting.text import one_line, plural
 from gfxmatrix.reproduction.survey import survey_cell
+from gfxmatrix.supervision.suite_setup import paths_of
 
 _Tests = Mapping[str, Decision]
 
@@ -104,11 +104,8 @@ class Explanation:
 
     def _suite_text(self, name: str, tests: _Tests | None, each_test: bool) -> str:
         settings = self._matrix.suites[name]
-        kind, words = next(
-            (kind, words) for kind in SUITE_KINDS if (words := getattr(settings, kind)) is not None
-        )
-        command = [kind, *([words] if isinstance(words, str) else words), *settings.args]
-        if kind == "pytest" and self._tier and self._tier.settings.markers:
+        command = [settings.kind, *settings.target, *settings.args]
+        if not settings.kind.is_foreign and self._tier and self._tier.settings.markers:
             command += ["-m", self._tier.settings.markers]
         variables = self._matrix.variables(self._plan.cell, {**self._facts, "suite": name})
         lines = [f"Suite {name}: {shlex.join(command)}"]
@@ -160,9 +157,7 @@ class Explanation:
 
     def _names_path(self, suite: str, test: str) -> bool:
         file = Path(test.partition("::")[0])
-        return any(
-            file.is_relative_to(each.partition("::")[0]) for each in self._matrix.suites[suite].pytest or ()
-        )
+        return any(map(file.is_relative_to, paths_of(self._matrix.suites[suite])))
 
     def _by_rules(self, suite: str, test: str | None) -> Decision | None:
         """What the file alone decides, for one test or for all of a suite's."""

@@ -2,8 +2,20 @@
 
 from dataclasses import dataclass
 from difflib import get_close_matches
+from enum import Enum, auto
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
+
+
+class Kind(Enum):
+    FLOAT = auto()
+    COMPLEX = auto()
+    INTEGER = auto()
+
+
+class Tolerance(NamedTuple):
+    rtol: float
+    atol: float
 
 
 @dataclass(frozen=True)
@@ -11,24 +23,28 @@ class DType:
     name: str
     long_name: str
     """numpy's and torch's name for the type in which values are stored."""
-    aliases: tuple[str, ...] = ()
+    aliases: tuple[str, ...]
+    kind: Kind
+    tolerance: Tolerance
+    cpp_names: str
+    """A regular expression for the C++ types that hold it, whatever their case."""
+    numpy_home: str = "numpy"
 
     @property
     def is_integer(self) -> bool:
-        return self.name.startswith("int")
+        return self.kind is Kind.INTEGER
 
     @property
     def is_complex(self) -> bool:
-        return self.name.startswith("complex")
+        return self.kind is Kind.COMPLEX
 
     @property
     def is_float(self) -> bool:
-        return not (self.is_integer or self.is_complex)
+        return self.kind is Kind.FLOAT
 
     @property
     def numpy(self) -> Any:
-        home = import_module("ml_dtypes" if self.name == "bf16" else "numpy")
-        return import_module("numpy").dtype(getattr(home, self.long_name))
+        return import_module("numpy").dtype(getattr(import_module(self.numpy_home), self.long_name))
 
     @property
     def torch(self) -> Any:
@@ -41,19 +57,52 @@ class DType:
         return f"<dtype {self.name}>"
 
 
+# torch.testing's defaults. TF32 has fp16's 10 mantissa bits.
+_HALF, _SINGLE, _DOUBLE = Tolerance(1e-3, 1e-5), Tolerance(1.3e-6, 1e-5), Tolerance(1e-7, 1e-7)
+_EXACT = Tolerance(0, 0)
+
 DTYPES = {
     dtype.name: dtype
     for dtype in (
-        DType("fp16", "float16", ("float16", "half", "f16")),
-        DType("bf16", "bfloat16", ("bfloat16",)),
-        DType("fp32", "float32", ("float32", "float", "single", "f32")),
-        DType("fp64", "float64", ("float64", "double", "f64")),
-        DType("tf32", "float32", ("xf32", "tfloat32", "tensorfloat32")),
-        DType("complex64", "complex64", ("cfloat", "c64")),
-        DType("complex128", "complex128", ("cdouble", "c128")),
-        DType("int8", "int8", ("i8",)),
-        DType("int32", "int32", ("i32",)),
-        DType("int64", "int64", ("i64",)),
+        DType(
+            "fp16",
+            "float16",
+            ("float16", "half", "f16"),
+            Kind.FLOAT,
+            _HALF,
+            r"(?:\w*_)?half(?:_t)?|_*float16(?:_t)?|__fp16",
+        ),
+        DType(
+            "bf16",
+            "bfloat16",
+            ("bfloat16",),
+            Kind.FLOAT,
+            Tolerance(1.6e-2, 1e-5),
+            r"\w*bfloat16(?:_t)?|_*bf16(?:_t)?",
+            numpy_home="ml_dtypes",
+        ),
+        DType("fp32", "float32", ("float32", "float", "single", "f32"), Kind.FLOAT, _SINGLE, "float"),
+        DType("fp64", "float64", ("float64", "double", "f64"), Kind.FLOAT, _DOUBLE, "double"),
+        DType("tf32", "float32", ("xf32", "tfloat32", "tensorfloat32"), Kind.FLOAT, _HALF, "[tx]float32_t"),
+        DType(
+            "complex64",
+            "complex64",
+            ("cfloat", "c64"),
+            Kind.COMPLEX,
+            _SINGLE,
+            r"\w*complex\w*<float>|\w+_float_complex|\w*FloatComplex",
+        ),
+        DType(
+            "complex128",
+            "complex128",
+            ("cdouble", "c128"),
+            Kind.COMPLEX,
+            _DOUBLE,
+            r"\w*complex\w*<double>|\w+_double_complex|\w*DoubleComplex",
+        ),
+        DType("int8", "int8", ("i8",), Kind.INTEGER, _EXACT, "signed char"),
+        DType("int32", "int32", ("i32",), Kind.INTEGER, _EXACT, "int"),
+        DType("int64", "int64", ("i64",), Kind.INTEGER, _EXACT, "long(?: long)?"),
     )
 }
 BY_SPELLING = {name: dtype for dtype in DTYPES.values() for name in (dtype.name, *dtype.aliases)}

@@ -1,10 +1,11 @@
 """The matrix file's tables, as they are written. docs/matrix.md describes each key."""
 
 import datetime
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, defstruct
 
+from gfxmatrix.contract.suite_kinds import SuiteKind
 from gfxmatrix.matrix.ci_settings import CiSettings, SlurmSettings
 from gfxmatrix.matrix.fallbacks import Fallback
 from gfxmatrix.matrix.rules import Action
@@ -73,14 +74,36 @@ class DTypeSettings(Table, frozen=True, kw_only=True):
     env: Variables = {}
 
 
-class SuiteSettings(Table, frozen=True, kw_only=True):
-    pytest: Words | None = None
-    gtest: Words | None = None
-    ctest: str | None = None
-    command: Words | None = None
+if TYPE_CHECKING:
+    _KindKeys = Table
+else:
+    _KindKeys = defstruct(
+        "_KindKeys",
+        [(kind.value, kind.value_type | None, None) for kind in SuiteKind],
+        bases=(Table,),
+        kw_only=True,
+    )
+
+
+class SuiteSettings(_KindKeys, frozen=True, kw_only=True):
     args: Words = ()
     split_by_dtype: bool = False
     env: Variables = {}
+
+    @property
+    def kinds(self) -> list[SuiteKind]:
+        return [kind for kind in SuiteKind if getattr(self, kind) is not None]
+
+    @property
+    def kind(self) -> SuiteKind:
+        (only,) = self.kinds
+        return only
+
+    @property
+    def target(self) -> Words:
+        """The value of its kind's key."""
+        value: str | Words = getattr(self, self.kind)
+        return (value,) if isinstance(value, str) else value
 
 
 class TierSettings(Table, frozen=True, kw_only=True):

@@ -2,16 +2,15 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 
+from gfxmatrix.contract.suite_kinds import SuiteKind
 from gfxmatrix.errors import ConfigError, suggest
 from gfxmatrix.matrix.cells import SAFE_NAME, SAFE_NAME_ADVICE
 from gfxmatrix.matrix.settings import FileSettings
 from gfxmatrix.matrix.tables import join_key
-
-SUITE_KINDS = ("pytest", "gtest", "ctest", "command")
-_FLAGS_WITHOUT_VALUE = ("-q", "-v", "-vv", "-x", "-s", "-l", "--strict-markers", "--doctest-modules")
 
 
 def check_suites(settings: FileSettings, root: Path) -> None:
@@ -21,12 +20,11 @@ def check_suites(settings: FileSettings, root: Path) -> None:
         key = join_key("suites", name)
         if not SAFE_NAME.fullmatch(name):
             raise ConfigError(key, f"is not a usable name. {SAFE_NAME_ADVICE}")
-        kinds = [kind for kind in SUITE_KINDS if getattr(suite, kind) is not None]
-        if len(kinds) != 1:
-            raise ConfigError(key, f"needs exactly one of these keys: {', '.join(SUITE_KINDS)}.")
-        if kinds != ["pytest"] and not getattr(suite, kinds[0]):
-            raise ConfigError(f"{key}.{kinds[0]}", "is empty. Name what to run.")
-        for path in _paths(suite.pytest or ()):
+        if len(suite.kinds) != 1:
+            raise ConfigError(key, f"needs exactly one of these keys: {', '.join(SuiteKind)}.")
+        if suite.kind.is_foreign and not any(suite.target):
+            raise ConfigError(f"{key}.{suite.kind}", "is empty. Name what to run.")
+        for path in () if suite.kind.is_foreign else _leading_paths(suite.target):
             if not os.access(root / path, os.F_OK):
                 raise ConfigError(
                     f"{key}.pytest", f"{path!r} does not exist in {root}. {_advice(root, path)}"
@@ -50,13 +48,9 @@ def _advice(root: Path, missing: str) -> str:
     )
 
 
-def _paths(arguments: Sequence[str]) -> Iterator[str]:
-    """The arguments that are surely paths. One that may be an option's value is left to pytest."""
-    if "--pyargs" in arguments:
-        return
-    for previous, argument in zip(("", *arguments), arguments, strict=False):
-        may_be_value = (
-            previous.startswith("-") and "=" not in previous and previous not in _FLAGS_WITHOUT_VALUE
-        )
-        if not (may_be_value or argument.startswith(("-", "@")) or "{" in argument):
-            yield argument.partition("::")[0]
+def _leading_paths(arguments: Sequence[str]) -> list[str]:
+    """Whatever follows the first option is for pytest to read."""
+    leading = (
+        () if "--pyargs" in arguments else takewhile(lambda word: not word.startswith(("-", "@")), arguments)
+    )
+    return [word.partition("::")[0] for word in leading if "{" not in word]

@@ -1,6 +1,7 @@
 """Whether to preload torch for a matrix that does not say."""
 
 import itertools
+import os
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -32,7 +33,7 @@ def torch_can_come_first(root: Path, paths: tuple[str, ...]) -> bool:
 
 
 def _python_files(root: Path, paths: tuple[str, ...]) -> Iterator[Path]:
-    targets = [root / path for path in paths]
+    targets = [root / path for path in paths if os.access(root / path, os.F_OK)]
     above = (up / "conftest.py" for target in targets for up in target.parents if up.is_relative_to(root))
     inside = (target.rglob("*.py") if target.is_dir() else [target] for target in targets)
     return filter(Path.is_file, itertools.chain(above, *inside))

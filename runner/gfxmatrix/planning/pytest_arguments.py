@@ -1,70 +1,55 @@
 """The arguments after `--`. Most go to pytest as they are; these few concern the runner."""
 
-import os
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from gfxmatrix.errors import UsageError
+from gfxmatrix.planning.pytest_grammar import read_command_line
 
-_DEBUGS = ("--pdb", "--trace")
-_WANTS_OUTPUT = re.compile(
-    r"-[xlq]*[sv][svxlq]*|-r\w+|-h|--(help|verbose|capture=(no|tee-sys)|co|collect-only|setup-(show|plan|only)"
-    r"|fixtures|markers|durations(=.*)?|log-cli-level(=.*)?|cov(=.*)?)"
-)
-_TAKES_NO_VALUE = re.compile(
-    r"-[svxlq]+|--(pdb|trace|co|collect-only|verbose|exitfirst|showlocals|full-trace)|-[a-z]\S+"
-)
-_WORKERS = re.compile(r"(?:-n=?|--numprocesses=?)(.*)")
+_DEBUGS = {"usepdb", "trace"}
+_WANTS_OUTPUT = {
+    *("capture", "reportchars", "help", "collectonly", "showfixtures", "markers", "durations"),
+    *("setupshow", "setupplan", "setuponly", "log_cli_level"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class PytestArguments:
     options: tuple[str, ...]
     paths: tuple[str, ...]
-    """Files, folders and ids, relative to the matrix. They narrow each suite, where pytest would add them."""
+    """Files, folders and ids, as typed. They narrow each suite, where pytest would add them."""
     workers: int | None
     debugging: bool
     show_output: bool
 
     @classmethod
     def parse(cls, arguments: Sequence[str], root: Path) -> "PytestArguments":
-        options, paths, workers = [], [], None
-        rest = iter(arguments)
-        previous = ""
-        for argument in rest:
-            is_value = (
-                previous.startswith("-") and "=" not in previous and not _TAKES_NO_VALUE.fullmatch(previous)
-            )
-            if not is_value and (count := _WORKERS.fullmatch(argument)):
-                workers = _worker_count(count[1] or next(rest, ""))
-                argument = ""
-            elif not is_value and not argument.startswith("-") and (path := _as_path(argument, root)):
-                paths.append(path)
-            else:
-                options.append(argument)
-            previous = argument
+        line = read_command_line(list(_with_files_read(arguments, root)))
+        settings = {name: value for each in line.options for name, value in (each.settings or {}).items()}
+        passed_on = (each for each in line.options if set(each.settings or ()) != {"numprocesses"})
+        options = tuple(word for each in passed_on for word in each.words)
+        workers = settings.get("numprocesses")
         return cls(
-            options=tuple(options),
-            paths=tuple(paths),
-            workers=workers,
-            debugging=any(each in _DEBUGS for each in options),
-            show_output=any(map(_WANTS_OUTPUT.fullmatch, options)),
+            options=options,
+            paths=tuple(line.paths),
+            workers=max(workers, 1) if isinstance(workers, int) else None,
+            debugging=not _DEBUGS.isdisjoint(settings),
+            show_output=not _WANTS_OUTPUT.isdisjoint(settings)
+            or settings.get("verbose", 0) > 0
+            or any(word.partition("=")[0] == "--cov" for word in options),
         )
 
 
-def _worker_count(text: str) -> int | None:
-    if text in ("auto", "logical"):
-        return None
-    if not text.isdecimal():
-        raise UsageError(f"-n takes a number of workers or 'auto', not {text!r}.")
-    return max(int(text), 1)
-
-
-def _as_path(argument: str, root: Path) -> str | None:
-    file, colons, names = argument.partition("::")
-    for base in (Path.cwd(), root):
-        if os.path.exists(base / file):  # noqa: PTH110 (Path.exists raises on a name that is too long)
-            return os.path.relpath(base / file, root) + colons + names
-    return argument if colons else None
+def _with_files_read(arguments: Sequence[str], root: Path) -> Iterator[str]:
+    """pytest takes `@FILE` for the file's lines, and paths among those must narrow too."""
+    for argument in arguments:
+        if not argument.startswith("@"):
+            yield argument
+            continue
+        file = Path(argument[1:])
+        try:
+            text = (file if file.exists() else root / file).read_text("utf-8-sig")
+        except (OSError, ValueError) as error:
+            raise UsageError(f"cannot read pytest's arguments from {file}: {error}") from None
+        yield from filter(None, text.splitlines())

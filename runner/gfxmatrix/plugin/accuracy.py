@@ -2,28 +2,11 @@
 
 from typing import Any, NamedTuple
 
-from gfxmatrix.matrix.dtypes import DType, parse_dtype
-
-
-class Tolerance(NamedTuple):
-    rtol: float
-    atol: float
-
-
-# torch.testing's defaults. TF32 has fp16's 10 mantissa bits.
-_TOLERANCES = {
-    "fp16": Tolerance(1e-3, 1e-5),
-    "tf32": Tolerance(1e-3, 1e-5),
-    "bf16": Tolerance(1.6e-2, 1e-5),
-    "fp32": Tolerance(1.3e-6, 1e-5),
-    "complex64": Tolerance(1.3e-6, 1e-5),
-    "fp64": Tolerance(1e-7, 1e-7),
-    "complex128": Tolerance(1e-7, 1e-7),
-}
+from gfxmatrix.matrix.dtypes import DType, Tolerance, parse_dtype
 
 
 def tolerance_for(dtype: DType | str) -> Tolerance:
-    return _TOLERANCES.get(parse_dtype(str(dtype)).name, Tolerance(0, 0))
+    return parse_dtype(str(dtype)).tolerance
 
 
 class Comparison(NamedTuple):

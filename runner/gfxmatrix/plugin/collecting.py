@@ -10,6 +10,7 @@ from gfxmatrix.contract import events
 from gfxmatrix.contract.decisions import RUN, Action
 from gfxmatrix.contract.description import Selection
 from gfxmatrix.contract.outcomes import Outcome, Phase
+from gfxmatrix.plugin.arguments import Narrowing
 from gfxmatrix.plugin.cell import RunningCell
 from gfxmatrix.plugin.link import Link, now
 from gfxmatrix.plugin.outcomes import describe_failure, skip_reason
@@ -24,15 +25,16 @@ _ITEMS_WORTH_FREEZING = 5000
 class CellCollection:
     """Without a supervisor, as in `gfxmatrix shell`, decisions become pytest's own marks."""
 
-    def __init__(self, cell: RunningCell, selection: Selection) -> None:
+    def __init__(self, cell: RunningCell, selection: Selection, paths: Sequence[str] = ()) -> None:
         self.cell = cell
-        self.selector = Selector(cell, selection)
+        self.selector = Selector(cell, selection, paths)
         self._suite_paths = selection.suite_paths
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(
         self, config: pytest.Config, items: list[pytest.Item]
     ) -> Generator[None, None, None]:
+        self.note_all(items)
         yield  # after every other plugin has added its marks and deselected its tests
         for item in items:
             decision = item.stash[DECISION] = self.selector.decide(item, self._suite_of(item))
@@ -47,6 +49,9 @@ class CellCollection:
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
         seed_everything(seed_for(self.cell.seed, item.nodeid))
         yield
+
+    def note_all(self, items: Sequence[pytest.Item]) -> None:
+        """Before any is deselected."""
 
     def choose(self, items: Sequence[pytest.Item]) -> list[pytest.Item]:
         for item in items:
@@ -68,10 +73,11 @@ class CellCollection:
 
 
 class SupervisedCollection(CellCollection):
-    def __init__(self, cell: RunningCell, selection: Selection, link: Link) -> None:
-        super().__init__(cell, selection)
+    def __init__(self, cell: RunningCell, selection: Selection, narrowing: Narrowing, link: Link) -> None:
+        super().__init__(cell, selection, narrowing.paths)
         self._link = link
         self._ignored = set(link.orders.ignore)
+        self._is_empty = not narrowing.ignores_files
 
     @pytest.hookimpl(wrapper=True, trylast=True, specname="pytest_make_collect_report")
     def pytest_announce_collector(
@@ -88,6 +94,9 @@ class SupervisedCollection(CellCollection):
         """A file that hung or crashed an earlier process has its outcome already."""
         unwanted = isinstance(collector, pytest.Module) and self.selector.leaves_out(collector.path)
         if unwanted or _collector_id(collector) in self._ignored:
+            self._is_empty = False
+            if not unwanted:
+                self.selector.note_unreadable(collector.nodeid)
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
         return None
 
@@ -95,6 +104,8 @@ class SupervisedCollection(CellCollection):
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.passed:
             return
+        self._is_empty = False
+        self.selector.note_unreadable(report.nodeid)
         decision = self.selector.decide_file(report.nodeid)
         if report.skipped or decision.action is Action.SKIP:
             message = decision.reason or skip_reason(report)
@@ -102,6 +113,10 @@ class SupervisedCollection(CellCollection):
         else:
             summary = describe_failure(report, Outcome.ERROR, self.cell.root)
         self._link.send(events.FileEnded(safe_text(report.nodeid or "."), summary, report.failed))
+
+    def note_all(self, items: Sequence[pytest.Item]) -> None:
+        self._is_empty &= not items
+        self.selector.note_tests(items)
 
     def choose(self, items: Sequence[pytest.Item]) -> list[pytest.Item]:
         seen: Counter[str] = Counter()
@@ -116,7 +131,9 @@ class SupervisedCollection(CellCollection):
             for test_id, item in by_id.items()
             if (decision := item.stash[DECISION]) != RUN
         }
-        share = self._link.ask(events.Collected(now(), list(by_id), decisions), events.Share)
+        asked = {safe_text(path): found for path, found in self.selector.found.items()}
+        collected = events.Collected(now(), list(by_id), decisions, self._is_empty and not items, asked)
+        share = self._link.ask(collected, events.Share)
         self._link.always_ask = share.always_ask
         if len(items) > _ITEMS_WORTH_FREEZING:
             gc.freeze()  # they live to the end, and every full collection would walk them

@@ -11,6 +11,7 @@ import pytest
 
 from gfxmatrix.contract.variables import PROCESS_VARIABLE, SOCKET_VARIABLE
 from gfxmatrix.plugin import fixtures, link
+from gfxmatrix.plugin.arguments import Narrowing
 from gfxmatrix.plugin.cell import current_cell, description
 from gfxmatrix.plugin.collecting import CellCollection, SupervisedCollection
 from gfxmatrix.plugin.deadlines import Deadlines
@@ -21,6 +22,7 @@ from gfxmatrix.plugin.seeds import seed_everything
 from gfxmatrix.plugin.terse import Terse
 
 _LINK = pytest.StashKey[link.Link]()
+_NARROWING = pytest.StashKey[Narrowing]()
 
 
 def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -29,20 +31,28 @@ def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
 
 
 @pytest.hookimpl(wrapper=True, trylast=True)
-def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, None, None]:
-    if cell := current_cell():
-        seed_everything(cell.seed % 2**32)
+def pytest_load_initial_conftests(
+    early_config: pytest.Config, parser: pytest.Parser, args: list[str]
+) -> Generator[None, None, None]:
+    if not (described := description()):
+        return (yield)
+    seed_everything(described.cell.seed % 2**32)
     # Removed, so that a pytest that a test starts is not taken for a worker.
-    if path := os.environ.pop(SOCKET_VARIABLE, None):
-        link.active = early_config.stash[_LINK] = link.Link(path, os.environ.pop(PROCESS_VARIABLE))
-        set_workers(early_config.known_args_namespace, link.active)  # pytest-cov looks this early
-    yield
+    if not (path := os.environ.pop(SOCKET_VARIABLE, None)):
+        return (yield)
+    link.active = early_config.stash[_LINK] = link.Link(path, os.environ.pop(PROCESS_VARIABLE))
+    set_workers(early_config.known_args_namespace, link.active)  # pytest-cov looks this early
+    narrowing = Narrowing(described.request, described.suite, described.cell.root)
+    early_config.stash[_NARROWING] = narrowing
+    with narrowing.around_conftests(early_config, parser, args):
+        return (yield)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
     if supervisor := config.stash.get(_LINK, None):
         set_options(config, supervisor)
+        config.stash[_NARROWING].join_expressions(config)
     return (yield)
 
 
@@ -54,10 +64,10 @@ def pytest_configure(config: pytest.Config) -> None:
     if not (cell and described):
         return
     register = config.pluginmanager.register
-    if described.foreign:
+    if described.suite and described.suite.kind.is_foreign:
         from gfxmatrix.plugin.foreign.collection import ForeignSuite
 
-        register(ForeignSuite(described.foreign))
+        register(ForeignSuite(described.suite))
     if not (supervisor := config.stash.get(_LINK, None)):
         register(CellCollection(cell, described.selection))
         return
@@ -69,7 +79,7 @@ def pytest_configure(config: pytest.Config) -> None:
     orders = supervisor.orders
     deadlines = Deadlines(config, orders.timeout, orders.default_timeout, off=orders.debugging)
     for plugin in (
-        SupervisedCollection(cell, described.selection, supervisor),
+        SupervisedCollection(cell, described.selection, config.stash[_NARROWING], supervisor),
         deadlines,
         TestReporter(cell, supervisor, deadlines),
     ):

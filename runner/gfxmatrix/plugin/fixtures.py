@@ -7,9 +7,9 @@ from typing import Any
 
 import pytest
 
-from gfxmatrix.matrix.dtypes import DType
+from gfxmatrix.matrix.dtypes import DType, Tolerance
 from gfxmatrix.plugin import device_errors
-from gfxmatrix.plugin.accuracy import Tolerance, compare, tolerance_for
+from gfxmatrix.plugin.accuracy import compare
 from gfxmatrix.plugin.cell import RunningCell, current_cell
 from gfxmatrix.plugin.kernels import KernelLibrary
 from gfxmatrix.plugin.seeds import seed_for
@@ -61,7 +61,7 @@ def device(gfx_device: str) -> str:
 @pytest.fixture(scope="session")
 def tolerance(gfx_cell: RunningCell) -> Tolerance:
     """`rtol` and `atol` for the cell's dtype."""
-    return tolerance_for(gfx_cell.dtype)
+    return gfx_cell.dtype.tolerance
 
 
 @pytest.fixture(scope="session")
@@ -91,7 +91,7 @@ def rng(gfx_cell: RunningCell, request: pytest.FixtureRequest) -> Any:
 @pytest.fixture
 def assert_close(gfx_cell: RunningCell, request: pytest.FixtureRequest) -> Callable[..., None]:
     """`assert_close(actual, expected, rtol=, atol=)`, which also records the test's margin."""
-    default = tolerance_for(gfx_cell.dtype)
+    default = gfx_cell.dtype.tolerance
     stash = request.node.stash
 
     def check(actual: Any, expected: Any, *, rtol: float | None = None, atol: Any = None) -> None:

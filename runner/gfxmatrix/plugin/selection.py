@@ -1,6 +1,9 @@
 """Decide what becomes of each collected test in this cell."""
 
+import os
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
@@ -16,9 +19,29 @@ from gfxmatrix.plugin.markers import RULE_MARKERS, check_names, marked_dtypes, m
 DECISION = pytest.StashKey[Decision]()
 
 
+class _Asked(NamedTuple):
+    argument: str
+    path: Path
+    exists: bool
+
+    @classmethod
+    def of(cls, argument: str, root: Path) -> "_Asked":
+        path = root / argument.partition("::")[0]
+        return cls(argument, path, os.access(path, os.F_OK))
+
+    def holds(self, item: pytest.Item) -> bool:
+        file, _, names = self.argument.partition("::")
+        own_file, _, inside = item.nodeid.partition("::")
+        named = not names or inside == names or inside.startswith((f"{names}[", f"{names}::"))
+        return named and (own_file == file or item.path.is_relative_to(self.path))
+
+
 class Selector:
-    def __init__(self, cell: RunningCell, selection: Selection) -> None:
+    def __init__(self, cell: RunningCell, selection: Selection, paths: Sequence[str]) -> None:
+        self.found = dict.fromkeys(paths, False)
+        """For each path or id that the user named, whether it has been met."""
         self._cell = cell
+        self._paths = [_Asked.of(each, cell.root) for each in self.found]
         self._selection = selection
         self._rules = [Rule.from_json(rule, selection.choices) for rule in selection.rules]
 
@@ -33,8 +56,19 @@ class Selector:
 
     def leaves_out(self, file: Path) -> bool:
         """Whether none of the paths given could name a test in it."""
-        paths = [self._cell.root / argument.partition("::")[0] for argument in self._selection.paths]
-        return bool(paths) and all(path.exists() and not file.is_relative_to(path) for path in paths)
+        return bool(self._paths) and all(
+            each.exists and not file.is_relative_to(each.path) for each in self._paths
+        )
+
+    def note_tests(self, items: Sequence[pytest.Item]) -> None:
+        for each in self._paths:
+            self.found[each.argument] |= any(map(each.holds, items))
+
+    def note_unreadable(self, collector_id: str) -> None:
+        """It may hold anything, and has a result of its own."""
+        place = self._cell.root / collector_id.partition("::")[0]
+        for each in self._paths:
+            self.found[each.argument] |= place.is_relative_to(each.path) or each.path.is_relative_to(place)
 
     def decide_file(self, collector_id: str) -> Decision:
         """A file that the rules skip whole need not even import."""
@@ -54,7 +88,7 @@ class Selector:
     def _placement(self, item: pytest.Item, marks: list[pytest.Mark]) -> Decision | None:
         """Why the test does not belong to this cell and tier at all."""
         selection, dtype = self._selection, self._cell.dtype.name
-        if selection.paths and not any(_lies_in(item, path, self._cell.root) for path in selection.paths):
+        if self._paths and not any(each.holds(item) for each in self._paths):
             return Decision(Action.DESELECT, "not among the paths given")
         if selection.tier_tests and not any(id_matches(glob, item.nodeid) for glob in selection.tier_tests):
             return Decision(Action.DESELECT, f"not among the tests of the tier {self._cell.tier}")
@@ -101,10 +135,3 @@ def _follows_cell(item: pytest.Item, marks: list[pytest.Mark]) -> bool:
     return "gfx_dtype" in getattr(item, "fixturenames", ()) or any(
         mark.name == "gfx_dtypes" for mark in marks
     )
-
-
-def _lies_in(item: pytest.Item, argument: str, root: Path) -> bool:
-    path, _, names = argument.partition("::")
-    inside = item.nodeid.partition("::")[2]
-    in_file = item.nodeid.partition("::")[0] == path or item.path.is_relative_to(root / path)
-    return in_file and (not names or inside == names or inside.startswith((f"{names}[", f"{names}::")))

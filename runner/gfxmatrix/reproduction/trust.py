@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from gfxmatrix.matrix.globs import glob_matches
+from gfxmatrix.planning.pytest_grammar import read_command_line
 from gfxmatrix.provenance.secrets import TUNING_VARIABLES
 
 # These choose code to load or run, or a place to write. Device masks belong to the machine.
@@ -20,10 +21,12 @@ _TAKES_WORDS = re.compile(
 )
 _WORDS = re.compile(r"\w[\w.,:=+-]{0,200}")
 _TIME_ZONE = re.compile(r"[\w+-]{1,30}(/[\w+-]{1,30}){0,2}")
-_TIMEOUT = re.compile(r"--timeout=\d{1,8}(\.\d{1,8})?")
+_LONGEST_TIMEOUT = 1e8
 # They pick tests, which a rerun does itself, or change only what is printed.
-_IRRELEVANT_WITH_VALUE = ("-k", "-m", "-n", "--deselect", "--ignore", "--maxfail", "--tb", "--durations")
-_IRRELEVANT = re.compile(rf"-[qvxl]+|-[kmnr].+|({'|'.join(_IRRELEVANT_WITH_VALUE)})=.*", re.DOTALL)
+_IRRELEVANT = {
+    *("keyword", "markexpr", "numprocesses", "deselect", "ignore", "maxfail"),
+    *("tbstyle", "durations", "verbose", "showlocals", "reportchars"),
+}
 
 
 def may_set(name: str, value: str, record_env: Sequence[str]) -> bool:
@@ -53,19 +56,11 @@ def variable_changes(
 
 def split_pytest_args(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
     """Those to pass again, and those that may matter but could load code (`-p`) or delete files."""
-    again, withheld = [], []
-    rest = iter(arguments)
-    after_option = False
-    for argument in rest:
-        if argument == "--timeout":
-            argument = f"--timeout={next(rest, '')}"
-        is_option = argument.startswith("-")
-        is_withheld = False
-        if argument in _IRRELEVANT_WITH_VALUE:
-            next(rest, None)
-        elif _TIMEOUT.fullmatch(argument):
-            again.append(argument)
-        elif is_withheld := (not _IRRELEVANT.fullmatch(argument) if is_option else after_option):
-            withheld.append(argument)
-        after_option = is_withheld and is_option and "=" not in argument
+    again: list[str] = []
+    withheld: list[str] = []
+    for words, settings in read_command_line(arguments).options:
+        if settings and set(settings) == {"timeout"} and 0 <= settings["timeout"] < _LONGEST_TIMEOUT:
+            again.append(f"--timeout={settings['timeout']:.10g}")
+        elif settings is None or not _IRRELEVANT.issuperset(settings):
+            withheld += words
     return again, withheld

@@ -55,6 +55,7 @@ class Scheduler:
         self._waiting = sorted(jobs, key=lambda job: -durations.get(job.plan.cell.name, unknown))
         self._unstarted = {target for job in jobs for target in job.plan.targets}
         tested = [job.plan for job in jobs if job.plan.action is PlanAction.TEST]
+        self._shared.control.asked_paths.expect(plan.cell.name for plan in tested)
         processes = len(tested) * (self._workers or self._slots)
         self._threads = max(self._slots // max(processes, 1), 1)
         while self._running or (self._waiting and not self._shared.control.stop.is_set()):

@@ -9,6 +9,7 @@ from gfxmatrix.contract.decisions import Decision
 from gfxmatrix.errors import GfxmatrixError
 from gfxmatrix.planning.plan import CellPlan
 from gfxmatrix.results.model import CellResult, Problem, TestResult
+from gfxmatrix.supervision.asked_paths import AskedPaths
 
 
 class Observer:
@@ -47,6 +48,7 @@ class RunControl:
         self.interrupted = False
         self.error: GfxmatrixError | None = None
         self.max_failures = max_failures
+        self.asked_paths = AskedPaths()
         self._failures = 0
         self._lock = threading.Lock()
 

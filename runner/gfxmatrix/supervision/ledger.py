@@ -61,9 +61,13 @@ class Ledger:
         decisions: Mapping[str, Decision],
         files: Mapping[str, TestResult],
         *,
-        is_empty: bool = False,
+        is_empty: bool,
+        asked: Mapping[str, bool],
     ) -> None:
-        """The first collection fixes the tests. `files` are those that failed or skipped as a whole."""
+        """The first collection fixes the tests. `files` are those that failed or skipped as a whole.
+
+        `asked`: for each path or id that the user named, whether this suite has it.
+        """
         if self.collected is not None:
             return
         self.collected, self.decisions, self.whole_files = ids, dict(decisions), files
@@ -72,7 +76,10 @@ class Ledger:
             *files,
             *(each for each in ids if each not in decisions or decisions[each].action.has_result),
         ]
-        excluded = (each.reason for each in decisions.values() if each.action is Action.EXCLUDE)
+        excluded = [each.reason for each in decisions.values() if each.action is Action.EXCLUDE]
+        self._control.asked_paths.note_collection(self.suite, asked, has_a_test=bool(own))
+        if asked and not own and not excluded:
+            excluded.append("none of the tests that were asked for is in this cell")
         self.journal.note_collection(self.suite, Collected.of(own, is_empty=is_empty, excluded=excluded))
         chosen = self._chosen_from(own)
         self.journal.expect(self.suite, chosen)

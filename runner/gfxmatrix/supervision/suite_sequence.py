@@ -15,7 +15,7 @@ from gfxmatrix.devices.model import Gpu
 from gfxmatrix.devices.pool import DevicePool
 from gfxmatrix.matrix.rules import deciding_rule
 from gfxmatrix.results.journal import Journal
-from gfxmatrix.results.model import GpuRecord
+from gfxmatrix.results.model import GpuRecord, Problem
 from gfxmatrix.supervision.cell_setup import CellSetup
 from gfxmatrix.supervision.control import Observer, RunControl
 from gfxmatrix.supervision.launchers import LAUNCHERS, Launcher, StartFailed
@@ -87,6 +87,7 @@ class SuiteSequence:
                 len(self.ledgers) < len(suites)
                 or any(each.pending or each.collected is None for each in self.ledgers)
             )
+            self._report_unmet_paths(suites)
         finally:
             if self._leases:
                 self._journal.describe(gpus=tuple(map(gpu_record, self._leases.used)))
@@ -95,6 +96,20 @@ class SuiteSequence:
                         ran_on=Place.NONE, note=f"it never had a {self._plan.cell.arch.name} GPU"
                     )
                 self._leases.release()
+
+    def _report_unmet_paths(self, suites: list[str]) -> None:
+        matrix, control = self._setup.matrix, self._shared.control
+        if control.stop.is_set() or any(each.collected is None for each in self.ledgers):
+            return  # what was not collected may hold them
+        excluded = {
+            name: matrix.suites[name] for name in matrix.suites_of(self._setup.tier) if name not in suites
+        }
+        for problem in control.asked_paths.unmet_after(self._plan.cell.name, excluded, matrix.root):
+            self._report(problem)
+
+    def _report(self, problem: Problem) -> None:
+        self._journal.add_problem(problem)
+        self._shared.observer.problem_found(self._plan.cell.name, problem)
 
     def _worker_count(self) -> int:
         if not self._leases:

@@ -1,17 +1,18 @@
 """What a cell's processes are given for one suite: pytest's arguments, and what selects the tests."""
 
-import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gfxmatrix.build.placeholders import suite_words
-from gfxmatrix.contract.description import CellDescription, Description, Selection, SuiteDescription
+from gfxmatrix.contract.description import CellDescription, Description, Request, Selection, SuiteDescription
 from gfxmatrix.contract.variables import PLUGIN
 from gfxmatrix.matrix.model import Matrix
+from gfxmatrix.matrix.settings import SuiteSettings
 from gfxmatrix.planning.builds import BuiltCell
 from gfxmatrix.planning.options import RunOptions
 from gfxmatrix.planning.preload import torch_can_come_first
 from gfxmatrix.planning.pytest_arguments import PytestArguments
+from gfxmatrix.planning.pytest_grammar import read_command_line
 
 _FOREIGN_ARGUMENTS = ("--noconftest", "-o", "addopts=", "-o", "testpaths=")
 
@@ -26,31 +27,35 @@ class SuiteSetup:
     arguments: PytestArguments
 
     def pytest_command(self) -> list[str]:
-        assert self.name
-        settings, tier = self.matrix.suites[self.name], self.matrix.tier(self.options.tier)
-        markers = tier and tier.settings.markers
-        own = (
-            _FOREIGN_ARGUMENTS
-            if settings.pytest is None
-            else self._fill("pytest", *settings.pytest, *settings.args)
-        )
-        by_tier = ["-m", markers] if markers and settings.pytest is not None else []
-        rootdir = f"--rootdir={self.matrix.root}"
-        return ["-m", "pytest", "-p", PLUGIN, rootdir, *own, *by_tier, *self.arguments.options]
+        suite = self._suite()
+        own = (*suite.target, *suite.args) if suite and not suite.kind.is_foreign else _FOREIGN_ARGUMENTS
+        return ["-m", "pytest", "-p", PLUGIN, f"--rootdir={self.matrix.root}", *own, *self.arguments.options]
 
     def preload(self) -> tuple[str, ...]:
-        matrix = self.matrix
-        arguments = matrix.suites[self.name].pytest if self.name else None
-        if arguments is None:
+        matrix, settings = self.matrix, self._pytest_settings
+        if settings is None:
             return ()
         if matrix.run.preload is not None:
             return matrix.run.preload
-        paths = tuple(_paths(arguments, matrix.root))
         has_torch = "torch" in self.built.plan.facts
-        return ("torch",) if has_torch and torch_can_come_first(matrix.root, paths) else ()
+        return (
+            ("torch",) if has_torch and torch_can_come_first(matrix.root, tuple(paths_of(settings))) else ()
+        )
 
     def description(self, cell: CellDescription) -> Description:
-        return Description(cell=cell, selection=self._selection(cell), foreign=self._foreign())
+        tier = self.matrix.tier(self.options.tier)
+        request = Request(
+            options=self.arguments.options,
+            paths=self.arguments.paths,
+            folder=Path.cwd(),
+            tier_markers=tier.settings.markers if tier and self._pytest_settings else "",
+        )
+        return Description(cell=cell, selection=self._selection(cell), request=request, suite=self._suite())
+
+    @property
+    def _pytest_settings(self) -> SuiteSettings | None:
+        settings = self.matrix.suites[self.name] if self.name else None
+        return settings if settings and not settings.kind.is_foreign else None
 
     def _selection(self, described: CellDescription) -> Selection:
         matrix, cell, tier = self.matrix, self.built.plan.cell, self.matrix.tier(self.options.tier)
@@ -63,31 +68,19 @@ class SuiteSetup:
             choices={key: list(values) for key, values in matrix.choices.items()},
             tiers=sorted(tier.covers) if tier else None,
             tier_tests=tier.settings.tests if tier else (),
-            paths=self.arguments.paths,
             split_dtypes=matrix.sibling_dtypes(cell, self.name, tier) if self.name and split else None,
             matrix_dtypes=list({each.dtype.name for each in matrix.cells}),
             arch_dtypes=[each.dtype.name for each in same_arch] if split else (),
             ignore_rules=self.options.ignore_rules,
-            suite_paths={
-                name: _paths(each.pytest, matrix.root) for name, each in matrix.suites.items() if each.pytest
-            },
+            suite_paths={} if self.name else {name: paths_of(each) for name, each in matrix.suites.items()},
         )
 
-    def _foreign(self) -> SuiteDescription | None:
+    def _suite(self) -> SuiteDescription | None:
         if not self.name:
             return None
         settings = self.matrix.suites[self.name]
-        targets = {
-            "gtest": settings.gtest,
-            "ctest": settings.ctest and [settings.ctest],
-            "command": settings.command,
-        }
-        for kind, target in targets.items():
-            if target:
-                return SuiteDescription(
-                    kind=kind, target=self._fill(kind, *target), args=self._fill("args", *settings.args)
-                )
-        return None
+        target, args = self._fill(settings.kind, *settings.target), self._fill("args", *settings.args)
+        return SuiteDescription(kind=settings.kind, target=target, args=args)
 
     def _fill(self, key: str, *words: str) -> list[str]:
         plan = self.built.plan
@@ -96,6 +89,10 @@ class SuiteSetup:
         )
 
 
-def _paths(arguments: tuple[str, ...], root: Path) -> list[str]:
-    files = (argument.partition("::")[0] for argument in arguments if not argument.startswith("-"))
-    return [file for file in files if os.path.exists(root / file)]  # noqa: PTH110
+def paths_of(suite: SuiteSettings) -> list[str]:
+    """The files and folders that a pytest suite may name, as far as can be told without its conftests."""
+    if suite.kind.is_foreign:
+        return []
+    line = read_command_line(suite.target)
+    undecided = (word for each in line.options if each.settings is None for word in each.words[1:])
+    return [word.partition("::")[0] for word in (*line.paths, *undecided)]

@@ -20,7 +20,9 @@ read_event = wire.unpacker(events.Event)
         events.Finished(),
         events.Started(1.5, "a.py::test_é", 0, Place.SIMULATOR, (3, 4)),
         events.Ended(events.Summary(Outcome.FAILED, Phase.CALL, "no", margin=2.5), waits=True),
-        events.Collected(2, ["a", "b"], {"b": Decision(Action.SKIP, "why", needs=Needs(alone=True))}),
+        events.Collected(
+            2, ["a", "b"], {"b": Decision(Action.SKIP, "why", needs=Needs(alone=True))}, False, {}
+        ),
     ],
 )
 def test_an_event_arrives_as_it_was_sent(event):

@@ -105,7 +105,7 @@ def test_a_file_that_the_rules_skip_need_not_import(project):
         (["host-cpu-fp33"], "host-cpu-fp32"),
         (["--tier=nightly"], "nightly"),
         (["--", "--no-such-option"], "unrecognized arguments: --no-such-option"),
-        (["--", "-n", "many"], "-n takes a number"),
+        (["--", "-n", "many"], "--numprocesses: invalid"),
         (["--", "-k", "and and"], "-k"),
         (["--resume", "--last-failed"], "Use one of them"),
     ],

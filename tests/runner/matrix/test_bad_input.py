@@ -103,7 +103,7 @@ def test_a_bad_axis(write, axis, value, key, advice):
         ("[suites.x]", "suites.x", "exactly one of"),
         ('[suites."a b"]\npytest = []', 'suites."a b"', "not a usable name"),
         ('[suites.x]\npytest = ["tests/sprase"]', "suites.x.pytest", "Did you mean 'tests/sparse'?"),
-        ('[suites.x]\npytest = ["-x", "test/sparse"]', "suites.x.pytest", "Did you mean 'tests/sparse'?"),
+        ('[suites.x]\npytest = ["test/sparse", "-x"]', "suites.x.pytest", "Did you mean 'tests/sparse'?"),
         ("[suites.x]\npytest = ['tests\\sparse']", "suites.x.pytest", "Did you mean 'tests/sparse'?"),
         ('[suites.x]\npytest = ["tests -x"]', "suites.x.pytest", '["tests", "-x"]'),
         ('[suites.x]\npytest = ["tests/*.py"]', "suites.x.pytest", "name the folder"),

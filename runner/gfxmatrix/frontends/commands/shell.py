@@ -40,7 +40,7 @@ def command(
     if suite and suite not in matrix.suites:
         raise UsageError(f"{matrix.path.name} has no suite {suite!r}. {suggest(suite, matrix.suites)}")
     only, *more = matrix.suites
-    if not more and matrix.suites[only].pytest is not None:
+    if not more and not matrix.suites[only].kind.is_foreign:
         suite = only
     options = RunOptions(tier=tier, seed=seed)
     with cell_environment(matrix, chosen, options, Progress(animate=False), suite) as environment:

@@ -7,9 +7,15 @@ from typing import Any
 import pytest
 
 from gfxmatrix.build.diagnostics import first_error
-from gfxmatrix.plugin.foreign.items import ForeignItem
+from gfxmatrix.contract.description import SuiteDescription
+from gfxmatrix.plugin.foreign.items import ForeignItem, cell_of_suite
 from gfxmatrix.plugin.foreign.program import Excerpt, Invocation, Program
 from gfxmatrix.plugin.outcomes import Crashed
+
+
+def collectors(session: pytest.Session, suite: SuiteDescription) -> list[pytest.Item]:
+    invocation = Invocation((*suite.target, *suite.args), cell_of_suite().root)
+    return [CommandItem.from_parent(session, name="command", nodeid="command", invocation=invocation)]
 
 
 class CommandItem(ForeignItem):

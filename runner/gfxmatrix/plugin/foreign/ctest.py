@@ -17,8 +17,9 @@ from typing import Any
 
 import pytest
 
+from gfxmatrix.contract.description import SuiteDescription
 from gfxmatrix.plugin.foreign.googletest import Binary, Case, GoogleTestBinary, GoogleTestItem, list_cases
-from gfxmatrix.plugin.foreign.items import ForeignItem
+from gfxmatrix.plugin.foreign.items import ForeignItem, cell_of_suite
 from gfxmatrix.plugin.foreign.program import Excerpt, Invocation, Program
 from gfxmatrix.plugin.outcomes import Crashed, TimedOut
 
@@ -31,6 +32,13 @@ _GTEST_SKIP = [r"\[  SKIPPED \]"]  # gtest_discover_tests sets this on every cas
 _CTEST_GRACE = 10
 _OF_ONE_CASE = ("--gtest_filter=", "--gtest_output=")
 _ONE_CASE = re.compile(r"--gtest_filter=([^*?:-]+)")
+
+
+def collectors(session: pytest.Session, suite: SuiteDescription) -> list[pytest.Collector]:
+    folder = cell_of_suite().root / suite.target[0]
+    return [
+        CTestFolder.from_parent(session, name="ctest", nodeid="ctest", folder=folder, arguments=suite.args)
+    ]
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ import pytest
 from gfxmatrix.contract.outcomes import Outcome, ProblemKind
 from gfxmatrix.contract.places import Place
 from gfxmatrix.plugin.foreign.batch import ALSO_DISABLED, Batch, Verdict, neutral
+from gfxmatrix.plugin.foreign.binaries import BinaryCollector
 from gfxmatrix.plugin.foreign.items import ForeignItem, cell_of_suite
 from gfxmatrix.plugin.foreign.program import Excerpt, Invocation, Program
 from gfxmatrix.plugin.foreign.scheduling import LARGEST_BATCH, starts_share
@@ -188,13 +189,12 @@ class GoogleTestItem(ForeignItem):
         return self.case.file or self.path, self.case.line and self.case.line - 1, self.name
 
 
-class GoogleTestBinary(pytest.Collector):
-    def __init__(self, *, invocation: Invocation, **node: Any) -> None:
-        super().__init__(**node)
-        self.invocation = invocation
-
+class GoogleTestBinary(BinaryCollector):
     def collect(self) -> Iterator[pytest.Item]:
         binary = Binary(self.invocation, self.nodeid)
         self.config.add_cleanup(binary.stop)
         for case in list_cases(self.invocation):
             yield GoogleTestItem.from_parent(self, name=case.name, binary=binary, case=case)
+
+
+collectors = GoogleTestBinary.for_each_program

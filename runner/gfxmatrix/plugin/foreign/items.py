@@ -4,13 +4,20 @@ from pathlib import Path
 
 import pytest
 
-from gfxmatrix.plugin.cell import RunningCell, current_cell
+from gfxmatrix.contract.description import SuiteDescription
+from gfxmatrix.plugin.cell import RunningCell, current_cell, description
 
 
 def cell_of_suite() -> RunningCell:
     cell = current_cell()
     assert cell  # Only a cell's description names a foreign suite.
     return cell
+
+
+def running_suite() -> SuiteDescription:
+    described = description()
+    assert described and described.suite
+    return described.suite
 
 
 class ForeignItem(pytest.Item):

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 
 import pytest
 
+from gfxmatrix.plugin.foreign.items import running_suite
+
 LARGEST_BATCH = 1000  # Older GoogleTest tries every name of a filter on every case.
 
 
 def starts_share(ids: Sequence[str], position: int) -> bool:
-    """A share is up to a batch of one binary's cases, or all of a CTest folder, which runs in order."""
+    """A share is up to a batch of one binary's cases, or all of a suite that runs in order."""
     owner, previous = (ids[at].partition("::")[0] for at in (position, position - 1))
-    return owner != previous or (owner != "ctest" and position % LARGEST_BATCH == 0)
+    return owner != previous or (position % LARGEST_BATCH == 0 and not running_suite().kind.in_order)
 
 
 def scheduler(config: pytest.Config, log: object) -> object:

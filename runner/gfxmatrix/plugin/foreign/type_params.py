@@ -2,26 +2,19 @@
 
 import re
 
-_FLOATING = {
-    "complex64": r"\w*complex\w*<float>|\w+_float_complex|\w*FloatComplex",
-    "complex128": r"\w*complex\w*<double>|\w+_double_complex|\w*DoubleComplex",
-    "bf16": r"\w*bfloat16(?:_t)?|_*bf16(?:_t)?",
-    "fp16": r"(?:\w*_)?half(?:_t)?|_*float16(?:_t)?|__fp16",
-    "tf32": r"tfloat32_t|xfloat32_t",
-    "fp32": r"float",
-    "fp64": r"double",
-    "longdouble": r"long double",
+from gfxmatrix.matrix.dtypes import DTYPES
+
+# The types that no cell can have are named too, so that their tests are counted as uncovered.
+_FLOATING = {"longdouble": "long double"} | {
+    name: dtype.cpp_names for name, dtype in DTYPES.items() if not dtype.is_integer
 }
 _INTEGER = {
-    "int8": r"signed char",
-    "int16": r"short",
-    "int32": r"int",
-    "int64": r"long(?: long)?",
-    "uint8": r"unsigned char",
-    "uint16": r"unsigned short",
-    "uint32": r"unsigned int",
-    "uint64": r"unsigned long(?: long)?",
-}
+    "int16": "short",
+    "uint8": "unsigned char",
+    "uint16": "unsigned short",
+    "uint32": "unsigned int",
+    "uint64": "unsigned long(?: long)?",
+} | {name: dtype.cpp_names for name, dtype in DTYPES.items() if dtype.is_integer}
 # A block size or an enumerator that is carried as a type.
 _CONSTANT = re.compile(r"integral_constant<[^<>]*>|integer_sequence<[^<>]*>")
 

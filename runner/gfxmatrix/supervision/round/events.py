@@ -164,7 +164,7 @@ class Events:
 
     def _collected(self, worker: Worker, event: events.Collected) -> None:
         ledger = self._ledger
-        ledger.register(event.ids, event.decisions, worker.files)
+        ledger.register(event.ids, event.decisions, worker.files, is_empty=event.is_empty, asked=event.asked)
         found = set(event.ids)
         if self._run is None:
             self._run = [

@@ -1,0 +1,20 @@
+"""The kinds of suite. Each is a key of `[suites.NAME]`, whose value says what to run."""
+
+from gfxmatrix.contract.words import Word
+
+_WORDS = tuple[str, ...]
+
+
+class SuiteKind(Word):
+    PYTEST = "pytest", _WORDS
+    GTEST = "gtest", _WORDS, "googletest"
+    CTEST = "ctest", str, "ctest", True
+    COMMAND = "command", _WORDS, "command"
+
+    def __init__(self, spelling: str, value_type: object, module: str = "", in_order: bool = False) -> None:
+        self.value_type = value_type
+        self.module = module
+        """In `plugin.foreign`. Its `collectors(session, suite)` gives the suite's nodes."""
+        self.is_foreign = bool(module)
+        self.in_order = in_order
+        """Whether its tests must run one after another."""
