@@ -148,6 +148,8 @@ def _faults_in_one_place(cell: str, count: int, found: Sequence[_Share]) -> Iter
         )
     elif not absent and (lost := _tests_in_no_shard(shares)):
         yield f"{lost:,} of the tests that {cell} collected are in none of its shards."
+    if len({owed.repeat for share in shares if (owed := share.heading.owed)}) > 1:
+        yield f"The shards of {cell} were given different --repeat, so some tests ran too seldom."
     # One shard cannot know that the others ran nothing either.
     is_idle = not absent and all(share.heading.status is Status.SKIPPED for share in shares)
     if is_idle and any(share.skipped_itself for share in shares):

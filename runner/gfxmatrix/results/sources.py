@@ -48,7 +48,7 @@ def _in_folder(top: Path) -> Iterator[Source]:
         subfolders.sort()
         if RESULT_FILE in files or JOURNAL_FILE in files:
             subfolders.clear()
-            yield from (Source(each, partial(read_cell, each)) for each in (*kept_aside(folder), folder))
+            yield from (Source(each, partial(read_cell, each)) for each in (folder, *kept_aside(folder)))
         else:
             for archive in sorted(file for file in files if file.lower().endswith(".zip")):
                 yield from _in_zip(folder / archive)

@@ -1,17 +1,18 @@
 """Several tries at one cell, and what the later ones leave standing of the earlier.
 
 A failure or a problem goes away only when that same thing ran again and passed: on the same code, in the
-same place, with the same seed. Not running it, skipping it or only building it clears nothing.
+same place, with the same compiler and seed.
+Not running it, skipping it or only building it clears nothing.
 """
 
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import reduce
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from gfxmatrix.contract.outcomes import Outcome, Phase, ProblemKind, Status
-from gfxmatrix.contract.places import Place
+from gfxmatrix.contract.places import Place, Shows
 from gfxmatrix.results.model import CellResult, Problem, TestResult
 from gfxmatrix.results.names import file_of
 from gfxmatrix.results.owed import Collected, Owed, Requirement
@@ -81,7 +82,7 @@ def replaces(later: CellResult, earlier: CellResult) -> bool:
     left = _without_cleared(earlier, later)
     redone = _by_key(later)
     return (
-        earlier.seed == later.seed
+        _setting(earlier) == _setting(later)
         and all(problem in later.problems for problem in left.problems if problem.fails_run)
         and all(
             _merged_test(test, again, 1).outcome in (again.outcome, Outcome.FLAKY)
@@ -253,7 +254,9 @@ def _is_same_code(earlier: CellResult, later: CellResult) -> bool:
 
 
 def _setting(result: CellResult) -> tuple[object, ...]:
-    return result.shard, owed_by(result).place, result.seed
+    place, found = owed_by(result).place, result.toolchain.found
+    compiler = found and Shows.COMPILER in place.shows and astuple(replace(found, origin=""))
+    return result.shard, place, result.seed, compiler or None
 
 
 def _by_key(result: CellResult) -> dict[tuple[str, str], TestResult]:

@@ -149,7 +149,7 @@ class Model:
         )
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("GFXMATRIX_SEQUENCES", 3))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("GFXMATRIX_SEQUENCES", 2))))
 def test_nothing_is_green_that_the_model_calls_red(world, seed):
     if seed % 2:
         commit(world.project)

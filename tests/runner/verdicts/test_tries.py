@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from gfxmatrix.contract.places import Place
 from gfxmatrix.results.completeness import Completeness
-from gfxmatrix.results.model import BuildRecord, Problem
+from gfxmatrix.results.model import BuildRecord, FoundToolchain, Problem
 from gfxmatrix.results.owed import Collected, Owed
 from gfxmatrix.results.tries import standing
 from gfxmatrix.results.verdict import judge, overall, verdict_of
@@ -47,6 +47,7 @@ HALF_MEASURES = {
     "an excuse": tried(A, case("b", "xfailed")),
     "another place": tried(A, B, place=Place.SIMULATOR),
     "another seed": tried(A, B, seed=9),
+    "another compiler": tried(A, B, found=FoundToolchain(vendor="AMD", rocm="6.4.1")),
     "other code": tried(A, B, code="two"),
     "unknown code": tried(A, B, code=""),
     "a build": tried(status="built", owes={"build_only": True}, builds=(GOOD,)),
@@ -82,9 +83,10 @@ def test_a_missing_device_is_not_made_up_for_by_a_stand_in():
     assert [exit_code(missing, tried(A, B, place=each)) for each in (Place.EMULATOR, Place.DEVICE)] == [3, 0]
 
 
-def test_each_place_needs_all_its_shards():
+def test_shards_must_be_of_one_place_and_one_number_of_repeats():
     halves = [tried(A, shard=(1, 2)), tried(B, shard=(2, 2))]
     assert exit_code(*halves) == 0
+    assert exit_code(halves[0], tried(B, shard=(2, 2), owes={"repeat": 2})) == 1
     assert exit_code(halves[0], tried(B, shard=(2, 2), place=Place.EMULATOR)) == 1
 
 
