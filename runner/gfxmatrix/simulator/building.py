@@ -33,7 +33,7 @@ _ENGINE = (
     "-fno-stack-protector"
 )
 _THIS_CPU = {
-    "x86_64": "-march=native -mprefer-vector-width=512 -fcf-protection=none",
+    "x86_64": "-march=native -mprefer-vector-width=512 -mno-vzeroupper -fcf-protection=none",
     "aarch64": "-mcpu=native",
 }
 _TOOLS = {"gfxsim-decoder": "decoder.o", "gfxsim-targets": "targets.o loading.o"}

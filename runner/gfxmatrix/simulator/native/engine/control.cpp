@@ -247,7 +247,10 @@ void emit_link(Translator& t, Address target, u32 position) {
     t.end_run();
 }
 
-void emit_wait_for_turn(Translator& t) { t.emit(run_wait_for_turn, &t.site()); }
+void emit_wait_for_turn(Translator& t) {
+    t.emit(run_wait_for_turn, &t.site());
+    t.begin_effects();
+}
 
 std::string hexadecimal(u64 value) {
     char digits[16];

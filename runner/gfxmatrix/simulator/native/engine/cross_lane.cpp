@@ -206,10 +206,17 @@ void translate_mbcnt(Translator& t, const Definition& definition) {
     LaneOperands operands{};
     operands.sources[0] = t.spread_source(t.operand(1), word, 1);
     operands.sources[1] = t.spread_source(t.operand(2), word, 1);
-    operands.sources[2] =
-        constant_row(t, [&](unsigned lane) { return ((u64(1) << lane) - 1) >> definition.variant; });
+    const auto below = [&](unsigned lane) { return u32(((u64(1) << lane) - 1) >> definition.variant); };
     operands.destination = t.vector_destination(t.operand(0));
     operands.active = sgpr::exec;
+    if (t.operand(1).is_constant()) {  // As when a lane asks for its own number.
+        const u32 mask = u32(t.constant_bits(t.operand(1), word));
+        operands.sources[0] =
+            constant_row(t, [&](unsigned lane) { return std::popcount(mask & below(lane)); });
+        auto add = [](u32 counted, u32 start) { return counted + start; };
+        return t.emit(lane_operation<decltype(add)>.handler, operands);
+    }
+    operands.sources[2] = constant_row(t, below);
     auto count = [](u32 mask, u32 start, u32 below) {
         u32 bits = mask & below;  // Not std::popcount, for which few CPUs have a vector instruction.
         bits -= bits >> 1 & 0x55555555;

@@ -28,9 +28,12 @@ struct Target {
     std::uint32_t stack_bytes_per_lane;  // Added to the scratch of a kernel whose stack is dynamic.
 };
 
+class Observer;
+
 struct Settings {
     std::uint64_t seed = 0;     // Orders the waves.
-    unsigned host_threads = 1;  // No result depends on it.
+    unsigned host_threads = 1;  // No result depends on it, unless workgroups race with plain accesses.
+    Observer* observer = nullptr;
 };
 
 struct Allocation {

@@ -92,11 +92,13 @@ struct Compiled<Function, takes_context, Result, std::index_sequence<index...>, 
         const std::size_t size = wave.size;
         const u32* const rows[] = {wave.read(operands.sources[index])...};
         u32* const destination = wave.write(operands.destination);
+        const u32 *const actives = &wave.scalars[operands.active], *const masks =
+                                                                       &wave.scalars[operands.flags_in];
+        u32* const results = &wave.scalars[operands.flags_out];
         std::size_t word = 0;
         do {
             const std::size_t first = word * simd::group;
-            const u32 active = wave.scalars[operands.active + word];
-            const u32 flags_in = wave.scalars[operands.flags_in + word];
+            const u32 active = actives[word], flags_in = masks[word];
             alignas(64) u32 low[simd::group], high[simd::group], flags[simd::group];
             for (unsigned lane = 0; lane < simd::group; ++lane) {
                 // Not const, or g++ 12 keeps a struct in memory and does not vectorise.
@@ -118,7 +120,7 @@ struct Compiled<Function, takes_context, Result, std::index_sequence<index...>, 
             if constexpr (result_bits != 0) simd::store_where(active, destination + first, low);
             if constexpr (result_bits == 64) simd::store_where(active, destination + size + first, high);
             if constexpr (result_bits == 0 || is_flagged<Result>) {
-                wave.scalars[operands.flags_out + word] = simd::mask_of(flags) & active;
+                results[word] = simd::mask_of(flags) & active;
             }
         } while (++word * simd::group < size);
         return StepWith<LaneOperands>::go_on(wave, step);

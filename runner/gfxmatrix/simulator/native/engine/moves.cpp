@@ -34,6 +34,24 @@ void translate_scalar_relative(Translator& t, const Definition& definition) {
     });
 }
 
+// The commonest instruction of all in sorts, and one that the host's masks do directly.
+const Step* run_select(Wave& wave, const Step* step) {
+    const LaneOperands& operands = StepWith<LaneOperands>::of(step);
+    const u32 *when_clear = wave.read(operands.sources[0]), *when_set = wave.read(operands.sources[1]);
+    const u32 *actives = &wave.scalars[operands.active], *masks = &wave.scalars[operands.flags_in];
+    u32* to = wave.write(operands.destination);
+    for_each_group(wave, [&](std::size_t first) {
+        const u32 active = *actives++, mask = *masks++;
+#pragma GCC unroll 8
+        for (unsigned at = 0; at < simd::group; at += simd::width) {
+            const simd::Vector chosen = simd::select(mask, at, simd::load(when_set + first + at),
+                                                     simd::load(when_clear + first + at));
+            simd::store(to + first + at, simd::select(active, at, chosen, simd::load(to + first + at)));
+        }
+    });
+    return StepWith<LaneOperands>::go_on(wave, step);
+}
+
 // The variant is the width.
 void translate_swap(Translator& t, const Definition& definition) {
     Field fields[2];
@@ -53,8 +71,10 @@ void translate_swap(Translator& t, const Definition& definition) {
 void define_moves(InstructionSet& set) {
     set.vector("v_mov_b32 v_accvgpr_read_b32 v_accvgpr_write_b32 v_accvgpr_mov_b32", [](u32 a) { return a; });
     set.vector("v_mov_b16", [](u16 a) { return a; });
-    set.vector("v_mov_b64", [](u64 a) { return a; });
-    set.vector("v_cndmask_b32", [](u32 a, u32 b, bool second) { return second ? b : a; });
+    set.vector("v_mov_b64", [](Words<u64> a) { return a; });
+    constexpr ValueType word = Encoding<u32>::type;
+    set.custom("v_cndmask_b32", translate_vector).operation = {
+        run_select, {word, false, 3, {word, word, Encoding<bool>::type}}};
     set.vector("v_cndmask_b16", [](u16 a, u16 b, bool second) { return second ? b : a; });
     set.custom("v_swap_b32", translate_swap, 32);
     set.custom("v_swap_b16", translate_swap, 16);

@@ -36,9 +36,11 @@ struct Program::Store {
     std::set<std::string> texts;
 };
 
-Program::Program(const InstructionSet& instruction_set, Disassembler& disassembler, unsigned wave_size)
+Program::Program(const InstructionSet& instruction_set, Disassembler& disassembler, Observer* observer,
+                 unsigned wave_size)
     : instruction_set_(instruction_set),
       disassembler_(disassembler),
+      observer_(observer),
       wave_size_(wave_size),
       store_(std::make_unique<Store>()) {}
 

@@ -19,10 +19,11 @@ struct Entry {
 
 class Program {
   public:
-    Program(const InstructionSet&, Disassembler&, unsigned wave_size);
+    Program(const InstructionSet&, Disassembler&, Observer*, unsigned wave_size);
     ~Program();
 
     const InstructionSet& instruction_set() const { return instruction_set_; }
+    Observer* observer() const { return observer_; }
     unsigned wave_size() const { return wave_size_; }
 
     // Null if no instruction of loaded code starts at `pc`.
@@ -49,6 +50,7 @@ class Program {
 
     const InstructionSet& instruction_set_;
     Disassembler& disassembler_;
+    Observer* observer_;
     unsigned wave_size_;
     std::unique_ptr<Store> store_;
     std::array<std::atomic<const Entry*>, 4096> recent_{};

@@ -27,7 +27,10 @@ class DefaultFloatEnvironment {
         std::fegetenv(&saved_);
         std::fesetenv(FE_DFL_ENV);
     }
-    ~DefaultFloatEnvironment() { std::fesetenv(&saved_); }
+    ~DefaultFloatEnvironment() {
+        std::fesetenv(&saved_);
+        simd::rest_vector_unit();
+    }
 
   private:
     std::fenv_t saved_;

@@ -28,7 +28,7 @@ inline constexpr unsigned width = 4;
 #endif
 
 // The compilers' builtins stand in for <immintrin.h>, which takes a second to compile in every file.
-using Vector = i32 __attribute__((vector_size(4 * width), may_alias));
+using Vector = i32 __attribute__((vector_size(4 * width), aligned(1), may_alias));
 
 alignas(64) inline constexpr std::array<u32, group> lane_bit = [] {
     std::array<u32, group> bits{};
@@ -36,8 +36,8 @@ alignas(64) inline constexpr std::array<u32, group> lane_bit = [] {
     return bits;
 }();
 
-GFXSIM_INLINE Vector load(const u32* lanes) { return *reinterpret_cast<const Vector*>(lanes); }
-GFXSIM_INLINE void store(u32* lanes, Vector value) { *reinterpret_cast<Vector*>(lanes) = value; }
+GFXSIM_INLINE Vector load(const void* lanes) { return *static_cast<const Vector*>(lanes); }
+GFXSIM_INLINE void store(void* lanes, Vector value) { *static_cast<Vector*>(lanes) = value; }
 
 // `chosen` in the lanes whose bit, counted from `first`, is set in `mask`, and `other` in the rest.
 GFXSIM_INLINE Vector select(u32 mask, unsigned first, Vector chosen, Vector other) {
@@ -63,10 +63,12 @@ GFXSIM_INLINE u32 signs(Vector value) {
 #endif
 }
 
-GFXSIM_INLINE void store_where(u32 mask, u32* to, const u32* from) {
+GFXSIM_INLINE void store_where(u32 mask, void* to, const void* from) {
 #pragma GCC unroll 8
-    for (unsigned at = 0; at < group; at += width)
-        store(to + at, select(mask, at, load(from + at), load(to + at)));
+    for (unsigned at = 0; at < group; at += width) {
+        void* target = static_cast<std::byte*>(to) + 4 * at;
+        store(target, select(mask, at, load(static_cast<const std::byte*>(from) + 4 * at), load(target)));
+    }
 }
 
 // The mask of a group whose lanes are each all ones or zero.
@@ -88,54 +90,34 @@ GFXSIM_INLINE void expand(u32 mask, u32* flags) {
     for (unsigned at = 0; at < group; at += width) store(flags + at, select(mask, at, ~Vector{}, Vector{}));
 }
 
-// Gives each lane of a group the value that `row` has in the lane that `sources` names, modulo `size`.
-GFXSIM_INLINE void permute(const u32* row, unsigned size, const u32* sources, u32* to) {
+// Gives each lane of a group the one of `size` words that `sources` names, modulo `size`: 32 or 64.
+GFXSIM_INLINE void permute(const void* words, unsigned size, const u32* sources, u32* to) {
+    const std::byte* bytes = static_cast<const std::byte*>(words);
 #if defined(GFXSIM_AVX512)
-    const auto pick = [](const u32* from, Vector lanes) {
+    const auto pick = [](const std::byte* from, Vector lanes) {
 #if defined(__clang__)
-        return __builtin_ia32_vpermi2vard512(load(from), lanes, load(from + width));
+        return __builtin_ia32_vpermi2vard512(load(from), lanes, load(from + sizeof(Vector)));
 #else
-        return __builtin_shuffle(load(from), load(from + width), lanes);
+        return __builtin_shuffle(load(from), load(from + sizeof(Vector)), lanes);
 #endif
     };
 #pragma GCC unroll 2
     for (unsigned at = 0; at < group; at += width) {
         const Vector lanes = load(sources + at);
-        store(to + at, (lanes & i32(group)) != 0 ? pick(row + size - group, lanes) : pick(row, lanes));
-    }
-#else
-    for (unsigned lane = 0; lane < group; ++lane) to[lane] = row[sources[lane] & (size - 1)];
-#endif
-}
-
-// Reads the word at `base` plus its offset into each lane that is set in a mask.
-GFXSIM_INLINE void gather(u32 mask, const std::byte* base, const u32* offsets, u32* to) {
-#if defined(GFXSIM_AVX512)
-#pragma GCC unroll 2
-    for (unsigned at = 0; at < group; at += width) {
         store(to + at,
-              __builtin_ia32_gathersiv16si(load(to + at), base, load(offsets + at), u16(mask >> at), 1));
+              (lanes & i32(group)) != 0 ? pick(bytes + 4 * (size - group), lanes) : pick(bytes, lanes));
     }
 #else
-    for (; mask; mask &= mask - 1) {
-        const int lane = std::countr_zero(mask);
-        std::memcpy(to + lane, base + offsets[lane], 4);
-    }
+    for (unsigned lane = 0; lane < group; ++lane)
+        std::memcpy(to + lane, bytes + 4 * (sources[lane] & (size - 1)), 4);
 #endif
 }
 
-// The reverse. Where lanes collide, the highest wins.
-GFXSIM_INLINE void scatter(u32 mask, std::byte* base, const u32* offsets, const u32* from) {
-#if defined(GFXSIM_AVX512)
-#pragma GCC unroll 2
-    for (unsigned at = 0; at < group; at += width) {
-        __builtin_ia32_scattersiv16si(base, u16(mask >> at), load(offsets + at), load(from + at), 1);
-    }
-#else
-    for (; mask; mask &= mask - 1) {
-        const int lane = std::countr_zero(mask);
-        std::memcpy(base + offsets[lane], from + lane, 4);
-    }
+// The machine is built without the compiler's own calls of this, which would end every step. Until it is
+// called, x86 runs code that was built for older CPUs slowly.
+GFXSIM_INLINE void rest_vector_unit() {
+#if defined(__AVX__)
+    __builtin_ia32_vzeroupper();
 #endif
 }
 

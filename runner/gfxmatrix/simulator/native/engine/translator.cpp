@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "observer.h"
 #include "program.h"
 #include "row_steps.h"
 
@@ -44,12 +45,15 @@ Translator::Translator(Program& program, Mode mode)
     steps_.reserve(2048);
 }
 
+Translator::~Translator() = default;
+
 void Translator::translate(const Site& site) {
     site_ = &site;
     temporaries_ = 0;
     overwritten_ = saved_ = {};
     uses_.clear();
-    const std::size_t start = steps_.size();
+    accesses_.clear();
+    const std::size_t start = effects_start_ = steps_.size();
     try {
         const std::string_view text = site.text;
         if (text.empty()) throw Unsupported("bytes that the disassembler does not know");
@@ -61,6 +65,7 @@ void Translator::translate(const Site& site) {
             parsed_[1].parse(text.substr(separator + 2));
             translate_dual(parsed_[0], parsed_[1]);
         }
+        if (program_.observer()) instrument(separator == text.npos ? 1 : 2);
     } catch (const Unsupported& lack) {
         steps_.resize(start);
         const std::string* message = program_.keep("the simulator lacks " + std::string(lack.what()));
@@ -90,6 +95,16 @@ void Translator::translate_one(Instruction& instruction) {
     if (!modifiers().empty())
         throw Unsupported("the modifier " + std::string(modifiers().first_name()) + " here");
 }
+
+// Steps can be moved, since none holds its own address or another's.
+void Translator::instrument(std::size_t parts) {
+    const std::size_t end = steps_.size();
+    const std::vector<RegisterUse> uses = uses_;  // The observer may resolve operands too.
+    program_.observer()->instrument(*this, {{parsed_, parts}, uses, accesses_});
+    std::rotate(steps_.begin() + effects_start_, steps_.begin() + end, steps_.end());
+}
+
+void Translator::note(const Access& access) { accesses_.push_back(access); }
 
 void* Translator::reserve(std::size_t bytes) {
     const std::size_t start = steps_.size();

@@ -35,9 +35,12 @@ struct RegisterUse {
     u16 first, count;
 };
 
+struct Access;
+
 class Translator {
   public:
     Translator(Program&, Mode);
+    ~Translator();
 
     Family family() const { return family_; }
     unsigned wave_size() const { return wave_size_; }
@@ -76,6 +79,9 @@ class Translator {
     Rows after(Rows first, unsigned rows) const { return first.after(rows, wave_size_); }
     Rows vector_register(unsigned index) const;
     void note(RegisterUse use) { uses_.push_back(use); }  // For registers that no operand names.
+    void note(const Access&);
+    // What has been emitted so far only waits, and an observer's steps belong behind it.
+    void begin_effects() { effects_start_ = steps_.size(); }
 
     // No wave passes from this instruction to the next one.
     void end_run() { run_ended_ = true; }
@@ -86,6 +92,7 @@ class Translator {
     void translate(const Site&);
     void translate_dual(Instruction& x, Instruction& y);
     void translate_one(Instruction&);
+    void instrument(std::size_t parts);
     void* reserve(std::size_t bytes);
 
     Program& program_;
@@ -96,7 +103,9 @@ class Translator {
     Instruction* instruction_ = nullptr;
     Instruction parsed_[2];
     std::vector<u64> steps_;
+    std::size_t effects_start_ = 0;
     std::vector<RegisterUse> uses_;
+    std::vector<Access> accesses_;
     Rows overwritten_, saved_;  // A register that the first of a dual pair writes, and its old value.
     unsigned temporaries_ = 0;
     bool run_ended_ = false;

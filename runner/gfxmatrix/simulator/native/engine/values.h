@@ -35,6 +35,12 @@ struct Pair {
     T low, high;
 };
 
+// A u64 or an i64 as its two registers. On vectors, work on these is often quicker than joining them.
+template <class T>
+struct Words {
+    u32 low, high;
+};
+
 // A source of the mix instructions: an f32, or either f16 half widened, as op_sel_hi and op_sel choose.
 struct Mixed {
     f32 value;
@@ -133,6 +139,14 @@ struct Encoding<Pair<T>> {
         return Element::low(pair.low) | (sizeof(T) == 2 ? Element::low(pair.high) << 16 : 0);
     }
     GFXSIM_INLINE static u32 high(Pair<T> pair) { return Element::low(pair.high); }
+};
+
+template <class T>
+struct Encoding<Words<T>> {
+    static constexpr ValueType type = Encoding<T>::type;
+    GFXSIM_INLINE static Words<T> decode(u32 low, u32 high) { return {low, high}; }
+    GFXSIM_INLINE static u32 low(Words<T> words) { return words.low; }
+    GFXSIM_INLINE static u32 high(Words<T> words) { return words.high; }
 };
 
 template <class T>

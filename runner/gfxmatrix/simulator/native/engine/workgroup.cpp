@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "control.h"
+#include "observer.h"
 
 namespace gfxsim {
 namespace {
@@ -109,6 +110,7 @@ void Workgroup::start(Launch& launch, u64 its_number) {
     for (u32 index = 1; seed_ && index < wave_count; ++index) {
         std::swap(waves_[index], waves_[scrambled(seed_, number * wave_count + index) % (index + 1)]);
     }
+    if (Observer* observer = launch.program.observer()) observer->started(*this);
 }
 
 void Workgroup::provide_memory(u32 lds_bytes, std::size_t scratch_bytes) {
@@ -139,7 +141,9 @@ void Workgroup::run(Wave& wave, i64 slice) {
     }
     instructions += u64(instructions_of(wave) - before) + (wave.state == State::ended);
     clock = ticks(wave, *wave.site);
-    if (wave.state == State::ended) barrier.leave(wave);
+    if (wave.state != State::ended) return;
+    barrier.leave(wave);
+    if (Observer* observer = wave.program->observer(); observer && has_ended()) observer->ended(*this);
 }
 
 bool Workgroup::can_run(const Wave& wave) const {

@@ -80,6 +80,7 @@ struct Workgroup {
     bool has_ended() const { return barrier.members() == 0; }
     bool only_waits() const;
     void describe(std::vector<WaveStatus>&) const;
+    Dim3 id() const { return id_; }
 
     u64 number = 0;  // In the grid's order.
     Barrier barrier;

@@ -1,5 +1,7 @@
 #include "access.h"
 
+#include <algorithm>
+
 #include "../control.h"
 #include "address_space.h"
 
@@ -68,6 +70,9 @@ Location Access::locate(const Wave& wave, unsigned lane, unsigned skipped) const
             if (lane_high == shared_aperture) return {Space::lds, u32(lane_low + offset + skipped)};
             if (lane_high == private_aperture) return {Space::scratch, u32(lane_low + offset + skipped)};
             break;
+        case Segment::scalar:
+            return {Space::global,
+                    (wave.read64(base) + wave.scalars[descriptor] + i64(offset)) & -std::min<u64>(bytes, 4)};
         case Segment::global:
             break;
     }
@@ -169,15 +174,16 @@ Access decode_access(Translator& t, Segment segment, Access::Kind kind, unsigned
     }
 
     // A store needs no turn: whoever may look at it waits for theirs.
-    const bool is_coherent = take_cache_policy(t.modifiers());
+    access.is_coherent = take_cache_policy(t.modifiers());
     const bool is_shared = segment != Segment::ds && segment != Segment::scratch;
-    if (is_shared && (kind == Access::Kind::atomic || (kind == Access::Kind::load && is_coherent)))
+    if (is_shared && (kind == Access::Kind::atomic || (kind == Access::Kind::load && access.is_coherent)))
         emit_wait_for_turn(t);
     return access;
 }
 
 void define_memory(InstructionSet& set) {
     define_loads_and_stores(set);
+    define_typed_buffers(set);
     define_atomics(set);
     define_scalar_loads(set);
 }

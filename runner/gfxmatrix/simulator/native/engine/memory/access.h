@@ -19,7 +19,7 @@ struct Location {
 };
 
 // The prefix of an instruction's name.
-enum class Segment : u8 { global, flat, scratch, buffer, ds };
+enum class Segment : u8 { global, flat, scratch, buffer, ds, scalar };
 
 struct Access {
     enum class Kind : u8 { load, store, atomic };
@@ -35,7 +35,8 @@ struct Access {
     Kind kind;
     u8 bytes;
     ScalarRegister descriptor;  // Of a buffer,
-    bool is_indexed;            // and whether `high` counts.
+    bool is_indexed;   // and whether `high` counts. A scalar load has the register of its offset there.
+    bool is_coherent;  // It asks for, or shows its store to, other workgroups.
 
     // Where a lane's bytes from `skipped` on are. Only a buffer's words can lie apart.
     Location locate(const Wave&, unsigned lane, unsigned skipped = 0) const;
@@ -105,6 +106,7 @@ void emit_load(Translator&, const Access&, bool sign_extend);
 void emit_store(Translator&, const Access&);
 
 void define_loads_and_stores(InstructionSet&);
+void define_typed_buffers(InstructionSet&);
 void define_atomics(InstructionSet&);
 void define_scalar_loads(InstructionSet&);
 

@@ -188,6 +188,7 @@ void translate_atomic(Translator& t, const Definition& definition) {
     // Before gfx11 renamed it, LDS took the value to compare with first.
     if (t.instruction().name.starts_with("ds_cmpst_")) std::swap(step.access.data, step.second);
     if (t.family() <= Family::gfx90a && !is_ds && atomic.names == "add_f32") step.update = add_f32_flushing;
+    t.note(step.access);
     t.emit(step);
 }
 

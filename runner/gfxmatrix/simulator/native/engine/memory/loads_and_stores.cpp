@@ -45,6 +45,32 @@ constexpr Shape shapes[] = {
      high_half},
 };
 
+// The lanes' values go to LDS at m0, side by side, and to no register.
+void translate_load_to_lds(Translator& t, Segment segment, const Shape& shape) {
+    Access load = decode_access(t, segment, Kind::load, shape.bytes, 0, 0);
+    load.data = t.temporary(4);
+    emit_load(t, load, shape.sign_extend);
+
+    const Rows addresses = t.temporary(1);
+    t.emit([addresses, stride = shape.bytes > 4 ? 16u : 4u](Wave& wave) {
+        compute_row(wave, wave.write(addresses),
+                    [&](std::size_t lane) { return wave.scalars[sgpr::m0] + u32(lane) * stride; });
+    });
+    emit_store(t, {load.site,
+                   {},
+                   addresses,
+                   t.constant(0),
+                   load.offset,
+                   0,
+                   load.data,
+                   Segment::ds,
+                   Kind::store,
+                   std::max<u8>(shape.bytes, 4),
+                   0,
+                   false,
+                   false});
+}
+
 void translate_load(Translator& t, Segment segment, const Shape& shape) {
     Access access = decode_access(t, segment, Kind::load, shape.bytes, 1, 0);
     const Rows destination = t.vector_destination(t.operand(0));
@@ -65,6 +91,8 @@ void translate_store(Translator& t, Segment segment, const Shape& shape) {
 void translate_transfer(Translator& t, const Definition& definition) {
     const auto variant = std::bit_cast<MemoryVariant>(definition.variant);
     const Shape& shape = shapes[variant.row];
+    if (variant.option || t.modifiers().take_flag("lds"))
+        return translate_load_to_lds(t, variant.segment, shape);
     (shape.kind == Kind::load ? translate_load : translate_store)(t, variant.segment, shape);
 }
 
@@ -110,6 +138,11 @@ void define_loads_and_stores(InstructionSet& set) {
                 with_affixes(prefix, segment == Segment::ds ? shapes[row].ds_names : shapes[row].names),
                 translate_transfer, std::bit_cast<u32>(MemoryVariant{segment, row}));
         }
+    }
+    for (u8 row = 0; shapes[row].field.bits == 32; ++row) {
+        const std::string_view names = shapes[row].names;
+        set.custom(with_affixes("global_load_lds", names.substr(names.rfind('_'))), translate_transfer,
+                   std::bit_cast<u32>(MemoryVariant{Segment::global, row, true}));
     }
     define_two_addresses<4>(set, "_b32");
     define_two_addresses<8>(set, "_b64");

@@ -39,7 +39,8 @@ struct ScalarLoad {
     }
 };
 
-ScalarLoad decode_scalar_load(Translator& t) {
+// `segment` and `bytes` only describe the load to an observer.
+ScalarLoad decode_scalar_load(Translator& t, Segment segment, u8 bytes) {
     const ScalarSource offset = t.scalar_source(t.operand(2), Encoding<u32>::type);
     const ScalarLoad load{&t.site(),
                           i32(offset.constant + t.modifiers().take_number("offset").value_or(0)),
@@ -47,13 +48,27 @@ ScalarLoad decode_scalar_load(Translator& t) {
                           t.scalar_source(t.operand(1), Encoding<u64>::type).index,
                           offset.index,
                           t.scalar_destination(t.operand(0))};
-    if (take_cache_policy(t.modifiers())) emit_wait_for_turn(t);
+    const bool is_coherent = take_cache_policy(t.modifiers()), is_buffer = segment == Segment::buffer;
+    if (is_coherent) emit_wait_for_turn(t);
+    t.note(Access{load.site,
+                  {.index = is_buffer ? load.scalar_offset : load.base},
+                  t.constant(0),
+                  t.constant(0),
+                  load.offset,
+                  0,
+                  {},
+                  segment,
+                  Access::Kind::load,
+                  bytes,
+                  is_buffer ? load.base : load.scalar_offset,
+                  false,
+                  is_coherent});
     return load;
 }
 
 template <class Part, unsigned count>
 void translate_load(Translator& t, const Definition&) {
-    t.emit([load = decode_scalar_load(t)](Wave& wave) {
+    t.emit([load = decode_scalar_load(t, Segment::scalar, sizeof(Part) * count)](Wave& wave) {
         const Address address = wave.pair(load.base) + wave.scalars[load.scalar_offset] + i64(load.offset);
         u32* to = &wave.scalars[load.destination];
         load.read<sizeof(Part) * count>(wave, address, to);
@@ -64,7 +79,7 @@ void translate_load(Translator& t, const Definition&) {
 // Each word beyond the buffer's records reads as zero.
 template <class Part, unsigned count>
 void translate_buffer_load(Translator& t, const Definition&) {
-    t.emit([load = decode_scalar_load(t)](Wave& wave) {
+    t.emit([load = decode_scalar_load(t, Segment::buffer, sizeof(Part) * count)](Wave& wave) {
         const BufferDescriptor buffer(wave, load.base);
         const u64 start = u64(wave.scalars[load.scalar_offset]) + u32(load.offset);
         for (unsigned part = 0; part < count; ++part) {

@@ -10,6 +10,13 @@ namespace {
 
 using simd::group;
 
+template <class Visit>
+GFXSIM_INLINE void for_lanes(u32 mask, Visit visit) {
+    if (mask != ~0u) return for_each_lane(mask, visit);
+#pragma GCC unroll 8
+    for (unsigned lane = 0; lane < group; ++lane) visit(lane);
+}
+
 // What a lane moves: `count` of `Part`, each in its own register.
 template <class Part, unsigned count, bool stores>
 struct Transfer {
@@ -18,6 +25,7 @@ struct Transfer {
 
     // Between registers and the group's elements laid end to end.
     GFXSIM_INLINE static void unpack(const std::byte* elements, u32 mask, u32* data, std::size_t size) {
+        if constexpr (bytes == 4) return simd::store_where(mask, data, elements);
         alignas(64) u32 rows[count][group];
         for (unsigned lane = 0; lane < group; ++lane) {
 #pragma GCC unroll 4
@@ -30,6 +38,7 @@ struct Transfer {
     }
     GFXSIM_INLINE static void pack(std::byte* __restrict elements, const u32* __restrict data,
                                    std::size_t size) {
+        if constexpr (bytes == 4) return simd::store_where(~0u, elements, data);
         for (unsigned lane = 0; lane < group; ++lane) {
 #pragma GCC unroll 4
             for (unsigned part = 0; part < count; ++part) {
@@ -39,31 +48,50 @@ struct Transfer {
         }
     }
 
-    // The offsets of the lanes in `mask` have been checked.
-    GFXSIM_INLINE static void move(std::byte* memory, const u32* offsets, u32 mask, u32* data,
+    // A load whose lanes all read from the 64 words that start at the first lane's is one permute.
+    GFXSIM_INLINE static bool load_nearby(const std::byte* memory, u32 extent, const u32* offsets, u32 mask,
+                                          u32* data) {
+        constexpr u32 words = 64, span = 4 * words;
+        const u32 start = std::min(offsets[std::countr_zero(mask)] & ~3u, (extent & ~3u) - span);
+        alignas(64) u32 indices[group], values[group];
+        const u32 far = simd::mask_where([&](unsigned lane) {
+            indices[lane] = (offsets[lane] - start) / 4;
+            return ((offsets[lane] - start) & ~(span - bytes)) != 0;
+        });
+        if (far & mask || extent < span) return false;
+        simd::permute(memory + start, words, indices, values);
+        for (unsigned lane = 0; lane < group; ++lane)
+            values[lane] = u32(Part(values[lane] >> (bytes == 4 ? 0 : offsets[lane] % 4 * 8)));
+        simd::store_where(mask, data, values);
+        return true;
+    }
+
+    // The offsets of the lanes in `mask` have been checked against `extent`.
+    GFXSIM_INLINE static void move(std::byte* memory, u32 extent, const u32* offsets, u32 mask, u32* data,
                                    std::size_t size) {
         const u32 start = offsets[0];
         if (mask == ~0u &&
             !simd::mask_where([&](unsigned lane) { return offsets[lane] != start + lane * bytes; })) {
             return stores ? pack(memory + start, data, size) : unpack(memory + start, mask, data, size);
         }
-        if constexpr (bytes == 4) {
-            return stores ? simd::scatter(mask, memory, offsets, data)
-                          : simd::gather(mask, memory, offsets, data);
-        }
-        alignas(64) std::byte elements[group * bytes];
-        if (stores) pack(elements, data, size);
-        const auto move_lane = [&](unsigned lane) {
-            std::byte *far = memory + offsets[lane], *near = elements + lane * bytes;
-            std::memcpy(stores ? far : near, stores ? near : far, bytes);
-        };
-        if (mask == ~0u) {
-#pragma GCC unroll 8
-            for (unsigned lane = 0; lane < group; ++lane) move_lane(lane);
+        if constexpr (count == 1) {
+            if (!stores && load_nearby(memory, extent, offsets, mask, data)) return;
+            // The host's own gathers and scatters are no quicker than this.
+            for_lanes(mask, [&](unsigned lane) {
+                Unaligned& far = *reinterpret_cast<Unaligned*>(memory + offsets[lane]);
+                u32 value = stores ? data[lane] : u32(far);
+                asm("" : "+r"(value));
+                stores ? void(far = Part(value)) : void(data[lane] = value);
+            });
         } else {
-            for_each_lane(mask, move_lane);
+            alignas(64) std::byte elements[group * bytes];
+            if (stores) pack(elements, data, size);
+            for_lanes(mask, [&](unsigned lane) {
+                std::byte *far = memory + offsets[lane], *near = elements + lane * bytes;
+                std::memcpy(stores ? far : near, stores ? near : far, bytes);
+            });
+            if (!stores) unpack(elements, mask, data, size);
         }
-        if (!stores) unpack(elements, mask, data, size);
     }
 
     [[gnu::noinline]] static void lane_by_lane(Wave& wave, const Access& access, std::size_t first,
@@ -83,13 +111,13 @@ struct Transfer {
                                         u64 origin, std::byte* memory, u32 extent) {
         const u32 *low = wave.read(access.low) + first, *high = wave.read(access.high) + first;
         alignas(64) u32 offsets[group];
-        const u32 outside = simd::mask_where([&](unsigned lane) {
+        const u32 outside = simd::mask_where([=, &offsets](std::size_t lane) {
             offsets[lane] = low[lane] - u32(origin);
             return (offsets[lane] > extent - bytes) |
                    (high[lane] - (low[lane] < u32(origin)) != u32(origin >> 32));
         });
         if (outside & mask || extent < bytes) return false;
-        move(memory, offsets, mask, wave.write(access.data) + first, wave.size);
+        move(memory, extent, offsets, mask, wave.write(access.data) + first, wave.size);
         return true;
     }
 
@@ -176,7 +204,7 @@ struct Transfer {
             return offsets[lane] > wave.lds_bytes - bytes;
         });
         if (outside & mask || wave.lds_bytes < bytes) return false;
-        move(wave.lds, offsets, mask, wave.write(access.data) + first, wave.size);
+        move(wave.lds, wave.lds_bytes, offsets, mask, wave.write(access.data) + first, wave.size);
         return true;
     }
 
@@ -198,6 +226,7 @@ struct Transfer {
     }
 
     static void emit(Translator& t, const Access& access) {
+        t.note(access);
         t.emit(access.segment == Segment::ds ? run<true> : run<false>, access);
     }
 };

@@ -1,0 +1,27 @@
+// A tool that watches kernels run, such as a sanitizer. It adds steps of its own while code is translated, so
+// code that is not watched has no trace of it. With an observer, all waves run on the caller's thread.
+#pragma once
+
+#include <span>
+
+#include "memory/access.h"
+
+namespace gfxsim {
+
+// What translation found out about one instruction.
+struct Effects {
+    std::span<const Instruction> parts;  // Two for dual issue. Barriers, fences and waits are told by name.
+    std::span<const RegisterUse> registers;
+    std::span<const Access> accesses;  // A step may keep a copy, and ask it to locate each active lane.
+};
+
+class Observer {
+  public:
+    virtual ~Observer() = default;
+    // The steps that this emits run just before the instruction takes effect, and after any wait for a turn.
+    virtual void instrument(Translator&, const Effects&) = 0;
+    virtual void started(Workgroup&) = 0;
+    virtual void ended(Workgroup&) = 0;
+};
+
+}  // namespace gfxsim
