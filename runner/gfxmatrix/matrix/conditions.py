@@ -12,7 +12,7 @@ from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.errors import ConfigError, suggest
 from gfxmatrix.matrix.archs import Arch, parse_arch
-from gfxmatrix.matrix.dtypes import DTYPES, parse_dtype
+from gfxmatrix.matrix.dtypes import CELL_DTYPES, parse_dtype
 from gfxmatrix.matrix.globs import glob_matches, id_matches, is_glob
 from gfxmatrix.matrix.toolchains import parse_toolchain
 from gfxmatrix.matrix.versions import Version, VersionRange
@@ -137,8 +137,8 @@ def _check(key: str, wanted: str, choices: Mapping[str, Collection[str]]) -> _Ch
 
 
 def _glob_check(key: str, glob: str) -> _Check:
-    if key == "dtype" and not any(glob_matches(glob, name) for name in DTYPES):
-        raise ValueError(f"{glob!r} matches none of the dtypes: {', '.join(DTYPES)}.")
+    if key == "dtype" and not any(glob_matches(glob, name) for name in CELL_DTYPES):
+        raise ValueError(f"{glob!r} matches none of the dtypes: {', '.join(CELL_DTYPES)}.")
     # As in a cell's name, rocm6.4 is also rocm64, and sm_90 is sm90.
     dropped = {"toolchain": ".", "arch": "_"}.get(key, "")
     return lambda found: any(glob_matches(glob, each.lower()) for each in (found, found.replace(dropped, "")))

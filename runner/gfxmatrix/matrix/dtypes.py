@@ -11,6 +11,7 @@ class Kind(Enum):
     FLOAT = auto()
     COMPLEX = auto()
     INTEGER = auto()
+    MIXED = auto()
 
 
 class Tolerance(NamedTuple):
@@ -106,13 +107,18 @@ DTYPES = {
     )
 }
 BY_SPELLING = {name: dtype for dtype in DTYPES.values() for name in (dtype.name, *dtype.aliases)}
+# No type of values: its cell takes the tests whose dtype no cell has.
+OTHER = DType("other", "other", (), Kind.MIXED, _EXACT, "")
+CELL_DTYPES = {**DTYPES, OTHER.name: OTHER}
 _WIDTH_UNSAID = {"int": "int32", "long": "int64"}
 
 
 def parse_dtype(text: str) -> DType:
     spelling = text.strip().lower().removeprefix("torch.").removeprefix("numpy.").removeprefix("np.")
+    if spelling == OTHER.name:
+        return OTHER
     if spelling not in BY_SPELLING:
         meant = _WIDTH_UNSAID.get(spelling) or next(iter(get_close_matches(spelling, BY_SPELLING, 1)), "")
-        advice = f"Did you mean {meant!r}?" if meant else f"Choose from: {', '.join(DTYPES)}."
+        advice = f"Did you mean {meant!r}?" if meant else f"Choose from: {', '.join(CELL_DTYPES)}."
         raise ValueError(f"unknown dtype {text!r}. {advice}")
     return BY_SPELLING[spelling]

@@ -8,13 +8,13 @@ from pathlib import Path
 from gfxmatrix.contract import wire
 from gfxmatrix.contract.description import CellDescription, Description
 from gfxmatrix.contract.variables import CELL_VARIABLE
-from gfxmatrix.matrix.dtypes import DTYPES, DType
+from gfxmatrix.matrix.dtypes import CELL_DTYPES, DType
 
 
 class RunningCell(CellDescription):
     @property
     def dtype(self) -> DType:
-        return DTYPES[self.dtype_name]
+        return CELL_DTYPES[self.dtype_name]
 
 
 @cache

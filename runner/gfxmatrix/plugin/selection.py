@@ -10,6 +10,7 @@ import pytest
 from gfxmatrix.contract.decisions import NO_NEEDS, RUN, Action, Decision
 from gfxmatrix.contract.description import Selection
 from gfxmatrix.errors import ConfigError
+from gfxmatrix.matrix.dtypes import OTHER
 from gfxmatrix.matrix.globs import id_matches
 from gfxmatrix.matrix.rules import Rule, deciding_rule
 from gfxmatrix.plugin.cell import RunningCell
@@ -101,10 +102,14 @@ class Selector:
                 if marked.isdisjoint(selection.matrix_dtypes):
                     return Decision(Action.UNCOVERED, " or ".join(sorted(marked)), mark.name)
                 return Decision(Action.DESELECT, f"not marked for {dtype}", mark.name)
+        if dtype == OTHER.name and _takes_dtype(item):
+            return Decision(Action.DESELECT, "takes a dtype, which this cell has not", "gfx_dtypes")
         if selection.split_dtypes is None or _follows_cell(item, marks):
             return None
         own = dtype_of(item)
         home = own or next(iter(selection.split_dtypes), dtype)
+        if home not in selection.matrix_dtypes and OTHER.name in selection.arch_dtypes:
+            home = OTHER.name
         if home == dtype:
             return None
         if home in selection.arch_dtypes:
@@ -132,6 +137,8 @@ class Selector:
 
 def _follows_cell(item: pytest.Item, marks: list[pytest.Mark]) -> bool:
     """Such a test takes its dtype from the cell, so it belongs to every one."""
-    return "gfx_dtype" in getattr(item, "fixturenames", ()) or any(
-        mark.name == "gfx_dtypes" for mark in marks
-    )
+    return _takes_dtype(item) or any(mark.name == "gfx_dtypes" for mark in marks)
+
+
+def _takes_dtype(item: pytest.Item) -> bool:
+    return "gfx_dtype" in getattr(item, "fixturenames", ())

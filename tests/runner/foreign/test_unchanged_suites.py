@@ -102,6 +102,17 @@ def test_split_by_pytests_parameters(tmp_path):
     assert done.stdout.count("2 of its tests have a dtype that no cell has") == 1
 
 
+def test_the_other_cell_takes_the_dtypes_that_no_cell_has(tmp_path):
+    tests = f"{PARAMETRIZED}\ndef test_of_the_cell(gfx_dtype):\n    assert gfx_dtype.numpy.itemsize\n"
+    suite = '[suites.unit]\npytest = ["."]\nsplit_by_dtype = true'
+    write_matrix(tmp_path, suite, dtypes=["fp32", "other"], files={"test_a.py": tests})
+    done, results = run_cells(tmp_path)
+    assert names(results["host-cpu-fp32"]) == ["test_no_dtype", "test_of_the_cell", "test_sum[float32]"]
+    assert len(taken := names(results["host-cpu-other"])) == 4
+    assert "test_sum[bfloat16]" in taken
+    assert (done.returncode, [each["problems"] for each in results.values()]) == (0, [[], []])
+
+
 def test_tests_with_no_dtype_move_on_when_the_first_cell_skips_the_suite(tmp_path):
     rule = '[[rules]]\nmatch = { dtype = "fp32" }\naction = "skip"\nreason = "not today"'
     _, results = split(tmp_path, 'pytest = ["."]', rule, files={"test_a.py": PARAMETRIZED})
