@@ -24,6 +24,8 @@ class CellDescription:
     axes: Mapping[str, str]
     root: Path
     build_dir: Path | None
+    toolchain_root: Path | None
+    """None also where the toolchain is the system's own, in /usr."""
     library: Path | None
     exit_timeout: float
     facts: Mapping[str, str]

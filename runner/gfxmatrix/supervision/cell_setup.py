@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from gfxmatrix.backends.protocol import Start
 from gfxmatrix.contract import wire
@@ -104,6 +105,7 @@ class CellSetup:
 
     def _description(self, suite: str | None) -> CellDescription:
         plan, cell = self.built.plan, self.built.plan.cell
+        root = plan.installed.root if plan.installed else None
         return CellDescription(
             name=cell.name,
             toolchain=cell.toolchain.name,
@@ -117,6 +119,7 @@ class CellSetup:
             axes=dict(cell.axes),
             root=self.matrix.root,
             build_dir=self.built.build_dir,
+            toolchain_root=root if root != Path("/usr") else None,
             library=self.built.library,
             exit_timeout=self.exit_timeout,
             facts=self.facts(suite),

@@ -44,7 +44,7 @@ def _programs(root: Path, pattern: str) -> list[Path]:
 
 
 def _label(root: Path, program: Path) -> str:
-    for base in (cell_of_suite().build_dir, root):
+    for base in (cell_of_suite().build_dir, cell_of_suite().toolchain_root, root):
         if base and program.is_relative_to(base):
             return str(program.relative_to(base))
     return str(program)
