@@ -7,6 +7,7 @@ from gfxmatrix.errors import UnavailableError
 from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.matrix.toolchains import Toolchain
 from gfxmatrix.results.model import FoundToolchain
+from gfxmatrix.toolchains.additions import lacking
 from gfxmatrix.toolchains.discovery import Installed, find_toolchain
 from gfxmatrix.toolchains.environments import Interpreter, interpreter_for, torch_mismatch
 
@@ -26,8 +27,10 @@ def find_tools(matrix: Matrix, toolchain: Toolchain, *, with_interpreter: bool) 
     # First, since the toolchain may be a wheel, which exists only once its environment does.
     interpreter = interpreter_for(matrix, toolchain) if with_interpreter else None
     installed = find_toolchain(matrix, toolchain) if builds or toolchain.kind != Vendor.HOST else None
-    found = _describe(installed) if installed else None
     absent = f"{toolchain.title} not installed"
+    if installed and (packages := lacking(installed.root, settings.packages)):
+        installed, absent = None, f"{toolchain.title} lacks {', '.join(packages)}"
+    found = _describe(installed) if installed else None
     if mismatch := interpreter and torch_mismatch(interpreter, toolchain):
         if settings.python or settings.requirements or settings.index_url:
             raise UnavailableError(mismatch)

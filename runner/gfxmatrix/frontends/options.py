@@ -24,9 +24,13 @@ seed_option = click.option(
 )
 
 
-def config_path(given: Path | None) -> Path:
+def given_config(given: Path | None) -> Path | None:
     """`--config` may stand before or after the command's name."""
-    return given or click.get_current_context().find_root().params.get("config") or Path(DEFAULT_FILE)
+    return given or click.get_current_context().find_root().params.get("config")
+
+
+def config_path(given: Path | None) -> Path:
+    return given_config(given) or Path(DEFAULT_FILE)
 
 
 def pass_matrix(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -59,6 +59,7 @@ class BuildSettings(Table, frozen=True, kw_only=True):
 
 class ToolchainSettings(Table, frozen=True, kw_only=True):
     root: str | None = None
+    packages: Words = ()
     python: str | None = None
     requirements: Words = ()
     index_url: str | None = None

@@ -46,3 +46,9 @@ def _advice(typed: str) -> str:
         digits = 2 if version.startswith("1") else 1  # cuda13 is 13.0, and rocm64 is 6.4
         version = f"{version[:digits]}.{version[digits:] or 0}"
     return f"Did you mean '{'cuda' if re.search('cu|cd|nv', typed) else 'rocm'}{version}'?"
+
+
+def check_package_name(name: str) -> None:
+    """apt would take other words for options, patterns or removals."""
+    if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+]", name):
+        raise ValueError(f"{name!r} is not the name of a Debian package, such as 'libhipcub-tests'.")

@@ -7,6 +7,7 @@ from gfxmatrix.errors import ConfigError
 from gfxmatrix.matrix.fallbacks import Fallback
 from gfxmatrix.matrix.settings import FileSettings, Variables
 from gfxmatrix.matrix.tables import join_key
+from gfxmatrix.matrix.toolchains import check_package_name
 
 
 def check_values(settings: FileSettings) -> None:
@@ -17,6 +18,7 @@ def check_values(settings: FileSettings) -> None:
     _check_requirements("run", settings.run.requirements)
     for name, table in settings.toolchains.items():
         _check_requirements(join_key("toolchains", name), table.requirements)
+        _check_packages(join_key("toolchains", name), table.packages)
 
 
 def _check_variables(settings: FileSettings) -> None:
@@ -55,6 +57,14 @@ def _check_fallbacks(fallbacks: tuple[Fallback, ...]) -> None:
         if earlier.is_final or later in fallbacks[:index]:
             cause = f"{earlier!r} before it is always possible" if earlier.is_final else "it is listed twice"
             raise ConfigError(f"run.without_gpu[{index}]", f"{later!r} is never reached: {cause}. Remove it.")
+
+
+def _check_packages(table: str, packages: tuple[str, ...]) -> None:
+    for index, name in enumerate(packages):
+        try:
+            check_package_name(name)
+        except ValueError as error:
+            raise ConfigError(f"{table}.packages[{index}]", str(error)) from None
 
 
 def _check_requirements(table: str, requirements: tuple[str, ...]) -> None:

@@ -101,7 +101,7 @@ class Comparison:
         if was.image:
             command = self._container(was.image)
         elif recorded and recorded.rocm and recorded.vendor != "AMD" and not here:
-            command = shlex.join(["gfxmatrix", "toolchain", "install", wanted])
+            command = self.here.remedy or shlex.join(["gfxmatrix", "toolchain", "install", wanted])
         elif recorded:
             advice = f'install it, and name its folder in [toolchains."{wanted}"] root'
         yield Difference("toolchain", _toolchain(recorded), _toolchain(here), command, advice)

@@ -1,23 +1,28 @@
 """Add Debian packages, such as a library's tests, to a toolchain in the cache."""
 
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import msgspec
 
 from gfxmatrix.errors import UnavailableError, UsageError
+from gfxmatrix.matrix.toolchains import check_package_name
 from gfxmatrix.toolchains import debian, store
 from gfxmatrix.toolchains.relocation import relocate_addition
 
-_PACKAGE_NAME = re.compile(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+]")
-
 
 def check_names(packages: Sequence[str]) -> None:
-    """apt would take other words for options, patterns or removals."""
-    for name in packages:
-        if not _PACKAGE_NAME.fullmatch(name):
-            raise UsageError(f"{name!r} is not the name of a Debian package, such as 'libhipcub-tests'.")
+    try:
+        for name in packages:
+            check_package_name(name)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+
+
+def lacking(root: Path, packages: Sequence[str]) -> list[str]:
+    """Only the cache is known by its packages. Another installation is taken as it is."""
+    receipt = store.receipt_of(root)
+    return [name for name in dict.fromkeys(packages) if receipt and name not in receipt.package_names]
 
 
 def add_packages(

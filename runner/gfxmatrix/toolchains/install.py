@@ -9,6 +9,7 @@ from filelock import Timeout
 
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.errors import UnavailableError
+from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.matrix.toolchains import Toolchain
 from gfxmatrix.matrix.versions import Version
 from gfxmatrix.toolchains import additions, debian, store
@@ -28,10 +29,11 @@ def folder_name(toolchain: Toolchain) -> str:
     return "rocm" + ".".join(map(str, toolchain.version.release[:2]))
 
 
-def install_command(toolchain: Toolchain) -> str:
+def install_command(matrix: Matrix, toolchain: Toolchain) -> str:
     """Empty where no Debian suite is known to carry it."""
     is_carried = toolchain.kind is Vendor.ROCM and str(toolchain.version) in debian.SUITES
-    return f"gfxmatrix toolchain install {toolchain.name}" if is_carried else ""
+    options = (f"--with {name}" for name in matrix.toolchain_settings(toolchain).packages)
+    return " ".join(("gfxmatrix toolchain install", toolchain.name, *options)) if is_carried else ""
 
 
 def install_toolchain(
@@ -63,7 +65,7 @@ def install_toolchain(
                 shutil.rmtree(root, ignore_errors=True)
                 raise
             store.commit(root, receipt)
-        if missing := [name for name in dict.fromkeys(packages) if name not in receipt.package_names]:
+        if missing := additions.lacking(root, packages):
             with _private_apt(root, mirror, receipt.suites, keyring, progress) as apt:
                 _require_same_release(root, apt)
                 additions.add_packages(root, receipt, missing, apt, progress)

@@ -204,3 +204,11 @@ def test_a_simulated_job_installs_its_toolchain_and_demands_it(project):
         (["ubuntu-latest"], "toolchain", ["rocm6.4"], []),
         (["ubuntu-latest"], "toolchain", [], []),
     ]
+
+
+def test_a_job_installs_from_the_matrix_where_that_names_packages(project):
+    matrix = '[matrix]\ntoolchains = ["rocm6.4"]\narchs = ["gfx90a"]\ndtypes = ["fp32"]\n'
+    matrix += '[suites.s]\npytest = []\n[run]\nwithout_gpu = "simulate"\n[[ci.runners]]\nsimulate = true\n'
+    project.write("test_matrix.toml", f'{matrix}[toolchains."rocm6.4"]\npackages = ["librocsparse-dev"]')
+    pipeline = project.gfxmatrix("ci", "github").output
+    assert "toolchain install $JOB_INSTALL --config test_matrix.toml" in pipeline

@@ -94,6 +94,11 @@ def test_a_bad_axis(write, axis, value, key, advice):
         ("[run]\npreload = ['scikit-learn']", "run.preload[0]", "as in an import"),
         ("[build]\ncommands = [[]]", "build.commands[0]", "names no program"),
         ("[run]\nrequirements = ['-r a.txt', 'torch=2.11']", "run.requirements[1]", '"torch==2.11"'),
+        (
+            "[toolchains.'rocm6.4']\npackages = ['--purge']",
+            'toolchains."rocm6.4".packages[0]',
+            "Debian package",
+        ),
         ("[[tiers]]", "tiers", "[tiers.NAME]"),
         ("[suites.x]\npytest = []\nsplit_by_dtype = 'True'", "suites.x.split_by_dtype", "true, without"),
         ("[suites.x]\npytest = ['pytest', 'tests']", "suites.x.pytest", "only pytest's arguments"),

@@ -73,9 +73,12 @@ class Scripts:
     def test(self) -> str:
         folder = os.path.relpath(self.matrix.root, self.top)
         durations = ("" if folder == "." else f"{shlex.quote(folder)}/") + '"$JOB_DURATIONS"'
+        has_packages = any(each.packages for each in self.matrix.settings.toolchains.values())
+        config = shlex.quote(os.path.relpath(self.matrix.path, self.top))
+        packages = f" --config {config}" if has_packages else ""
         return self.after_setup(
             "# shellcheck disable=SC2086",
-            '[ -z "${JOB_INSTALL:-}" ] || gfxmatrix toolchain install $JOB_INSTALL',
+            f'[ -z "${{JOB_INSTALL:-}}" ] || gfxmatrix toolchain install $JOB_INSTALL{packages}',
             "# With exec, a cancelled job's signal reaches the runner, which then finishes its report.",
             "# shellcheck disable=SC2086",
             f"exec {self.program} run $JOB_CELLS --reports {RESULTS} \\",

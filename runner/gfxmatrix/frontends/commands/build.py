@@ -139,7 +139,9 @@ def _targets(
 
 def _native(situation: Situation, variables: Mapping[str, str]) -> BuildTarget | None:
     if not (installed := situation.tools.installed):
-        raise UnavailableError(f"{situation.cell.toolchain.title} is not installed")
+        toolchain = situation.cell.toolchain
+        packages = ", ".join(situation.matrix.toolchain_settings(toolchain).packages)
+        raise UnavailableError(f"{toolchain.title} is not installed{packages and f' with {packages}'}")
     return native_target(situation.matrix, situation.cell, installed, variables)
 
 

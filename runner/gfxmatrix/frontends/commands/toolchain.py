@@ -8,12 +8,13 @@ import click
 
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.errors import UsageError
-from gfxmatrix.frontends.options import config_option, config_path
+from gfxmatrix.frontends.options import config_option, config_path, given_config
 from gfxmatrix.matrix.load import DEFAULT_FILE, load_matrix
+from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.matrix.toolchains import Toolchain, parse_toolchain
 from gfxmatrix.toolchains import debian, store
 from gfxmatrix.toolchains.discovery import Installed, find_toolchain, installed_toolchains
-from gfxmatrix.toolchains.install import folder_name, install_toolchain
+from gfxmatrix.toolchains.install import folder_name, install_command, install_toolchain
 
 
 @click.group()
@@ -43,7 +44,8 @@ def list_(config: Path | None, as_json: bool) -> None:
 
 
 @command.command()
-@click.argument("names", nargs=-1, required=True, metavar="TOOLCHAIN...")
+@click.argument("names", nargs=-1, metavar="[TOOLCHAIN]...")
+@config_option
 @click.option(
     "--suite", "suites", multiple=True, help="Take it from this Debian suite; the last one given leads."
 )
@@ -61,19 +63,26 @@ def list_(config: Path | None, as_json: bool) -> None:
 )
 def install(
     names: tuple[str, ...],
+    config: Path | None,
     packages: tuple[str, ...],
     suites: tuple[str, ...],
     mirror: str | None,
     keyring: Path,
 ) -> None:
-    """Put Debian's build of HIP in the user's cache, to compile and simulate. Needs apt, but not root."""
-    for toolchain in _parsed(names):
+    """Put Debian's build of HIP in the user's cache, to compile and simulate. Needs apt, but not root.
+
+    With no name, every ROCm toolchain of the matrix that Debian carries. Then, and with --config, each also
+    gets the packages that the matrix names for it.
+    """
+    matrix = load_matrix(config_path(config)) if given_config(config) or not names else None
+    for toolchain in _carried(matrix) if matrix and not names else _parsed(names):
+        named = matrix.toolchain_settings(toolchain).packages if matrix else ()
         installed = install_toolchain(
             toolchain,
             mirror=mirror,
             suites=suites,
             keyring=keyring,
-            packages=packages,
+            packages=(*named, *packages),
             progress=lambda step: click.echo(f"  {step}", err=True),
         )
         click.echo(
@@ -87,6 +96,15 @@ def remove(names: tuple[str, ...]) -> None:
     """Delete what `install` put in the cache."""
     for toolchain in _parsed(names):
         click.echo(f"{toolchain.name}: removed {store.remove(folder_name(toolchain))}")
+
+
+def _carried(matrix: Matrix) -> list[Toolchain]:
+    wanted = dict.fromkeys(cell.toolchain for cell in matrix.cells if cell.toolchain.kind is Vendor.ROCM)
+    if not (carried := [each for each in wanted if install_command(matrix, each)]):
+        raise UsageError(f"{matrix.path.name} has no toolchain that Debian is known to carry. Name one.")
+    if others := [each.name for each in wanted if each not in carried]:
+        click.echo(f"Left out, since no Debian suite is known to carry them: {', '.join(others)}", err=True)
+    return carried
 
 
 def _parsed(names: tuple[str, ...]) -> list[Toolchain]:
