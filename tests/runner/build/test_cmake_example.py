@@ -6,7 +6,7 @@ import pytest
 
 from real_toolchains import hip, needs
 
-EXAMPLE = Path(__file__).parents[3] / "examples/rocprim"
+EXAMPLE = Path(__file__).parents[3] / "examples/cmake-project"
 
 
 @needs("cmake")
