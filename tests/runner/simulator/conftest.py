@@ -60,6 +60,9 @@ class Simulator:
         assert done.returncode == 0, done.stderr
         return program
 
+    def cases(self, archs=("gfx90a", "gfx1100")):
+        return self.compile("runtime/program.hip", archs, "-O1", "-gline-tables-only", "-w")
+
     def run(self, program, arch="gfx90a", *arguments, seed=0, threads=1, env=None, timeout=120, **options):
         """The finished process, which also has the simulator's `problems`."""
         reports = self.folders.mktemp("reports")
@@ -96,3 +99,9 @@ def simulator_for(tmp_path_factory):
 def simulator(simulator_for):
     """With the oldest toolchain, or the one that TEST_TOOLCHAIN names."""
     return simulator_for(os.environ.get("TEST_TOOLCHAIN"))
+
+
+@pytest.fixture(scope="session")
+def cases(simulator):
+    """The program that holds the cases of fixtures/runtime."""
+    return simulator.cases()
