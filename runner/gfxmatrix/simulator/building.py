@@ -24,6 +24,7 @@ from gfxmatrix.simulator.layout import Layout
 from gfxmatrix.toolchains import store
 
 FLAGS_VARIABLE = "GFXMATRIX_SIMULATOR_FLAGS"
+ALIAS = "libgfxsim.so"  # A name for the runtime that no toolchain has.
 _PACKAGE = Path(__file__).parent
 _DEADLINE = 3600
 _CANCELLED = "The simulator's build was cancelled."
@@ -56,7 +57,7 @@ def built_folder(
     layout: Layout, progress: Callable[[str], None], jobs: int | None, cancel: threading.Event | None
 ) -> Path:
     """The folder that holds the runtime and its tools, which is made now if it does not exist."""
-    host = _Host(host_compiler(), os.environ.get(FLAGS_VARIABLE, ""))
+    host = _Host(_host_compiler(), os.environ.get(FLAGS_VARIABLE, ""))
     sources = _sources()
     recipe = [(_PACKAGE / name).read_bytes() for name in ("building.py", "generated.py")]
     toolchain = _digest(layout, layout.hip_library.stat().st_mtime_ns)
@@ -74,6 +75,13 @@ def built_folder(
     return folder
 
 
+def sanitizer_library() -> str | None:
+    """A runtime that g++ built with the address sanitizer needs this loaded before all else."""
+    if not re.search(r"-fsanitize=\S*address", os.environ.get(FLAGS_VARIABLE, "")):
+        return None
+    return run_command([_host_compiler(), "-print-file-name=libasan.so"], timeout=60).output.strip()
+
+
 def _locked(work: Path, cancel: threading.Event | None) -> AbstractContextManager[object]:
     lock = store.lock_for(work)
     while not (cancel and cancel.is_set()):
@@ -82,7 +90,7 @@ def _locked(work: Path, cancel: threading.Event | None) -> AbstractContextManage
     raise UnavailableError(_CANCELLED)
 
 
-def host_compiler() -> Path:
+def _host_compiler() -> Path:
     for name in filter(None, (os.environ.get("GFXMATRIX_SIMULATOR_CXX"), "g++", "clang++")):
         if found := shutil.which(name):
             return Path(found)
@@ -167,6 +175,7 @@ def _plan(toolchain: str, sources: dict[str, bytes], layout: Layout, host: _Host
         yield f"build {name}: link {objects}"
     yield f"build {toolchain}/{layout.soname}: link {' '.join(library)} | {toolchain}/exports.map"
     options = f"-soname,{layout.soname},--version-script={toolchain}/exports.map,-Bsymbolic,-z,nodelete"
+    options += ",--wrap=__cxa_atexit"  # See device/device.cpp.
     yield f"  flags = -shared -Wl,{options}"
 
 
@@ -176,7 +185,7 @@ def _publish(work: Path, products: list[str], folder: Path) -> None:
     staged.mkdir()
     for name in products:
         shutil.copy(work / name, staged)
-    (staged / "libamdhip64.so").symlink_to(Path(products[0]).name)
+    (staged / ALIAS).symlink_to(Path(products[0]).name)
     try:
         staged.rename(folder)
     except OSError:

@@ -24,7 +24,7 @@ def generated_sources(layout: Layout) -> dict[str, str]:
 def _exports(layout: Layout) -> dict[str, str]:
     """The real library's functions, each with its symbol version."""
     listed = run_command(["objdump", "--dynamic-syms", layout.hip_library], timeout=60)
-    if not (exports := {name: version for version, name in _EXPORT.findall(listed.output) if "hip" in name}):
+    if not (exports := {name: version for version, name in _EXPORT.findall(listed.output)}):
         raise UnavailableError(
             f"objdump found no HIP functions in {layout.hip_library}: {listed.output[-300:]}"
         )

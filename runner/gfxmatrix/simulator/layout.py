@@ -41,12 +41,12 @@ def find_layout(toolchain: Toolchain) -> Layout:
         if toolchain.kind == Vendor.ROCM and toolchain.version and toolchain.version.provided_by(release):
             return _layout(root, root / "llvm")
     from gfxmatrix.toolchains.discovery import find_without_matrix
+    from gfxmatrix.toolchains.install import install_command
 
     if installed := find_without_matrix(toolchain):
         return layout_of(installed)
-    raise UnavailableError(
-        f"{toolchain.title} is not installed. Run: gfxmatrix toolchain install {toolchain.name}"
-    )
+    advice = f"Run: {command}" if (command := install_command(toolchain)) else "See: gfxmatrix toolchain list"
+    raise UnavailableError(f"{toolchain.title} is not installed. {advice}")
 
 
 def layout_of(installed: "Installed") -> Layout:

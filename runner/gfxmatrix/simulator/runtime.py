@@ -11,7 +11,7 @@ from gfxmatrix.errors import UnavailableError, UsageError
 from gfxmatrix.matrix.archs import LIMITS, Arch, Limits
 from gfxmatrix.matrix.toolchains import Toolchain
 from gfxmatrix.processes.commands import run_command
-from gfxmatrix.simulator.building import built_folder, host_compiler
+from gfxmatrix.simulator.building import ALIAS, built_folder, sanitizer_library
 from gfxmatrix.simulator.layout import Layout, find_layout, layout_of
 from gfxmatrix.simulator.reports import REPORTS_VARIABLE
 from gfxmatrix.toolchains.elf import as_program
@@ -41,12 +41,18 @@ class Runtime:
         inherited: Mapping[str, str] = os.environ,
     ) -> dict[str, str]:
         """With these, a process and all its descendants get the simulator where they ask for HIP."""
-        return {
-            # A library that is loaded already answers to its soname, before any RPATH is searched.
-            "LD_PRELOAD": ":".join(filter(None, (inherited.get("LD_PRELOAD"), str(self.library)))),
-            "GFXMATRIX_SIMULATED_DEVICE": _describe_device(arch, seed, threads),
-            **({REPORTS_VARIABLE: str(reports)} if reports else {}),
-        }
+        variables = {"GFXMATRIX_SIMULATED_DEVICE": _describe_device(arch, seed, threads)}
+        if reports:
+            variables[REPORTS_VARIABLE] = str(reports)
+        # A library that is loaded already answers to its soname, before any RPATH is searched.
+        preloaded = [inherited.get("LD_PRELOAD"), str(self.library)]
+        if " " in str(self.library):  # LD_PRELOAD would split it.
+            preloaded[-1] = ALIAS
+            variables["LD_LIBRARY_PATH"] = _path_list(str(self.folder), inherited.get("LD_LIBRARY_PATH"))
+        if sanitizer := sanitizer_library():
+            preloaded.insert(0, sanitizer)
+            variables["ASAN_OPTIONS"] = _path_list("detect_leaks=0", inherited.get("ASAN_OPTIONS"))
+        return variables | {"LD_PRELOAD": _path_list(*preloaded)}
 
     def prefix(self, program: Path, inherited: Mapping[str, str] = os.environ) -> list[str]:
         """The words to put before a program. Only one that Debian built for this suite needs any."""
@@ -55,18 +61,8 @@ class Runtime:
             return []
         if not any(name.startswith(("libamdhip64.", "libhip", "libroc")) for name in binary.needed):
             return []
-        folders = filter(None, (inherited.get("LD_LIBRARY_PATH"), str(loader.parent)))
-        return [str(loader), "--library-path", ":".join(folders)]
-
-    def library_flags(self) -> list[str]:
-        """For compiling and for linking a library that a program of the host, such as Python, will load.
-
-        A cached toolchain has newer C and C++ libraries than the host. These flags make it use the host's.
-        """
-        if not self.layout.loader:
-            return []
-        found = run_command([host_compiler(), "-print-file-name=crtbegin.o"], timeout=60).output.strip()
-        return ["--sysroot=/", f"--gcc-install-dir={Path(found).parent}", f"-L{self.folder}"]
+        folders = _path_list(str(self.folder), inherited.get("LD_LIBRARY_PATH"), str(loader.parent))
+        return [str(loader), "--library-path", folders]
 
     def targets_in(self, binary: Path) -> set[str]:
         """The target ids of the code in a program, a library, a bundle or a code object."""
@@ -97,6 +93,10 @@ def runtime_for(
     """Builds it if this user has not yet, and then tells `progress` first."""
     layout = find_layout(toolchain) if isinstance(toolchain, Toolchain) else layout_of(toolchain)
     return Runtime(built_folder(layout, progress, jobs, cancel), layout)
+
+
+def _path_list(*parts: str | None) -> str:
+    return ":".join(filter(None, parts))
 
 
 def limits_of(arch: Arch) -> Limits:

@@ -32,8 +32,14 @@ def test_each_arch_reports_its_own_limits(simulator, cases, arch, said):
     assert simulator.output(cases, arch, "properties").splitlines()[0] == said
 
 
+def test_a_static_destructor_may_launch_and_need_not_wait(simulator, cases):
+    assert simulator.output(cases, "gfx90a", "work_at_exit") == "done\ngoodbye\n"
+
+
 def test_the_seed_alone_orders_streams_that_nothing_else_orders(simulator, cases):
-    orders = [simulator.output(cases, "gfx90a", "unordered_streams", seed=seed).split()[0] for seed in (5, 5, 6)]
+    orders = [
+        simulator.output(cases, "gfx90a", "unordered_streams", seed=seed).split()[0] for seed in (5, 5, 6)
+    ]
     assert orders[0] == orders[1] != orders[2]
     assert sorted(orders[2]) == list("123456789")
 
@@ -54,11 +60,9 @@ def test_masks_hide_the_device(simulator, cases, masks, said):
 def test_printf(simulator, kind):
     program = simulator.compile("runtime/printing.hip", "gfx90a", f"-mprintf-kind={kind}")
     lines = simulator.output(program).splitlines()
-    assert lines[:3] == [
-        "0  1.50 short|q   |  ff -1099511627776 1 % 4294967295",
-        "-1  1.50 a word that is longer than one packet of the host call can hold|q   |  ff -1099511627776 1 % 4294967295",
-        "and no arguments",
-    ]
+    words = ["short", "a word that is longer than one packet of the host call can hold"]
+    said = [f"{-lane}  1.50 {word}|q   |  ff {-(2**40)} 1 % {2**32 - 1}" for lane, word in enumerate(words)]
+    assert lines[:3] == [*said, "and no arguments"]
     assert sorted(map(int, lines[3:])) == list(range(1000))
 
 

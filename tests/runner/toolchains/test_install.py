@@ -45,9 +45,21 @@ def compiler_files(tree):
     write_files(tree, dict.fromkeys(names, ""))
 
 
+def example_files(folder):
+    """A program, in a package that depends on its library's."""
+    library = folder / "libexample/usr/lib" / output("gcc", "-print-multiarch") / "libexample.so"
+    program = folder / "example-tests/usr/libexec/example"
+    for each in (library, program):
+        each.parent.mkdir(parents=True)
+    output("gcc", "-shared", "-x", "c", "-", "-o", library, input="int answer() { return 42; }")
+    source = '#include <stdio.h>\nint answer(); int main() { printf("%d", answer()); }'
+    output("gcc", "-x", "c", "-", f"-L{library.parent}", "-lexample", "-o", program, input=source)
+
+
 def package(folder, name):
     tree, deb = folder / name, folder / f"debian/{name}.deb"
     control = f"Package: {name}\nVersion: 95.7.1-6\nArchitecture: all\nMaintainer: none\nDescription: none\n"
+    control += "Depends: libexample, hipcc\n" if name == "example-tests" else ""
     write_files(tree, {"DEBIAN/control": control})
     output("dpkg-deb", "-Znone", "--build", tree, deb)
     return f"{control}Filename: {deb.name}\nSize: {deb.stat().st_size}\nSHA256: {sha256(deb)}\n\n"
@@ -65,7 +77,8 @@ def mirror(tmp_path_factory):
     compiler_files(folder / "hipcc")
     write_files(folder / "libamdhip64-dev", {"usr/include/hip/hip_version.h": HEADER})
     index = f"main/binary-{arch}/Packages"
-    names = ("hipcc", "libamdhip64-dev", "librocprim-dev")
+    example_files(folder)
+    names = ("hipcc", "libamdhip64-dev", "librocprim-dev", "example-tests", "libexample")
     write_files(suite, {index: "".join(package(folder, name) for name in names)})
     release = f"Suite: mine\nDate: {formatdate(usegmt=True)}\nArchitectures: {arch}\nComponents: main\n"
     release += f"SHA256:\n {sha256(suite / index)} {(suite / index).stat().st_size} {index}\n"
@@ -83,8 +96,9 @@ def mirror(tmp_path_factory):
     return folder
 
 
-def install(mirror, name="rocm95.7", key="mirror", **env):
+def install(mirror, name="rocm95.7", key="mirror", packages=(), **env):
     options = [f"--mirror=copy:{mirror}/debian", "--suite=mine", f"--keyring={mirror}/{key}.gpg"]
+    options += [f"--with={each}" for each in packages]
     env = {**os.environ, "APT_CONFIG": str(mirror / "apt.conf"), **env}
     return gfxmatrix(mirror, "toolchain", "install", name, *options, env=env)
 
@@ -107,6 +121,31 @@ def test_install_list_and_remove(mirror, own_cache):
     assert folders(own_cache) == []
     again = gfxmatrix(mirror, "toolchain", "remove", "rocm95.7")
     assert (again.returncode, "was not installed by gfxmatrix" in again.stdout) == (2, True)
+
+
+def test_packages_are_added_whole_or_not_at_all(mirror, own_cache, tmp_path):
+    root = own_cache / "toolchains/rocm95.7"
+    changed = Path(shutil.copytree(mirror, tmp_path / "changed", symlinks=True))
+    deb = changed / "debian/libexample.deb"
+    deb.write_bytes(deb.read_bytes().replace(b"answer", b"ANSWER"))
+    done = install(changed, packages=["example-tests"])
+    assert (done.returncode, "Hash Sum mismatch" in done.stdout) == (3, True)
+    before = set(root.rglob("*"))
+    assert root / "gfxmatrix-receipt.json" in before
+    assert not any("example" in path.name for path in before)
+
+    for name, code, said in [
+        ("exampl.-tests", 3, "exampl.-tests"),
+        ("hipcc-", 2, "not the name of a Debian package"),
+    ]:
+        done = install(mirror, packages=[name])
+        assert (done.returncode, said in done.stdout, set(root.rglob("*"))) == (code, True, before)
+
+    done = install(mirror, packages=["example-tests", "hipcc"])
+    assert "downloading example-tests and what that needs: 2 packages, 0.0 MiB" in done.stdout
+    assert output(root / "usr/libexec/example") == "42"
+    again = install(mirror, packages=["libexample"])
+    assert (again.returncode, "reading" in again.stdout) == (0, False)
 
 
 def test_a_download_reports_its_progress(mirror, tmp_path, monkeypatch):

@@ -50,17 +50,16 @@ Configuration parse_configuration(const std::string& text) {
 }  // namespace
 
 const Configuration& configuration() {
-    // Never destroyed: programs call HIP from their own static destructors.
-    static const Configuration* const parsed = [] {
+    static const Configuration parsed = [] {
         const char* text = std::getenv("GFXMATRIX_SIMULATED_DEVICE");
         try {
-            return new Configuration(parse_configuration(text ? text : ""));
+            return parse_configuration(text ? text : "");
         } catch (const std::logic_error&) {
             give_up(Problem::broken,
                     "GFXMATRIX_SIMULATED_DEVICE is unset or incomplete. Use `gfxmatrix simulate`.");
         }
     }();
-    return *parsed;
+    return parsed;
 }
 
 }  // namespace gfxsim

@@ -146,8 +146,12 @@ void Device::recover() {
 }
 
 Device& device() {
-    static Device& only = *new Device;
+    static Device only;
     return only;
 }
 
 }  // namespace gfxsim
+
+// The linker sends this library's static destructors here, and so they never run: programs launch kernels
+// from their own static destructors, and leave work in the queue when they exit.
+extern "C" int __wrap___cxa_atexit(void (*)(void*), void*, void*) { return 0; }

@@ -77,7 +77,7 @@ class Device {
     std::optional<Fault::Kind> fault_;
 };
 
-// Made on first use, and never destroyed. The caller holds runtime_mutex().
+// Made on first use. The caller holds runtime_mutex().
 Device& device();
 
 // Defined by the API layer, since what follows a kernel's fault depends on HIP's version.

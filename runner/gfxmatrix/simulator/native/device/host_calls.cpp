@@ -42,7 +42,7 @@ HostCallBuffer* shared_buffer = nullptr;
 
 // A message comes in parts. The first word of each has its flags, its length and the message's number.
 void receive_print_part(Slot& slot) {
-    static auto& messages = *new std::map<std::uint64_t, std::string>;
+    static std::map<std::uint64_t, std::string> messages;
     static std::uint64_t last_number = 0;
     const bool begins = slot[0] & 1, ends = slot[0] & 2;
     const std::uint64_t words = slot[0] >> 5 & 7, number = begins ? ++last_number : slot[0] >> 8;

@@ -49,10 +49,7 @@ class KernelRun {
         if (fault.lane) where += ", lane " + std::to_string(*fault.lane);
         if (!fault.instruction.empty()) where += ": " + fault.instruction;
         where += describe(source_of(device().code(), {place.pc}).at(place.pc));
-        if (fault.kind == Fault::Kind::unsupported) {
-            unsupported("what a kernel needs on " + configuration().target.processor + ": " + fault.message +
-                        where);
-        }
+        if (fault.kind == Fault::Kind::unsupported) give_up(Problem::unsupported, fault.message + where);
         device().raise(fault.kind, fault.message + where);
     }
 

@@ -40,13 +40,12 @@ void report(Problem problem, const std::string& message) {
 }
 
 void give_up(Problem problem, const std::string& message) {
-    report(problem, message);
+    report(problem,
+           problem == Problem::unsupported ? message + "\nThis is no fault of the program." : message);
     _exit(unavailable_exit_code);
 }
 
-void unsupported(const std::string& what) {
-    give_up(Problem::unsupported, "the simulator lacks " + what + "\nThis is no fault of the program.");
-}
+void unsupported(const std::string& what) { give_up(Problem::unsupported, "the simulator lacks " + what); }
 
 void record_last_kernel(const std::string& launch) {
     // Not truncated, so that there is no moment without a first line.

@@ -17,6 +17,8 @@ void sleep_unlocked(Clock::duration duration) {
     runtime_mutex().lock();
 }
 
+void let_others_in(bool has_work) { sleep_unlocked(std::chrono::microseconds(has_work ? 0 : 200)); }
+
 }  // namespace
 
 void FairMutex::lock() {
@@ -32,7 +34,7 @@ void FairMutex::unlock() {
 }
 
 FairMutex& runtime_mutex() {
-    static FairMutex& mutex = *new FairMutex;
+    static FairMutex mutex;
     return mutex;
 }
 
@@ -61,14 +63,16 @@ TaskPtr Scheduler::submit(Work work, const std::vector<TaskPtr>& dependencies) {
 
 void Scheduler::wait(TaskPtr task) {
     while (task && !task->done_) {
-        step_and_yield();
+        const bool has_work = step();
         host_last_seen_ = Clock::now();
+        if (!task->done_) let_others_in(has_work);
     }
 }
 
 bool Scheduler::poll(const TaskPtr& task) {
     if (!task || task->done_) return true;
     step();
+    host_last_seen_ = Clock::now();
     return false;
 }
 
@@ -103,8 +107,6 @@ void Scheduler::finish(Task& first) {
     for (std::size_t next = 0; next < marks.size(); ++next) finish_one(*marks[next]);
 }
 
-void Scheduler::step_and_yield() { sleep_unlocked(std::chrono::microseconds(step() ? 0 : 200)); }
-
 void Scheduler::work_while_host_is_away() {
     sigset_t all;
     sigfillset(&all);
@@ -112,7 +114,7 @@ void Scheduler::work_while_host_is_away() {
     const std::lock_guard guard(runtime_mutex());
     while (unfinished_ > 0 || Clock::now() < host_last_seen_ + patience) {
         const Clock::duration left = host_last_seen_ + patience - Clock::now();
-        left > Clock::duration::zero() ? sleep_unlocked(left) : step_and_yield();
+        left > Clock::duration::zero() ? sleep_unlocked(left) : let_others_in(step());
     }
     has_background_thread_ = false;
 }

@@ -79,7 +79,6 @@ class Scheduler {
   private:
     bool step();
     void finish(Task&);
-    void step_and_yield();
     void work_while_host_is_away();
 
     std::vector<TaskPtr> ready_;

@@ -13,7 +13,7 @@ constexpr Clock::duration longest_interval = std::chrono::seconds(4);
 
 // Several streams may each have a long kernel. Empty text withdraws one.
 void publish(const WaveWatch* watch, std::string json) {
-    static auto& published = *new std::map<const WaveWatch*, std::string>;
+    static std::map<const WaveWatch*, std::string> published;
     if (!json.empty()) {
         published[watch] = std::move(json);
     } else if (published.erase(watch) == 0) {

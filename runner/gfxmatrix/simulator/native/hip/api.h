@@ -55,13 +55,6 @@ hipError_t api(Body body) {
 // For the few calls that work without a device.
 hipError_t remember(hipError_t result);
 
-// State that is never destroyed, because programs call HIP from their own static destructors.
-template <class T>
-T& lasting() {
-    static T& only = *new T;
-    return only;
-}
-
 // The objects behind one type of handle. A handle that is not in here is refused, and never followed.
 template <class Object, class Handle, hipError_t unknown = hipErrorInvalidValue>
 class Handles {
@@ -89,7 +82,10 @@ class Handles {
         all().erase(handle);
     }
 
-    static auto& all() { return lasting<std::unordered_map<Handle, std::shared_ptr<Object>>>(); }
+    static auto& all() {
+        static std::unordered_map<Handle, std::shared_ptr<Object>> objects;
+        return objects;
+    }
 };
 
 }  // namespace gfxsim

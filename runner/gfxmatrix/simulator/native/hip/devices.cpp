@@ -11,6 +11,11 @@ struct DeviceSettings {
     std::map<hipLimit_t, std::size_t> limits{{hipLimitStackSize, 1024}, {hipLimitMallocHeapSize, 8 << 20}};
 };
 
+DeviceSettings& device_settings() {
+    static DeviceSettings settings;
+    return settings;
+}
+
 // A list of devices ends at its first invalid entry, so only that entry matters.
 bool lists_the_device(std::string_view list) {
     const std::string_view first = list.substr(0, list.find(','));
@@ -18,7 +23,7 @@ bool lists_the_device(std::string_view list) {
 }
 
 std::size_t& limit_named(hipLimit_t limit) {
-    auto& limits = lasting<DeviceSettings>().limits;
+    auto& limits = device_settings().limits;
     require(limits.contains(limit), hipErrorUnsupportedLimit);
     return limits.at(limit);
 }
@@ -93,7 +98,7 @@ hipError_t hipDeviceReset() {
         synchronize_device();
         while (!program_memory().empty()) release(program_memory().begin()->first);
         Streams::all().clear();
-        lasting<DeviceSettings>() = {};
+        device_settings() = {};
         device().recover();
     });
 }
@@ -101,12 +106,12 @@ hipError_t hipDeviceReset() {
 hipError_t hipSetDeviceFlags(unsigned flags) {
     return api([&] {
         require(!(flags & ~(hipDeviceScheduleMask | hipDeviceMapHost | hipDeviceLmemResizeToMax)));
-        lasting<DeviceSettings>().flags = flags & hipDeviceScheduleMask;
+        device_settings().flags = flags & hipDeviceScheduleMask;
     });
 }
 
 hipError_t hipGetDeviceFlags(unsigned* flags) {
-    return api([&] { given(flags) = lasting<DeviceSettings>().flags; });
+    return api([&] { given(flags) = device_settings().flags; });
 }
 
 hipError_t hipDeviceGetLimit(size_t* value, hipLimit_t limit) {
@@ -124,11 +129,11 @@ hipError_t hipDeviceSetLimit(hipLimit_t limit, size_t value) {
 }
 
 hipError_t hipDeviceSetCacheConfig(hipFuncCache_t cache) {
-    return api([&] { lasting<DeviceSettings>().cache = cache; });
+    return api([&] { device_settings().cache = cache; });
 }
 
 hipError_t hipDeviceGetCacheConfig(hipFuncCache_t* cache) {
-    return api([&] { given(cache) = lasting<DeviceSettings>().cache; });
+    return api([&] { given(cache) = device_settings().cache; });
 }
 
 // AMD's LDS has one bank size, and HIP accepts any wish.

@@ -169,6 +169,16 @@ hipError_t hipGraphInstantiate(hipGraphExec_t* executable, hipGraph_t graph, hip
     return hipGraphInstantiateWithFlags(executable, graph, 0);
 }
 
+#if HIP_SINCE(6, 2)
+hipError_t hipGraphInstantiateWithParams(hipGraphExec_t* executable, hipGraph_t graph,
+                                         hipGraphInstantiateParams* request) {
+    if (!request) return remember(hipErrorInvalidValue);
+    const hipError_t error = hipGraphInstantiateWithFlags(executable, graph, request->flags);
+    request->result_out = error == hipSuccess ? hipGraphInstantiateSuccess : hipGraphInstantiateError;
+    return error;
+}
+#endif
+
 hipError_t hipGraphExecDestroy(hipGraphExec_t executable) {
     return api([&] { Executables::remove(executable); });
 }

@@ -24,7 +24,10 @@ struct ProgramMemory {
 };
 
 // By the address at which each begins.
-inline auto& program_memory() { return lasting<std::map<Address, ProgramMemory>>(); }
+inline auto& program_memory() {
+    static std::map<Address, ProgramMemory> all;
+    return all;
+}
 
 // Null for no bytes.
 void* allocate(std::size_t bytes, Allocation::Kind, ProgramMemory = {});

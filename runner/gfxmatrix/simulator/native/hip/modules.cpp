@@ -27,7 +27,10 @@ struct Symbol {
 
 using Modules = Handles<Module, hipModule_t, hipErrorInvalidHandle>;
 
-auto& symbols() { return lasting<std::unordered_map<const void*, Symbol>>(); }
+auto& symbols() {
+    static std::unordered_map<const void*, Symbol> all;
+    return all;
+}
 
 // HIP is given no sizes. The end of the readable memory keeps a damaged image from leading to a crash.
 Bytes readable_from(const void* image) {

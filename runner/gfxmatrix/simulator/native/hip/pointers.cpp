@@ -12,11 +12,9 @@ const Block& block_holding(const void* pointer, std::size_t bytes = 1) {
 }
 
 ProgramMemory& details_of(const Block& block) {
-    // Variables are the program's too, though it did not allocate them.
+    static std::map<Address, ProgramMemory> of_variables;
     const auto found = program_memory().find(block.begin);
-    return found != program_memory().end()
-               ? found->second
-               : lasting<std::unordered_map<Address, ProgramMemory>>()[block.begin];
+    return found != program_memory().end() ? found->second : of_variables[block.begin];
 }
 
 hipPointerAttribute_t attributes_of(const void* pointer) {

@@ -47,7 +47,10 @@ hipError_t write_value(hipStream_t stream, void* pointer, Word value) {
 PerThreadDefault::PerThreadDefault() { null_means_per_thread = true; }
 PerThreadDefault::~PerThreadDefault() { null_means_per_thread = false; }
 
-Stream& null_stream() { return lasting<Stream>(); }
+Stream& null_stream() {
+    static Stream stream;
+    return stream;
+}
 
 Stream& stream_of(hipStream_t handle) {
     if (handle == hipStreamPerThread || (!handle && null_means_per_thread)) return per_thread_stream();
@@ -111,6 +114,11 @@ hipError_t hipStreamCreateWithFlags(hipStream_t* result, unsigned flags) {
 }
 
 hipError_t hipStreamCreate(hipStream_t* result) { return hipStreamCreateWithFlags(result, hipStreamDefault); }
+
+// All compute units serve every stream here: the mask changes only speed.
+hipError_t hipExtStreamCreateWithCUMask(hipStream_t* result, uint32_t words, const uint32_t* mask) {
+    return words > 0 && mask ? hipStreamCreate(result) : remember(hipErrorInvalidValue);
+}
 
 hipError_t hipStreamDestroy(hipStream_t stream) {
     return api([&] {

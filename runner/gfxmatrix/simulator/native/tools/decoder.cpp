@@ -54,8 +54,10 @@ Decode llvm_decoder(void* library, const std::string& processor, unsigned wave_s
     };
 }
 
-// comgr takes no wave size: it prints a lane mask as its processor's usual wave would use it.
-Decode comgr_decoder(void* library, const std::string& processor) {
+Decode comgr_decoder(void* library, const std::string& processor, unsigned wave_size) {
+    // It takes no wave size, and would print half of each lane mask.
+    if (wave_size == 64 && !processor.starts_with("gfx9"))
+        fail("comgr cannot decode wave64 code for " + processor);
     struct Call {
         std::string_view code;
         std::string& text;
@@ -110,7 +112,7 @@ int main(int count, char** arguments) {
         if (std::fread(code.data(), 1, length, stdin) != length) break;
         Decode& decode = decoders[wave_size];
         if (!decode) {
-            decode = is_comgr ? comgr_decoder(library, arguments[2])
+            decode = is_comgr ? comgr_decoder(library, arguments[2], wave_size)
                               : llvm_decoder(library, arguments[2], wave_size);
         }
         reply(decode, code);
