@@ -12,12 +12,14 @@ from gfxmatrix.errors import UsageError
 from gfxmatrix.matrix.archs import parse_arch
 from gfxmatrix.simulator.runtime import runs_on
 
+DEVICE_ONLY = ("--cuda-device-only", "-nogpuinc", "-w")
 RIGHT = str(2 * 90 * 1006)  # What two launches of runtime/module.hip add up to.
 
 
 def code_object(simulator, arch, *flags):
-    device_only = ("--cuda-device-only", "--no-gpu-bundle-output", "-w")
-    return simulator.compile("runtime/module.hip", arch, *device_only, *flags).read_bytes()
+    return simulator.compile(
+        "runtime/module.hip", arch, *DEVICE_ONLY, "--no-gpu-bundle-output", *flags
+    ).read_bytes()
 
 
 def bundle(entries):
@@ -79,7 +81,7 @@ def test_code_object_versions_and_wave_sizes(simulator, load, arch, flags):
 
 def test_a_generic_target_compressed_by_clang(simulator_for, load):
     newer = simulator_for("rocm6.4")
-    flags = ("--cuda-device-only", "--offload-compress", "-mcode-object-version=6", "-w")
+    flags = (*DEVICE_ONLY, "--offload-compress", "-mcode-object-version=6")
     module = newer.compile("runtime/module.hip", "gfx11-generic", *flags)
     assert module.read_bytes().startswith(b"CCOB")
     assert newer.runtime.targets_in(module) == {"gfx11-generic"}

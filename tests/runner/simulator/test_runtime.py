@@ -32,7 +32,7 @@ def test_each_arch_reports_its_own_limits(simulator, cases, arch, said):
     assert simulator.output(cases, arch, "properties").splitlines()[0] == said
 
 
-def test_a_static_destructor_may_launch_and_need_not_wait(simulator, cases):
+def test_an_exit_handler_may_launch_and_need_not_wait(simulator, cases):
     assert simulator.output(cases, "gfx90a", "work_at_exit") == "done\ngoodbye\n"
 
 

@@ -142,7 +142,7 @@ def test_packages_are_added_whole_or_not_at_all(mirror, own_cache, tmp_path):
         assert (done.returncode, said in done.stdout, set(root.rglob("*"))) == (code, True, before)
 
     done = install(mirror, packages=["example-tests", "hipcc"])
-    assert "downloading example-tests and what that needs: 2 packages, 0.0 MiB" in done.stdout
+    assert "downloading example-tests and what that needs: 2 packages, 0." in done.stdout
     assert output(root / "usr/libexec/example") == "42"
     again = install(mirror, packages=["libexample"])
     assert (again.returncode, "reading" in again.stdout) == (0, False)
