@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from gfxmatrix.contract.places import Place
-from gfxmatrix.matrix.dtypes import DTYPES, DType
-from gfxmatrix.plugin.accuracy import Tolerance, tolerance_for
+from gfxmatrix.matrix.dtypes import DTYPES, DType, Tolerance
+from gfxmatrix.plugin.accuracy import tolerance_for
 from gfxmatrix.plugin.cell import RunningCell, current_cell
 from gfxmatrix.plugin.kernels import DeviceArray, DeviceError, KernelLibrary
 

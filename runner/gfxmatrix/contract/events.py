@@ -53,8 +53,6 @@ class FileEnded(NamedTuple):
 
     id: str
     summary: Summary
-    failed: bool
-    """As pytest sees it, even where a rule makes a skip of it."""
 
 
 class Collected(NamedTuple):
@@ -107,6 +105,12 @@ class Retiring(NamedTuple):
     late_in: Phase | None
 
 
+class SharedFixtureBegan(NamedTuple):
+    key: str
+    """Equal in every process for one fixture, scope and parameter."""
+    name: str
+
+
 class SharedFixtureMade(NamedTuple):
     before: BirthMark
     after: BirthMark
@@ -123,7 +127,7 @@ class ThreadsLeft(NamedTuple):
 
 
 class Abandoned(NamedTuple):
-    """By KeyboardInterrupt or `pytest.exit`."""
+    """By KeyboardInterrupt, `pytest.exit` or an error in a hook."""
 
     cause: str
 
@@ -132,6 +136,11 @@ class ProblemFound(NamedTuple):
     kind: ProblemKind
     where: str
     message: str
+    output: str = ""
+
+
+class TestsOver(NamedTuple):
+    """pytest has counted failures. Answered by `Standing`."""
 
 
 class Finishing(NamedTuple):
@@ -139,7 +148,10 @@ class Finishing(NamedTuple):
 
 
 class Finished(NamedTuple):
-    pass
+    status: int | None
+    """What pytest is about to exit with. None if its session never began."""
+    by_plugin: bool
+    """The status is a failure, for another reason than the tests' outcomes."""
 
 
 Event = (
@@ -154,10 +166,12 @@ Event = (
     | LimitChanged
     | Ended
     | Retiring
+    | SharedFixtureBegan
     | SharedFixtureMade
     | ThreadsLeft
     | Abandoned
     | ProblemFound
+    | TestsOver
     | Finishing
     | Finished
 )
@@ -166,6 +180,8 @@ Event = (
 class Orders(NamedTuple):
     ignore: Sequence[str]
     """Files not to import."""
+    hanging_fixtures: Mapping[str, float]
+    """By key, the limit that each has overrun. Only a test with a longer one may try it again."""
     workers: int
     socket: str
     timeout: float | None
@@ -189,4 +205,9 @@ class GoOn(NamedTuple):
     pass
 
 
-Answer = Orders | Share | Admitted | GoOn
+class Standing(NamedTuple):
+    has_failure: bool
+    """Of this round, that neither a rule nor a retry can excuse."""
+
+
+Answer = Orders | Share | Admitted | GoOn | Standing

@@ -23,6 +23,7 @@ _POLL_SECONDS = 0.1
 class DevicePool:
     def __init__(self, gpus: Iterable[Gpu]) -> None:
         self._healthy = list(gpus)
+        self._unchecked = set(self._healthy)
         self._locks: dict[Gpu, int] = {}
         self._changed = threading.Condition()
         self._folder = Path(os.environ.get("GFXMATRIX_LOCK_DIR") or DEFAULT_LOCK_FOLDER)
@@ -57,6 +58,13 @@ class DevicePool:
                 if gpu in self._locks:
                     os.close(self._locks.pop(gpu))
             self._changed.notify_all()
+
+    def claim_first_check(self, gpu: Gpu) -> bool:
+        """True once for each GPU. Only its holder may ask."""
+        with self._changed:
+            is_first = gpu in self._unchecked
+            self._unchecked.discard(gpu)
+            return is_first
 
     def mark_lost(self, gpu: Gpu) -> None:
         """Never lease it again in this run. Its holder still releases it."""

@@ -85,6 +85,7 @@ class SupervisedCollection(CellCollection):
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
         self._link.send(events.Collecting(now(), _collector_id(collector)))
         report = yield
+        self._link.end_fork(ImportError(report.longreprtext) if report.failed else None)
         self._link.cap_captured_output()
         self._link.send(events.Collecting(now(), ""))
         return report
@@ -112,7 +113,7 @@ class SupervisedCollection(CellCollection):
             summary = events.Summary(Outcome.SKIPPED, Phase.COLLECT, message, rule=decision.rule)
         else:
             summary = describe_failure(report, Outcome.ERROR, self.cell.root)
-        self._link.send(events.FileEnded(safe_text(report.nodeid or "."), summary, report.failed))
+        self._link.send(events.FileEnded(safe_text(report.nodeid or "."), summary))
 
     def note_all(self, items: Sequence[pytest.Item]) -> None:
         self._is_empty &= not items

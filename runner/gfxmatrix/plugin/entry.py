@@ -15,10 +15,13 @@ from gfxmatrix.plugin.arguments import Narrowing
 from gfxmatrix.plugin.cell import current_cell, description
 from gfxmatrix.plugin.collecting import CellCollection, SupervisedCollection
 from gfxmatrix.plugin.deadlines import Deadlines
+from gfxmatrix.plugin.exit_status import ExitStatus
+from gfxmatrix.plugin.leaks import ThreadLeaks
 from gfxmatrix.plugin.lifecycle import Lifecycle, set_options, set_workers
 from gfxmatrix.plugin.markers import MARKERS
 from gfxmatrix.plugin.running import TestReporter
 from gfxmatrix.plugin.seeds import seed_everything
+from gfxmatrix.plugin.shared_fixtures import SharedFixtures
 from gfxmatrix.plugin.terse import Terse
 
 _LINK = pytest.StashKey[link.Link]()
@@ -72,15 +75,19 @@ def pytest_configure(config: pytest.Config) -> None:
         register(CellCollection(cell, described.selection))
         return
     register(Lifecycle(supervisor))
+    register(ExitStatus(supervisor))
     if supervisor.orders.terse and config.option.verbose <= 0:
         register(Terse())
     if getattr(config.option, "numprocesses", 0) and not hasattr(config, "workerinput"):
         return
     orders = supervisor.orders
     deadlines = Deadlines(config, orders.timeout, orders.default_timeout, off=orders.debugging)
+    threads = ThreadLeaks(supervisor)
+    shared_fixtures = SharedFixtures(supervisor, threads)
     for plugin in (
         SupervisedCollection(cell, described.selection, config.stash[_NARROWING], supervisor),
         deadlines,
-        TestReporter(cell, supervisor, deadlines),
+        shared_fixtures,
+        TestReporter(cell, supervisor, deadlines, threads, shared_fixtures),
     ):
         register(plugin)

@@ -1,4 +1,4 @@
-"""A supervised pytest process from start to exit, and its share in xdist."""
+"""The start of a supervised pytest process, and its share in xdist."""
 
 import shlex
 import sys
@@ -65,15 +65,6 @@ class Lifecycle:
             if report.longrepr or report.sections or getattr(report, "user_properties", None)
             else data
         )
-
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_sessionfinish(self) -> Generator[None, None, None]:
-        self._link.send(events.Finishing(now()))
-        yield
-
-    @pytest.hookimpl(trylast=True)
-    def pytest_unconfigure(self) -> None:
-        self._link.send(events.Finished())
 
 
 def _encodable(value: Any) -> Any:

@@ -2,7 +2,9 @@
 
 import faulthandler
 import os
+import sys
 import time
+import traceback
 from functools import partial
 from typing import TypeVar
 
@@ -64,9 +66,17 @@ class Link:
                 os.lseek(file, 0, os.SEEK_SET)
                 os.write(file, kept)
 
+    def end_fork(self, error: BaseException | None) -> None:
+        """A test's fork that falls back into pytest would run the other tests again, so it ends here."""
+        if _own_pid() == self._pid:
+            return
+        code = error.code if isinstance(error, SystemExit) else error
+        if error and not isinstance(error, SystemExit):
+            os.write(2, "".join(traceback.format_exception(error)).encode(errors="backslashreplace"))
+        os._exit(code & 0xFF if isinstance(code, int) else int(code is not None))
+
     def _send_line(self, line: bytes) -> None:
-        if _own_pid() != self._pid:
-            os._exit(0)  # a test's fork has fallen back into pytest, and would run the other tests again
+        self.end_fork(sys.exc_info()[1])
         self._channel.send_line(line)
 
     def _answer(self, kind: type[_Answer]) -> _Answer:

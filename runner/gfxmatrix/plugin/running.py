@@ -20,6 +20,7 @@ from gfxmatrix.plugin.leaks import ThreadLeaks
 from gfxmatrix.plugin.link import Link, now
 from gfxmatrix.plugin.outcomes import Crashed, TimedOut, summarize
 from gfxmatrix.plugin.selection import DECISION
+from gfxmatrix.plugin.shared_fixtures import SharedFixtures
 from gfxmatrix.plugin.stand_ins import witness
 from gfxmatrix.processes.output import safe_text
 
@@ -30,13 +31,22 @@ _PLAIN_FAILURES = (Outcome.FAILED, Outcome.ERROR)
 class TestReporter:
     __test__ = False
 
-    def __init__(self, cell: RunningCell, link: Link, deadlines: Deadlines) -> None:
+    def __init__(
+        self,
+        cell: RunningCell,
+        link: Link,
+        deadlines: Deadlines,
+        threads: ThreadLeaks,
+        shared_fixtures: SharedFixtures,
+    ) -> None:
         self._cell = cell
         self._link = link
         self._deadlines = deadlines
         self._gpu_vendor = cell.vendor if cell.ran_on is Place.DEVICE else None
         self._witness = witness()
-        self._threads = ThreadLeaks(link)
+        self._threads = threads
+        self._shared_fixtures = shared_fixtures
+        self._in_phase = False
         self._reports: list[pytest.TestReport] = []
         self._override: tuple[Outcome, str] | None = None
         self._ran_on = Place.NONE
@@ -104,20 +114,14 @@ class TestReporter:
         finally:
             self._end_phase(Phase.TEARDOWN)
 
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
+        """Here unittest's failures are known too. Within a phase, the report is a subtest's."""
+        if call.excinfo or not self._in_phase:
+            self._link.end_fork(call.excinfo.value if call.excinfo else None)
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._reports.append(report)
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[object]) -> _Wrapper:
-        if fixturedef.scope == "function":
-            return (yield)
-        before = self._link.birth_mark()
-        try:
-            with self._threads.shared_fixture():
-                return (yield)
-        finally:
-            self._link.send(events.SharedFixtureMade(before, self._link.birth_mark()))
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         if self._link.orders.debugging and any(report.failed for report in self._reports):
@@ -141,14 +145,17 @@ class TestReporter:
 
     def _set_due(self, limit: float) -> float:
         self._due = now() + limit if limit else float("inf")
+        self._shared_fixtures.limit = limit
         return limit
 
     def _begin_phase(self, phase: Phase, limit: float | None) -> None:
+        self._in_phase = True
         self._link.send_phase(phase)
         if limit is not None:
             self._link.send(events.LimitChanged(now(), self._set_due(limit)))
 
     def _end_phase(self, phase: Phase) -> None:
+        self._in_phase = False
         self._link.cap_captured_output()
         if not self._late_in and now() > self._due:
             self._late_in = phase

@@ -35,7 +35,8 @@ class Terse:
             for each in getattr(hooks, name).get_hookimpls()
         }
         node.workerinput[_ASKED] = all(
-            module.startswith("_pytest.") and module != "_pytest.junitxml" for module in listeners
+            module.startswith(("_pytest.", "gfxmatrix.")) and module != "_pytest.junitxml"
+            for module in listeners
         )
 
 

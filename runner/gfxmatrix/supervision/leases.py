@@ -21,6 +21,7 @@ class Leases:
     ) -> None:
         self.healthy: list[Gpu] = []
         self.used: list[Gpu] = []
+        self._held: list[Gpu] = []
         self._cell = cell
         self._pool = pool
         self._check = check
@@ -33,9 +34,9 @@ class Leases:
     def checking(self) -> bool:
         return bool(self._checks)
 
-    def acquire(self, most: int) -> bool:
+    def acquire(self, most: int, on_dead: Callable[[Gpu, str], None]) -> bool:
         """Wait until the cell holds a healthy GPU. False once the run stops, or all are lost."""
-        if not self.healthy:
+        while not self.healthy:
             self.healthy = self._pool.acquire(
                 self._cell.arch,
                 most,
@@ -44,14 +45,22 @@ class Leases:
                     self._cell.name, f"waiting for a free {self._cell.arch.name}"
                 ),
             )
+            if not self.healthy:
+                return False
+            self._held += self.healthy
+            # On a dead GPU, the usual "skip if there is no GPU" would pass for a result.
+            for gpu in filter(self._pool.claim_first_check, self.healthy):
+                self.suspect(gpu, culprit="")
+            for gpu, reason, _ in self.newly_lost(block=True):
+                on_dead(gpu, reason)
             self.used += self.healthy
-        return bool(self.healthy)
+        return True
 
     def least_busy(self, in_use: Iterable[Gpu | None]) -> Gpu:
         return min(self.healthy, key=Counter(in_use).__getitem__)
 
     def suspect(self, gpu: Gpu, culprit: str) -> None:
-        """A process that used it was killed or has crashed, in the test `culprit` if in any."""
+        """Have it checked. `culprit` is the test in which a process on it died, if there is one."""
         if gpu in self.healthy:
             self._checks.append((gpu, culprit, self._threads.submit(self._check, gpu)))
 
@@ -65,9 +74,10 @@ class Leases:
             if (reason := check.result()) and gpu in self.healthy:
                 self.healthy.remove(gpu)
                 self._pool.mark_lost(gpu)
-                lost.append((gpu, reason, next(test for each, test, _ in earlier if each == gpu)))
+                first = next(test for each, test, _ in earlier if each == gpu)
+                lost.append((gpu, f"{gpu.name} is taken out of the pool: {reason}", first))
         return lost
 
     def release(self) -> None:
         self._threads.shutdown()
-        self._pool.release(self.used)
+        self._pool.release(self._held)

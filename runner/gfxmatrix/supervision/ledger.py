@@ -7,14 +7,15 @@ from msgspec.structs import replace
 
 from gfxmatrix.contract.decisions import Action, Decision
 from gfxmatrix.contract.outcomes import Outcome, Phase, ProblemKind
-from gfxmatrix.contract.places import Place
 from gfxmatrix.planning.options import Chooser
 from gfxmatrix.results.journal import Journal
-from gfxmatrix.results.model import Attempt, Evidence, Problem, TestResult
+from gfxmatrix.results.model import Evidence, Problem, TestResult
 from gfxmatrix.results.owed import Collected
 from gfxmatrix.supervision.control import Observer, RunControl
+from gfxmatrix.supervision.retries import Retries, worse
 
-_MOST_ATTEMPTS_KEPT = 100
+_HANGS_OF_A_FIXTURE = 2
+"""One may be chance."""
 
 
 class Ledger:
@@ -39,21 +40,26 @@ class Ledger:
         """In the order to run them."""
         self.broken_files: set[str] = set()
         """Those that hung or crashed a process while it collected them."""
-        self.alone: str | None = None
-        """The test that is being run again in a process of its own."""
+        self.hanging_fixtures: dict[str, float] = {}
         self.recorded = 0
         self._control = control
         self._observer = observer
         self._choose = choose
         self._retries = retries
+        self._pass = Retries(retries)
+        self._fixture_hangs: dict[str, list[float]] = {}
         self._repeat = repeat
         self._runnable: list[str] = []
         self._settled: dict[str, TestResult] = {}  # by earlier passes of --repeat
-        self._current: dict[str, TestResult] = {}
-        self._retries_left: dict[str, int] = {}
-        self._neighbours: dict[str, Collection[str]] = {}
-        self._fatal: set[str] = set()
-        self._beside: dict[str, Collection[str]] = {}
+
+    @property
+    def alone(self) -> str | None:
+        return self._pass.alone
+
+    @property
+    def may_run_again(self) -> bool:
+        """Whether a test that failed may get another turn."""
+        return bool(self._retries) or self._repeat > 1
 
     def register(
         self,
@@ -103,66 +109,65 @@ class Ledger:
             self.collected, self._runnable, self.pending = None, [], {}
 
     def repeat(self) -> None:
-        self._settled = {
-            each: test for each in self._current if (test := self.journal.test(self.suite, each))
+        self._settled |= {
+            each: test for each in self._pass.results if (test := self.journal.test(self.suite, each))
         }
-        self._current, self._retries_left, self._neighbours, self._fatal = {}, {}, {}, set()
+        self._runnable = [each for each in self._runnable if each not in self._pass.barred]
+        self._pass = Retries(self._retries)
         self.pending = dict.fromkeys(self._runnable)
         self._observer.tests_found(self.cell, len(self.pending))
 
-    def record(self, result: TestResult, *, fatal: bool = False, neighbours: Collection[str] = ()) -> None:
-        """`fatal`: it took its process with it. `neighbours` were on its GPU meanwhile."""
-        test_id = result.id
+    def record(self, result: TestResult, *, fatal: bool = False, neighbours: Collection[str] = ()) -> bool:
+        """Returns whether it fails the run for good.
+
+        `fatal`: it took its process with it. `neighbours` were on its GPU meanwhile.
+        """
         self.recorded += 1
-        self.pending.pop(test_id, None)
-        if decision := self.decisions.get(test_id):
+        self.pending.pop(result.id, None)
+        if decision := self.decisions.get(result.id):
             result.rule, result.unstable = decision.rule, decision.action is Action.UNSTABLE
-        if earlier := self._current.get(test_id):
-            result = self._after_retry(earlier, result) if test_id == self.alone else _worse(earlier, result)
-        self._current[test_id] = result
-        self.journal.add_test(self._with_earlier_repeats(result))
-        if result.is_failure:
-            self._retries_left.setdefault(test_id, 0 if result.outcome == Outcome.XPASSED else self._retries)
-            if fatal:
-                self._fatal.add(test_id)
-            if neighbours:
-                self._neighbours[test_id] = neighbours
-        self._announce(result, final=not self._retries_left.get(test_id))
+        if not (stands := self._pass.add(result, fatal=fatal, neighbours=neighbours)):
+            return False
+        final = not self._pass.may_change(result.id)
+        self.journal.add_test(self._with_earlier_repeats(stands))
+        self._announce(stands, final=final)
+        return final and stands.fails_run
+
+    def note_fixture_hang(self, key: str, limit: float) -> None:
+        limits = self._fixture_hangs.setdefault(key, [])
+        limits.append(limit)
+        if len(limits) >= _HANGS_OF_A_FIXTURE:
+            self.hanging_fixtures[key] = max(limits)
 
     @property
     def must_retry_now(self) -> bool:
         """Fail-fast cannot wait for the end of the suite to learn whether a failure stands."""
-        return bool(self._control.max_failures and not self.alone and self._due_retry())
+        return bool(self._control.max_failures and not self.alone and self._pass.due)
 
-    def next_retry(self) -> str | None:
-        """A test to run again alone: first those that failed beside a fatal one, then the plain retries."""
-        self._beside.pop(self.alone or "", None)
-        for test_id in list(self._neighbours):
-            if culprits := self._fatal.intersection(self._neighbours.pop(test_id)):
-                self._beside[test_id] = culprits
-        self.alone = next(iter(self._beside), None)
-        if not self.alone and (due := self._due_retry()):
-            self._retries_left[due] -= 1
-            self.alone = due
-        return self.alone
+    def next_retry(self) -> bool:
+        """Choose a test to run again alone: first those that failed beside a fatal one."""
+        if self._pass.begin_next_suspect():
+            return True
+        for result in self._pass.judge_suspects():
+            self.journal.add_test(self._with_earlier_repeats(result))
+            self._announce(result, final=False)
+        return self._pass.begin_next_retry()
 
-    def take_back(self, device: str, *, after: str) -> None:
-        """The GPU was lost with the test `after`. What failed on it since then has not had its turn."""
-        order = list(self._current)
-        for test_id in order[order.index(after) + 1 :] if after in order and not self.alone else ():
-            if self._current[test_id].device == device and self._current[test_id].is_failure:
-                for book in (self._current, self._retries_left, self._neighbours):
-                    book.pop(test_id, None)
-                self._fatal.discard(test_id)
-                unrun = self._unrun(test_id, Outcome.NOT_RUN, "its GPU was lost")
-                self.journal.add_test(self._settled.get(test_id, unrun))
-                self.pending[test_id] = None
-                self._observer.tests_found(self.cell, 1)
+    def end_retries(self) -> None:
+        self._pass.alone = None
+
+    def lose_device(self, device: str, culprit: str) -> None:
+        """What did not pass on it after the test `culprit` has not had its turn."""
+        for test_id in self._pass.lose(device, culprit):
+            unrun = TestResult.unrun(self.suite, test_id, "its GPU was lost")
+            self.journal.add_test(self._settled.get(test_id, unrun))
+            self.pending[test_id] = None
+            self._observer.tests_found(self.cell, 1)
 
     def give_up(self, reason: str) -> None:
         for test_id in self.pending:
             if not self.journal.test(self.suite, test_id):
-                self.journal.add_test(self._unrun(test_id, Outcome.NOT_RUN, reason))
+                self.journal.add_test(TestResult.unrun(self.suite, test_id, reason))
         self.pending = {}
 
     def problem(
@@ -193,24 +198,8 @@ class Ledger:
             return result
         settled = self._settled.get(result.id)
         owed = settled.repeats_left if settled and settled.outcome.ran else self._repeat
-        kept = _worse(settled, result) if settled else result
+        kept = worse(settled, result) if settled else result
         return replace(kept, repeats_left=owed - result.outcome.ran if kept.outcome.ran else 0)
-
-    def _due_retry(self) -> str | None:
-        return next(
-            (each for each, left in self._retries_left.items() if left and self._current[each].is_failure),
-            None,
-        )
-
-    def _after_retry(self, earlier: TestResult, result: TestResult) -> TestResult:
-        attempts = (*earlier.attempts, _attempt(earlier))
-        if result.is_failure:
-            return replace(result, attempts=attempts)
-        if any(self._current[culprit].is_failure for culprit in self._beside.get(result.id, ())):
-            return replace(result, attempts=attempts)  # the first failure was its neighbour's doing
-        if result.outcome == Outcome.SKIPPED:
-            return replace(earlier, attempts=(*earlier.attempts, _attempt(result)))
-        return replace(earlier, outcome=Outcome.FLAKY, duration=result.duration, attempts=attempts)
 
     def _announce(self, result: TestResult, final: bool) -> None:
         self._observer.test_finished(self.cell, result)
@@ -221,21 +210,9 @@ class Ledger:
         decision = self.decisions.get(test_id)
         if not decision or decision.action not in (Action.SKIP, Action.ERROR):
             return None
-        result = self._unrun(
-            test_id, Outcome.SKIPPED if decision.action is Action.SKIP else Outcome.ERROR, decision.reason
-        )
-        return replace(result, phase=Phase.COLLECT, rule=decision.rule)
-
-    def _unrun(self, test_id: str, outcome: Outcome, reason: str) -> TestResult:
-        return TestResult(
-            id=test_id,
-            suite=self.suite,
-            ran_on=Place.NONE,
-            outcome=outcome,
-            phase=None,
-            duration=0,
-            message=reason,
-        )
+        outcome = Outcome.SKIPPED if decision.action is Action.SKIP else Outcome.ERROR
+        result = TestResult.unrun(self.suite, test_id, decision.reason, Phase.COLLECT)
+        return replace(result, outcome=outcome, rule=decision.rule)
 
     def _note_uncovered(self) -> None:
         counts = Counter(each.reason for each in self.decisions.values() if each.action is Action.UNCOVERED)
@@ -246,16 +223,3 @@ class Ledger:
                 self.suite,
                 f"{counts.total()} of its tests have a dtype that no cell has: {dtypes}",
             )
-
-
-def _attempt(result: TestResult) -> Attempt:
-    return Attempt(outcome=result.outcome, duration=result.duration, message=result.message)
-
-
-def _worse(first: TestResult, second: TestResult) -> TestResult:
-    def badness(result: TestResult) -> tuple[bool, bool, bool]:
-        return result.is_failure, result.outcome == Outcome.FLAKY, result.outcome != Outcome.SKIPPED
-
-    kept, other = (second, first) if badness(second) > badness(first) else (first, second)
-    attempts = (*first.attempts, *second.attempts, _attempt(other))
-    return replace(kept, attempts=attempts[-_MOST_ATTEMPTS_KEPT:])

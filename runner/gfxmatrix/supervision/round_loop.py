@@ -67,7 +67,7 @@ class RoundLoop:
     def _retry(self) -> None:
         while not self._must_stop() and self._ledger.next_retry() and self._workers():
             self._round(1)
-        self._ledger.alone = None
+        self._ledger.end_retries()
 
     def _round(self, workers: int) -> PytestRound:
         self._prepare()

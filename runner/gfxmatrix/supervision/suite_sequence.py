@@ -3,6 +3,7 @@
 import itertools
 import math
 import os
+import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -114,7 +115,11 @@ class SuiteSequence:
     def _worker_count(self) -> int:
         if not self._leases:
             return self._workers or 1
-        return (self._workers or len(self._leases.healthy)) if self._leases.acquire(self._gpus) else 0
+        has_gpu = self._leases.acquire(self._gpus, self._report_dead)
+        return (self._workers or len(self._leases.healthy)) if has_gpu else 0
+
+    def _report_dead(self, gpu: Gpu, reason: str) -> None:
+        self._report(Problem(kind=ProblemKind.DEVICE_LOST, where=gpu.id, message=reason))
 
     def _limits(self, started: float) -> Limits:
         run = self._setup.matrix.run
@@ -155,6 +160,8 @@ class SuiteSequence:
                 spawn=spec.spawn_in_terminal if limits.debugging else launcher.spawn,
                 argv=setup.suite(suite).pytest_command(),
                 cwd=setup.matrix.root,
+                temporary_folder=setup.matrix.root
+                / (dict(spec.variables).get("TMPDIR") or tempfile.gettempdir()),
                 env=variables,
                 place=self._plan.ran_on,
                 leases=self._leases,

@@ -17,7 +17,7 @@ read_event = wire.unpacker(events.Event)
 @pytest.mark.parametrize(
     "event",
     [
-        events.Finished(),
+        events.TestsOver(),
         events.Started(1.5, "a.py::test_é", 0, Place.SIMULATOR, (3, 4)),
         events.Ended(events.Summary(Outcome.FAILED, Phase.CALL, "no", margin=2.5), waits=True),
         events.Collected(

@@ -5,7 +5,7 @@ import re
 import signal
 import time
 
-from gfxmatrix.contract.events import Summary
+from gfxmatrix.contract.events import Finished, Summary
 from gfxmatrix.contract.outcomes import Outcome, ProblemKind
 from gfxmatrix.errors import UsageError
 from gfxmatrix.processes.child import PACKAGE
@@ -16,9 +16,13 @@ from gfxmatrix.supervision.round.events import Events, timed_out
 from gfxmatrix.supervision.round.evidence import cause_of_death, examine_dead
 from gfxmatrix.supervision.round.simulated import as_witnessed, is_simulators_own, report_lacks
 from gfxmatrix.supervision.round.worker import Stage, Worker
+from gfxmatrix.supervision.storage import blames_storage
 
 _FRAME_FILE = re.compile(r'File "([^"]+\.py)", line|\(([^()]+\.py):\d+\)')
-_TESTS_FAILED, _INTERRUPTED, _USAGE_ERROR, _NO_TESTS = 1, 2, 4, 5
+_COMPLAINT = re.compile(r"E  |INTERNALERROR> \S|ERROR|FAIL |Exit: |[\w.]+(Error|Exception)\b")
+_VERDICT = re.compile(r"ERROR:|FAIL ")
+_TESTS_FAILED, _USAGE_ERROR, _NO_TESTS = 1, 4, 5
+STOP_SIGNALS = (-signal.SIGTERM, -signal.SIGINT, -signal.SIGHUP)
 
 
 class Blame:
@@ -37,7 +41,11 @@ class Blame:
         ledger, limit, output = self._ledger, worker.limit, worker.last_output
         place = self._own_frame(evidence.stacks)
         if worker.stage is Stage.TESTING:
-            self._fail_test(worker, Outcome.TIMEOUT, timed_out(limit, worker.phase), output, evidence)
+            message = timed_out(limit, worker.phase)
+            if worker.fixtures:
+                message += f", in the fixture {worker.fixtures[-1].name}"
+                ledger.note_fixture_hang(worker.fixtures[-1].key, limit)
+            self._fail_test(worker, Outcome.TIMEOUT, message, output, evidence)
         elif worker.stage is Stage.EXITING:
             message = f"pytest had not exited {limit:g} s after its last test"
             ledger.problem(ProblemKind.EXIT_HANG, place or self._last_test(worker), message, output, evidence)
@@ -58,6 +66,8 @@ class Blame:
     def death(self, worker: Worker, *, undisturbed: bool) -> None:
         """For a process that ended by itself. `undisturbed`: no other process of the round has failed."""
         cause, code = cause_of_death(worker), worker.child.returncode or 0
+        if not worker.finished or code not in (0, _TESTS_FAILED, _NO_TESTS):
+            self._events.report_full_folder(write_failed=blames_storage(worker.output()))
         if worker.stage is Stage.TESTING:
             self._fail_test(worker, Outcome.CRASHED, cause, worker.output(), examine_dead(worker))
         elif worker.stage is Stage.EXITING:
@@ -85,6 +95,8 @@ class Blame:
             self._leave_out(worker)
         else:
             self.trouble, self.trouble_output = _failure(worker, cause), worker.output()
+            if not worker.finished and code not in (-signal.SIGKILL, *STOP_SIGNALS):
+                self._exit_crash(worker, f"between tests: {cause}")
 
     def leaks(self, worker: Worker) -> None:
         """They have been ended already."""
@@ -126,22 +138,34 @@ class Blame:
             return  # every outcome is in, and nothing shows the suite to be at fault
         if code == _USAGE_ERROR and self._ledger.collected is None:
             self._refused(worker)
-        elif code < 0 or not worker.finished or code > _NO_TESTS:
-            evidence = examine_dead(worker)
-            where = (evidence and self._own_frame(evidence.stacks)) or self._last_test(worker)
-            self._ledger.problem(
-                ProblemKind.EXIT_CRASH, where, f"after the last test: {cause}", worker.output(), evidence
+        elif not worker.finished or code not in (0, worker.finished.status):
+            self._exit_crash(worker, f"after the last test: {cause}")
+        elif worker.finished.by_plugin or not (worker.stub or code in (0, _NO_TESTS)):
+            self._judge_status(worker, worker.finished, cause, undisturbed)
+
+    def _judge_status(self, worker: Worker, finished: Finished, cause: str, undisturbed: bool) -> None:
+        ledger = self._ledger
+        if finished.by_plugin:
+            cause = (
+                cause
+                if worker.abandoned
+                else f"a plugin or conftest set pytest's exit status to {finished.status}"
             )
-        elif code not in (0, _NO_TESTS) and not worker.stub:
-            explained = code in (_TESTS_FAILED, _INTERRUPTED) and (
-                self._events.saw_failure or not undisturbed
-            )
-            if self._ledger.pending or self._ledger.collected is None:
-                self.trouble, self.trouble_output = _failure(worker, cause), worker.output()
-            elif not explained and undisturbed:  # a plugin's own verdict, such as too little coverage
-                self._ledger.problem(
-                    ProblemKind.PYTEST, self._ledger.suite, _failure(worker, cause), worker.output()
-                )
+            message = ": ".join(filter(None, (cause, _last_line(worker, _VERDICT))))
+        else:
+            message = _failure(worker, cause)
+        is_unfinished = bool(ledger.pending) or ledger.collected is None
+        if is_unfinished and not worker.stub:
+            self.trouble, self.trouble_output = message, worker.output()
+        # xdist gives up when a worker does, and then that worker has the blame.
+        unexplained = undisturbed and not is_unfinished and finished.status != _TESTS_FAILED
+        if ledger.collected is not None and (finished.by_plugin or (unexplained and not worker.abandoned)):
+            ledger.problem(ProblemKind.PYTEST, ledger.suite, message, worker.output())
+
+    def _exit_crash(self, worker: Worker, message: str) -> None:
+        evidence = examine_dead(worker)
+        where = (evidence and self._own_frame(evidence.stacks)) or self._last_test(worker)
+        self._ledger.problem(ProblemKind.EXIT_CRASH, where, message, worker.output(), evidence)
 
     def _refused(self, worker: Worker) -> None:
         said = read_text(worker.log_file).strip()
@@ -177,11 +201,9 @@ class Blame:
 
 def _failure(worker: Worker, cause: str) -> str:
     """pytest's own last word on it, where it had one."""
-    lines = [line.strip() for line in read_text(worker.log_file).splitlines() if line.strip()]
-    marked = [
-        line
-        for line in lines
-        if re.match(r"E  |INTERNALERROR> \S|ERROR|FAIL |Exit: |[\w.]+(Error|Exception)\b", line)
-    ]
-    last = re.sub(r"^(E|INTERNALERROR>)\s+", "", marked[-1]) if marked else ""
-    return ": ".join(filter(None, ("pytest failed", last or cause)))
+    return f"pytest failed: {_last_line(worker, _COMPLAINT) or cause}".removesuffix(": ")
+
+
+def _last_line(worker: Worker, start: re.Pattern[str]) -> str:
+    lines = map(str.strip, reversed(read_text(worker.log_file).splitlines()))
+    return re.sub(r"^(E|INTERNALERROR>)\s+", "", next(filter(start.match, lines), ""))

@@ -36,6 +36,7 @@ class SuiteContext:
     spawn: Callable[[SpawnOrder], Child]
     argv: Sequence[str]
     cwd: Path
+    temporary_folder: Path
     env: Mapping[str, str]
     place: Place
     leases: Leases | None

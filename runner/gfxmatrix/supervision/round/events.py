@@ -6,9 +6,12 @@ from typing import assert_never
 from gfxmatrix.contract import events, wire
 from gfxmatrix.contract.decisions import NO_NEEDS, RUN
 from gfxmatrix.contract.outcomes import Outcome, Phase, ProblemKind
+from gfxmatrix.contract.places import Place
+from gfxmatrix.devices.model import Gpu
 from gfxmatrix.matrix.settings import DEFAULT_TIMEOUT
 from gfxmatrix.processes.channel import Message
 from gfxmatrix.results.model import Evidence, TestResult
+from gfxmatrix.supervision import storage
 from gfxmatrix.supervision.round.admission import Admission
 from gfxmatrix.supervision.round.context import SuiteContext
 from gfxmatrix.supervision.round.crew import Crew
@@ -27,7 +30,9 @@ class Events:
         self.admission = Admission(context.host_memory)
         self.asked = False
         """Whether a process has waited for an answer since this was last cleared."""
-        self.saw_failure = False
+        self.failed_on: set[Gpu] = set()
+        """Where a test failed and its process lived on."""
+        self._has_failure = False
         self.collections_differ = False
         self._context = context
         self._ledger = context.ledger
@@ -47,7 +52,9 @@ class Events:
             return
         if not worker.doomed:
             self._dispatch(worker, event)
-        elif isinstance(event, events.Retiring | events.Ended | events.RoomWanted | events.Collected):
+        elif isinstance(
+            event, events.Retiring | events.Ended | events.RoomWanted | events.Collected | events.TestsOver
+        ):
             self._crew.dismiss(worker)
 
     def give_orders(self, worker: Worker) -> None:
@@ -60,6 +67,7 @@ class Events:
         worker.enter(Stage.STARTING, "", time.monotonic(), limits.collect)
         orders = events.Orders(
             ignore=list(ignored),
+            hanging_fixtures=ledger.hanging_fixtures,
             workers=self._workers,
             socket=self._crew.socket,
             timeout=limits.test,
@@ -83,17 +91,25 @@ class Events:
             evidence = Evidence(waves=waves)  # The test, or CTest's limit, ended the program itself.
         result.worker, result.started = worker.number, round(worker.since - self._context.cell_started, 4)
         result.device, result.evidence = worker.gpu.id if worker.gpu else "", evidence
-        self.saw_failure = self.saw_failure or result.is_failure
         if fatal:
             worker.blamed = worker.subject
+        elif worker.gpu and result.is_failure:
+            self.failed_on.add(worker.gpu)
         if (
             worker.subject in self._ledger.pending
             or worker.subject == self._ledger.alone
             or self._dist == "each"
         ):
-            self._ledger.record(result, fatal=fatal, neighbours=worker.neighbours)
+            self._has_failure |= self._ledger.record(result, fatal=fatal, neighbours=worker.neighbours)
         self.admission.leave(worker)
         worker.enter(Stage.IDLE, "", time.monotonic(), 0)
+
+    def report_full_folder(self, *, write_failed: bool) -> bool:
+        folder = self._context.temporary_folder
+        if is_full := storage.is_full(folder, write_failed=write_failed):
+            message = "the temporary folder is full. Make room, or set TMPDIR to another folder"
+            self._ledger.problem(ProblemKind.STORAGE, str(folder), message)
+        return is_full
 
     def _dispatch(self, worker: Worker, event: events.Event) -> None:  # noqa: C901 (a case for each event)
         context = self._context
@@ -120,22 +136,29 @@ class Events:
             case events.Collecting():
                 worker.enter(Stage.COLLECTING, event.id, event.at, context.limits.collect)
             case events.FileEnded():
-                self.saw_failure = self.saw_failure or event.failed
+                self._has_failure |= event.summary.outcome.is_failure
                 worker.files[event.id] = self._result(event.id, event.summary)
             case events.Collected():
                 self._collected(worker, event)
+            case events.SharedFixtureBegan():
+                worker.fixtures.append(event)
             case events.SharedFixtureMade():
+                worker.fixtures.pop()
                 worker.shared_births.append((event.before, event.after))
             case events.ThreadsLeft():
                 worker.threads, worker.threads_block_exit = event.threads, event.block_exit
             case events.Abandoned():
                 worker.abandoned = event.cause
             case events.ProblemFound():
-                self._ledger.problem(event.kind, event.where or self._ledger.suite, event.message)
+                self._ledger.problem(
+                    event.kind, event.where or self._ledger.suite, event.message, event.output
+                )
+            case events.TestsOver():
+                self._answer(worker, events.Standing(self._has_failure))
             case events.Finishing():
                 self._finishing(worker, event)
             case events.Finished():
-                worker.finished = True
+                worker.finished = event
             case _:
                 assert_never(event)
 
@@ -145,6 +168,11 @@ class Events:
             worker.link.send(wire.packed(answer))
 
     def _result(self, test_id: str, summary: events.Summary) -> TestResult:
+        if summary.outcome.is_failure:
+            write_failed = storage.blames_storage(summary.message)
+            if self.report_full_folder(write_failed=write_failed) and write_failed:
+                message = "the temporary folder was full"
+                summary = summary._replace(outcome=Outcome.NOT_RUN, message=message, ran_on=Place.NONE)
         return TestResult(
             id=test_id,
             suite=self._ledger.suite,

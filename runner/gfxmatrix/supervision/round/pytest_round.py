@@ -5,9 +5,10 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from gfxmatrix.contract.outcomes import Phase, ProblemKind
+from gfxmatrix.contract.events import Summary
+from gfxmatrix.contract.outcomes import Outcome, Phase, ProblemKind
 from gfxmatrix.results.journal import Activity
-from gfxmatrix.supervision.round.blame import Blame
+from gfxmatrix.supervision.round.blame import STOP_SIGNALS, Blame
 from gfxmatrix.supervision.round.context import SuiteContext
 from gfxmatrix.supervision.round.crew import Crew
 from gfxmatrix.supervision.round.events import Events
@@ -18,7 +19,6 @@ _TICK = 0.1
 _BATCH = 0.02
 """While no process awaits an answer, events are read this often. Waking for each costs too much."""
 _STOP_GRACE = 2.0
-_STOP_SIGNALS = (-signal.SIGTERM, -signal.SIGINT, -signal.SIGHUP)
 
 
 class PytestRound:
@@ -44,6 +44,7 @@ class PytestRound:
             self._main = self._crew.start_pytest()
             while len(self._crew):
                 self._step()
+            self._check_before_next_turn()
             self._note_lost_devices(block=True)
         finally:
             self._examiners.shutdown()
@@ -87,7 +88,7 @@ class PytestRound:
 
     def _bury(self, worker: Worker) -> None:
         control, leases = self._context.control, self._context.leases
-        if not worker.doomed and worker.child.returncode in _STOP_SIGNALS:
+        if not worker.doomed and worker.child.returncode in STOP_SIGNALS:
             control.stop.wait(0.3)  # a cancelled job's signal may reach the workers first
         if worker.abandoned and self._context.limits.debugging:
             control.interrupt("the debugger was quit")
@@ -220,16 +221,28 @@ class PytestRound:
             if not worker.doomed and not (spare_exiting and worker.stage is Stage.EXITING):
                 self._crew.dismiss(worker)
 
+    def _check_before_next_turn(self) -> None:
+        """A test may kill its GPU and merely fail. Its retry or repeat would then be given another."""
+        leases = self._context.leases
+        if leases and self._ledger.may_run_again:
+            for gpu in self.events.failed_on:
+                leases.suspect(gpu, culprit="")
+
     def _note_lost_devices(self, block: bool = False) -> None:
         leases = self._context.leases
         for gpu, reason, culprit in leases.newly_lost(block=block) if leases else ():
-            self._ledger.take_back(gpu.id, after=culprit)
+            self._ledger.lose_device(gpu.id, culprit)
             self.lost_a_device = True
-            self._ledger.problem(
-                ProblemKind.DEVICE_LOST, gpu.id, f"{gpu.name} is taken out of the pool: {reason}"
-            )
+            self._ledger.problem(ProblemKind.DEVICE_LOST, gpu.id, reason)
             for worker in self._crew:
                 if worker.gpu == gpu and not worker.doomed:
+                    if worker.stage is Stage.TESTING and culprit in worker.neighbours:
+                        message = (
+                            "was running when its GPU was lost, and is given no other in case it is the cause"
+                        )
+                        self.events.record(
+                            worker, Summary(Outcome.NOT_RUN, worker.phase, message), fatal=True
+                        )
                     self._crew.dismiss(worker)
 
     def _keep_books(self, now: float) -> None:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
-from gfxmatrix.contract.events import BirthMark, LeftThread
+from gfxmatrix.contract.events import BirthMark, Finished, LeftThread, SharedFixtureBegan
 from gfxmatrix.contract.outcomes import Phase
 from gfxmatrix.contract.places import Place
 from gfxmatrix.devices.model import Gpu
@@ -62,7 +62,9 @@ class Worker:
     files: dict[str, TestResult] = field(default_factory=dict)
     """Those that failed or skipped as a whole in its collection."""
     abandoned: str = ""
-    finished: bool = False
+    finished: Finished | None = None
+    fixtures: list[SharedFixtureBegan] = field(default_factory=list)
+    """The shared ones that it is setting up, the innermost last."""
 
     births: list[tuple[BirthMark, str]] = field(default_factory=list)
     shared_births: list[tuple[BirthMark, BirthMark]] = field(default_factory=list)

@@ -44,7 +44,7 @@ def test_a_hang_records_the_gpus_state_and_the_gpu_is_checked_before_the_next_te
     run = project.run()
 
     assert (run.outcomes(), run.problems()) == ({"test_hangs": "timeout", "test_next": "passed"}, [])
-    assert host.notes() == [["check", nvidia_uuid(1)], ["next"]]
+    assert host.notes() == [["check", nvidia_uuid(1)], ["check", nvidia_uuid(1)], ["next"]]
     assert (
         run.tests()["test_hangs"]["evidence"]["gpu"] == "NVIDIA Fake sm_90: 1.5 of 80.0 GiB used, 100% busy"
     )
@@ -52,20 +52,21 @@ def test_a_hang_records_the_gpus_state_and_the_gpu_is_checked_before_the_next_te
 
 def test_with_the_only_gpu_lost_the_other_tests_and_cells_are_not_run(host, project):
     host.has("sm_90")
-    host.matrix("sm_90", dtypes=["fp16", "fp32"])
+    host.matrix("sm_90", dtypes=["fp16", "fp32"], run=CHECK_FILES)
     host.tests("""
         def test_before(): pass
-        def test_fatal(): os._exit(1)
+        def test_fatal():
+            say(f"dead-{gpu()}")
+            os._exit(1)
         def test_after(): pass
     """)
 
-    run = project.run(env={"FAKE_GPU_STATUS": "719"})
+    run = project.run()
 
     first, second = run.cells()
     assert run.code == 1
     assert run.outcomes(first) == {"test_before": "passed", "test_fatal": "crashed", "test_after": "not_run"}
     assert run.problems(first) == [("device_lost", nvidia_uuid(0))]
-    assert "cuInit returned error 719" in run.result(first)["problems"][0]["message"]
     assert run.problems(second) == [("device_lost", "sm_90")]
     assert (run.result(second)["status"], run.result(second)["ran_on"]) == ("failed", "none")
 
@@ -114,7 +115,8 @@ def test_a_neighbour_that_died_with_the_culprit_is_retried_alone(host, project):
 def test_what_fails_on_a_gpu_that_turns_out_lost_is_not_blamed(host, project, gpus, outcome):
     """The check takes its time, and meanwhile another worker goes on using the dead GPU."""
     host.has(*["sm_90"] * gpus)
-    slow_check = f"touch checking; until test -e failed-twice; do sleep 0.05; done; {IS_ALIVE}"
+    wait = "until test -e failed-twice; do sleep 0.05; done"
+    slow_check = f"test -e place || exit 0; touch checking; {wait}; {IS_ALIVE}"
     host.matrix("sm_90", run=f'workers = {gpus + 1}\ndevice_check = ["sh", "-c", "{slow_check}"]')
     host.tests(f"""
         ran = []
@@ -180,3 +182,68 @@ def test_the_gpu_is_checked_after_a_file_crashed_on_import(host, project):
 
     assert run.outcomes() == {"test_other": "passed"}
     assert run.problems() == [("collection_crash", "tests/test_fatal.py"), ("device_lost", nvidia_uuid(0))]
+
+
+def test_two_tests_that_crash_only_together_do_not_excuse_each_other(host, project):
+    host.has("sm_90")
+    host.matrix("sm_90", run="workers = 2")
+    host.tests("""
+        @pytest.mark.parametrize("number", range(2))
+        def test_racy(number):
+            if not os.path.exists(f"tried-{number}"):
+                say(f"tried-{number}")
+                meet("place", 2)
+                time.sleep(0.5)
+                os.abort()
+    """)
+    run = project.run()
+    assert (run.code, set(run.outcomes().values())) == (1, {"crashed"})
+
+
+def test_each_gpu_is_checked_once_before_its_first_test(host, project):
+    host.has("sm_90", "sm_90")
+    host.matrix("sm_90", dtypes=["fp16", "fp32"], run=CHECK_FILES)
+    project.write(f"dead-{nvidia_uuid(0)}", "")
+    host.tests("""
+        @pytest.mark.skipif(os.path.exists(f"dead-{gpu()}"), reason="no GPU")
+        def test_guarded(): pass
+    """)
+
+    run = project.run()
+
+    assert [run.outcomes(cell) for cell in run.cells()] == [{"test_guarded": "passed"}] * 2
+    assert [each for cell in run.cells() for each in run.problems(cell)] == [("device_lost", nvidia_uuid(0))]
+    assert (run.code, sorted(host.notes())) == (1, [["check", nvidia_uuid(number)] for number in range(2)])
+
+
+@pytest.mark.parametrize(("ending", "outcome"), [("os._exit(1)", "crashed"), ("assert False", "failed")])
+def test_a_fatal_test_with_its_retries_and_repeats_costs_one_gpu(host, project, ending, outcome):
+    host.has("sm_90", "sm_90")
+    host.matrix("sm_90", run=CHECK_FILES)
+    host.tests(f"""
+        def test_other(): pass
+        def test_fatal():
+            say(f"dead-{{gpu()}}")
+            {ending}
+    """)
+    run = project.run("--workers=1", "--retries=2", "--repeat=2")
+    assert run.outcomes() == {"test_other": "passed", "test_fatal": outcome}
+    assert run.problems() == [("device_lost", nvidia_uuid(0))]
+
+
+def test_a_test_that_was_running_when_its_gpu_died_is_given_no_other(host, project):
+    host.has("sm_90", "sm_90")
+    host.matrix("sm_90", run=f"workers = 3\n{CHECK_FILES}")
+    host.tests(f"""
+        @pytest.mark.parametrize("number", range(6))
+        def test_any(number):
+            meet("place", 3)
+            if gpu() == "{nvidia_uuid(0)}":
+                if os.environ["PYTEST_XDIST_WORKER"] == "gw0":
+                    hear(f"dead-{{gpu()}}")
+                    time.sleep(0.3)
+                    os._exit(1)
+                say(f"dead-{{gpu()}}")
+                time.sleep(100)
+    """)
+    assert Counter(project.run().outcomes().values()) == {"crashed": 1, "not_run": 1, "passed": 4}
