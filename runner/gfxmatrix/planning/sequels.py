@@ -11,12 +11,12 @@ from gfxmatrix.errors import GfxmatrixError, UsageError
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.matrix.selection import select_cells
 from gfxmatrix.planning.options import Chooser, RunOptions, Sequel
+from gfxmatrix.results.likeness import never_started, owed_by
 from gfxmatrix.results.merge import Merge
 from gfxmatrix.results.model import CellResult, Problem
 from gfxmatrix.results.revision import revision_of
 from gfxmatrix.results.run_folder import begun_cells, latest_folder
 from gfxmatrix.results.sources import Source, find_sources
-from gfxmatrix.results.tries import never_started, owed_by
 from gfxmatrix.wording import listed
 
 _Earlier = Mapping[str, CellResult]

@@ -10,11 +10,11 @@ from msgspec.structs import replace
 
 from gfxmatrix.contract.outcomes import Outcome, Phase, Status
 from gfxmatrix.contract.places import Place
+from gfxmatrix.results.likeness import owed_by
 from gfxmatrix.results.merge import Merge
 from gfxmatrix.results.model import CellResult, KernelUsage, Problem, TestResult
 from gfxmatrix.results.names import function_of
 from gfxmatrix.results.pseudo_tests import pseudo_test_for, pseudo_tests
-from gfxmatrix.results.tries import owed_by
 
 Change = Literal["broken", "fixed", "enabled", "skipped", "added", "gone"]
 Measure = Literal["duration", "margin", "vgprs", "sgprs", "lds", "scratch"]

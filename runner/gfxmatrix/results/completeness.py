@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from gfxmatrix.contract.outcomes import Outcome, Phase, Status
 from gfxmatrix.contract.places import Place
 from gfxmatrix.errors import UsageError
+from gfxmatrix.results.likeness import never_started, owed_by
 from gfxmatrix.results.model import MOST_SHARDS, CellResult
 from gfxmatrix.results.provenance import provenance_of
-from gfxmatrix.results.tries import never_started, owed_by
 from gfxmatrix.wording import listed
 
 _NAMED = 6

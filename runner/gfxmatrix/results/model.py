@@ -225,6 +225,11 @@ class CellResult(Struct, kw_only=True):
         return f"{self.cell}.shard-{self.shard[0]}-of-{self.shard[1]}" if self.shard else self.cell
 
     @property
+    def tests_by_key(self) -> dict[tuple[str, str], TestResult]:
+        """By suite and id."""
+        return {(test.suite, test.id): test for test in self.tests}
+
+    @property
     def counts(self) -> Counter[Outcome]:
         return Counter(test.outcome for test in self.tests)
 

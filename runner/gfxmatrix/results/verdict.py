@@ -97,7 +97,7 @@ def _with_reruns_owed(result: CellResult, owed: Owed) -> CellResult:
     """What failed before must run again. Where it did not, it is `not_run`, and so stays owed."""
     if not owed.again:
         return result
-    tests = {(test.suite, test.id): test for test in result.tests}
+    tests = result.tests_by_key
     files = {(test.suite, file_of(test.id)) for test in result.tests if test.was_tried}
     for suite, ids in owed.again.items():
         for test_id in ids:

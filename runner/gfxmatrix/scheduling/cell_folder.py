@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from gfxmatrix.contract.outcomes import ProblemKind
 from gfxmatrix.reporting.junit import junit_xml
 from gfxmatrix.results.journal import Journal
+from gfxmatrix.results.likeness import is_comparable, never_started
 from gfxmatrix.results.model import CellResult, Problem
 from gfxmatrix.results.store import (
     JOURNAL_FILE,
@@ -21,7 +22,7 @@ from gfxmatrix.results.store import (
     write_result,
     write_whole,
 )
-from gfxmatrix.results.tries import continued, is_comparable, never_started, replaces
+from gfxmatrix.results.tries import continued, replaces
 from gfxmatrix.results.verdict import judge
 
 _PYTEST_LOG, _BUILD_LOG, _RESERVE = "pytest.log", "build.log", ".reserve"

@@ -19,11 +19,11 @@ from gfxmatrix.processes.output import safe_text
 from gfxmatrix.provenance.code import UnidentifiedCode
 from gfxmatrix.provenance.collection import code_of
 from gfxmatrix.provenance.secrets import recordable
+from gfxmatrix.results.likeness import never_started, owed_by, was_asked_for_all_of
 from gfxmatrix.results.model import CellResult, Problem, ToolchainRecord
 from gfxmatrix.results.owed import Owed
 from gfxmatrix.results.run_folder import latest_folder, make_folder, new_run_id, note_begun_cells
 from gfxmatrix.results.store import aside_folder, write_result
-from gfxmatrix.results.tries import never_started, owed_by, was_asked_for_all_of
 from gfxmatrix.results.verdict import overall, verdict_of
 from gfxmatrix.scheduling.cell_folder import CellFolder
 
