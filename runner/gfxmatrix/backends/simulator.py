@@ -32,7 +32,7 @@ def obstacle(situation: Situation) -> Obstacle | None:
     if situation.matrix.toolchain_settings(cell.toolchain).launcher:
         return Obstacle("the simulator cannot follow a launcher: run gfxmatrix itself behind it")
     if not installed:
-        return Obstacle("the simulator needs it", install_command(situation.matrix, cell.toolchain))
+        return Obstacle("the simulator needs it", install_command(cell.toolchain, situation.matrix))
     return unusable(installed)
 
 

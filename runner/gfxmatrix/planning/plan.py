@@ -130,7 +130,7 @@ class Planner:
         if backend := backend_of(fallback, self._matrix):
             return backend.obstacle(situation) or self._served(backend, situation)
         if not situation.tools.installed:
-            command = install_command(self._matrix, situation.cell.toolchain)
+            command = install_command(situation.cell.toolchain, self._matrix)
             return Obstacle("it takes the toolchain to build", command)
         plan = self._only_built(situation)
         return plan if plan.targets else Obstacle(plan.note)

@@ -29,10 +29,11 @@ def folder_name(toolchain: Toolchain) -> str:
     return "rocm" + ".".join(map(str, toolchain.version.release[:2]))
 
 
-def install_command(matrix: Matrix, toolchain: Toolchain) -> str:
+def install_command(toolchain: Toolchain, matrix: Matrix | None = None) -> str:
     """Empty where no Debian suite is known to carry it."""
     is_carried = toolchain.kind is Vendor.ROCM and str(toolchain.version) in debian.SUITES
-    options = (f"--with {name}" for name in matrix.toolchain_settings(toolchain).packages)
+    packages = matrix.toolchain_settings(toolchain).packages if matrix else ()
+    options = (f"--with {name}" for name in packages)
     return " ".join(("gfxmatrix toolchain install", toolchain.name, *options)) if is_carried else ""
 
 

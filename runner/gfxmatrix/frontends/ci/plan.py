@@ -155,9 +155,7 @@ def _check_stand_in(matrix: Matrix, cell: Cell, settings: RunnerSettings, simula
     """A job with no GPU must run its cell where it says."""
     if simulates and matrix.fallbacks[0] is not Fallback.SIMULATE:
         problem = '`simulate = true`, which needs "simulate" first in [run] without_gpu. Set that too.'
-    elif simulates and not (
-        _has_own_toolchain(matrix, cell, settings) or install_command(matrix, cell.toolchain)
-    ):
+    elif simulates and not (_has_own_toolchain(matrix, cell, settings) or install_command(cell.toolchain)):
         problem = (
             f"`simulate = true`, but a job cannot install {cell.toolchain.title}. Name an `image` with it."
         )

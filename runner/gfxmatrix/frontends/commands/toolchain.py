@@ -100,7 +100,7 @@ def remove(names: tuple[str, ...]) -> None:
 
 def _carried(matrix: Matrix) -> list[Toolchain]:
     wanted = dict.fromkeys(cell.toolchain for cell in matrix.cells if cell.toolchain.kind is Vendor.ROCM)
-    if not (carried := [each for each in wanted if install_command(matrix, each)]):
+    if not (carried := [each for each in wanted if install_command(each)]):
         raise UsageError(f"{matrix.path.name} has no toolchain that Debian is known to carry. Name one.")
     if others := [each.name for each in wanted if each not in carried]:
         click.echo(f"Left out, since no Debian suite is known to carry them: {', '.join(others)}", err=True)
