@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from typing import Self
 
 from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.vendors import Vendor
@@ -40,7 +39,9 @@ class Condition:
     checks: Mapping[str, _Check] = field(compare=False, repr=False)
 
     @classmethod
-    def parse(cls, table: Mapping[str, object], choices: Mapping[str, Collection[str]], where: str) -> Self:
+    def parse(
+        cls, table: Mapping[str, object], choices: Mapping[str, Collection[str]], where: str
+    ) -> "Condition":
         """`choices` holds the matrix's own names: its extra axes, suites and tiers."""
         checks = {}
         for key, value in table.items():

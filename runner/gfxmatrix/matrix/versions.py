@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import total_ordering
-from typing import Self
 
 _VERSION = re.compile(r"v?(\d{1,9}(?:\.\d{1,9})*)(?:[-+_~.a-z][-+_~.a-z0-9]*)?", re.IGNORECASE)
 _CLAUSE = re.compile(
@@ -29,7 +28,7 @@ class Version:
     text: str = field(default="", compare=False)
 
     @classmethod
-    def parse(cls, text: str) -> Self:
+    def parse(cls, text: str) -> "Version":
         """Read `6.4`, `6.4.0-47`, `7.10.0a20251124` and the like; the suffix is only kept for show."""
         text = text.strip()
         if not (found := _VERSION.fullmatch(text)):
@@ -54,7 +53,7 @@ class VersionRange:
     clauses: tuple[tuple[str, tuple[int, ...]], ...]
 
     @classmethod
-    def parse(cls, text: str) -> Self:
+    def parse(cls, text: str) -> "VersionRange":
         clauses = []
         for clause in re.split(r",|(?<=[0-9*x]) +(?=[<>=!])", text):
             if not (found := _CLAUSE.fullmatch(clause.strip())):

@@ -20,7 +20,7 @@ class SharedFixtures:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(
-        self, fixturedef: pytest.FixtureDef[object], request: Any
+        self, fixturedef: "pytest.FixtureDef[object]", request: Any
     ) -> Generator[None, Any, Any]:
         if fixturedef.scope == "function":
             return (yield)

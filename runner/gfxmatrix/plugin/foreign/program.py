@@ -40,7 +40,7 @@ class Program:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
-                process_group=0,
+                start_new_session=True,
             )
         except OSError as error:
             raise pytest.fail.Exception(
