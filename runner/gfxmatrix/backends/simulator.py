@@ -69,7 +69,8 @@ def stand_in(situation: Situation, variables: Mapping[str, str]) -> BuildTarget 
 
 
 def variables(start: Start) -> Mapping[str, str]:
-    assert start.installed and start.stand_in and start.stand_in.library
+    if not (start.installed and start.stand_in and start.stand_in.library):
+        return {}  # The tests are only being listed.
     runtime = Runtime(start.stand_in.library.parent, layout_of(start.installed))
     inherited = {**os.environ, **start.configured}
     own = runtime.variables(start.cell.arch, seed=start.seed, threads=start.threads, inherited=inherited)

@@ -8,6 +8,7 @@ from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.matrix.fallbacks import Fallback
 from gfxmatrix.matrix.model import Cell, Matrix
+from gfxmatrix.simulator.runtime import is_simulated
 
 BACKENDS: Mapping[Place, Backend] = {
     Place.DEVICE: device,
@@ -26,8 +27,10 @@ def backend_of(fallback: Fallback, matrix: Matrix) -> Backend | None:
     return {Fallback.SIMULATE: BACKENDS[Place.SIMULATOR], Fallback.EMULATE: _for_source(matrix)}.get(fallback)
 
 
-def runs_without_gpu(matrix: Matrix) -> bool:
-    return any(backend_of(fallback, matrix) for fallback in matrix.fallbacks)
+def runs_without_gpu(matrix: Matrix, cell: Cell) -> bool:
+    """On some machine that has its toolchain."""
+    simulates = Fallback.SIMULATE in matrix.fallbacks and is_simulated(cell.arch)
+    return simulates or Fallback.EMULATE in matrix.fallbacks
 
 
 def _for_source(matrix: Matrix) -> Backend:

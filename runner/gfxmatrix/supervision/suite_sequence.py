@@ -164,6 +164,7 @@ class SuiteSequence:
                 / (dict(spec.variables).get("TMPDIR") or tempfile.gettempdir()),
                 env=variables,
                 place=self._plan.ran_on,
+                arch=self._plan.cell.arch,
                 leases=self._leases,
                 host_memory=shared.host_memory,
                 worker_numbers=self._worker_numbers,

@@ -58,7 +58,7 @@ def test_every_kind_of_suite(project, samples, toolchain):  # noqa: F811
     expected = {each.format(act): ending for each in spellings for act, ending in right.items()}
     del expected["Acts.spin"]
     expected |= {"Acts.first": right["host"], "Acts.last": right["good"], "command": right["good"]}
-    expected["test_expected"] = right["lacking"]
+    expected |= {"test_expected": right["lacking"], "test_too_large": ("skipped", "cpu")}
     assert {name: (test["outcome"], test["ran_on"]) for name, test in tests.items()} == expected
     assert (run.code, result["ran_on"]) == (1, "simulator")
 

@@ -28,7 +28,7 @@ def group_by_queue(
         if cell.arch.kind == Vendor.HOST or needs_gpu is False:
             gres = ""
         elif gres is None:
-            gres = "gpu:1" if needs_gpu or not runs_without_gpu(matrix) else ""
+            gres = "gpu:1" if needs_gpu or not runs_without_gpu(matrix, cell) else ""
         named = {
             "partition": settings.partition,
             "gres": gres,

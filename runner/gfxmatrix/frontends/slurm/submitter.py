@@ -91,7 +91,7 @@ def _submit(
     needs_gpu = False if options.build_only else True if Requirement.DEVICE in options.require else None
     size = cluster.largest_array()
     for queue, cells in group_by_queue(matrix, longest_first, needs_gpu=needs_gpu).items():
-        # A cell that was given a GPU must not fall back on the emulator.
+        # A cell that was given a GPU must not fall back on a stand-in.
         orders = (
             dataclasses.replace(options, require=options.require | {Requirement.DEVICE})
             if queue.has_gpu

@@ -7,13 +7,14 @@ from pathlib import Path
 import psutil
 
 from gfxmatrix.contract.decisions import Needs
+from gfxmatrix.matrix.archs import Arch
 from gfxmatrix.supervision.round.worker import Worker
 
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 class HostMemory:
-    """Shared by all the cells of a run. The emulator's device memory is not counted: it is mapped lazily."""
+    """Shared by all the cells of a run. A stand-in's device memory is not counted: it is mapped lazily."""
 
     def __init__(self) -> None:
         self.total: int = psutil.virtual_memory().total
@@ -37,7 +38,8 @@ class HostMemory:
 class Admission:
     """First come, first served on each GPU, so that small tests cannot starve a large one."""
 
-    def __init__(self, host: HostMemory) -> None:
+    def __init__(self, host: HostMemory, simulated: Arch | None = None) -> None:
+        self._simulated = simulated
         self._host = host
         self._waiting: dict[Worker, Needs] = {}
         self._inside: dict[Worker, Needs] = {}
@@ -47,6 +49,8 @@ class Admission:
         wanted, gpu = needs.device_memory, worker.gpu
         if gpu and gpu.memory and wanted > gpu.memory:
             return f"needs {_gib(wanted)} of device memory; {gpu.name} has {_gib(gpu.memory)}"
+        if (arch := self._simulated) and arch.limits and wanted > (memory := arch.limits.memory_gib << 30):
+            return f"needs {_gib(wanted)} of device memory; the simulated {arch.name} has {_gib(memory)}"
         if (wanted := needs.host_memory) > self._host.total:
             return f"needs {_gib(wanted)} of host memory; this host has {_gib(self._host.total)}"
         return None

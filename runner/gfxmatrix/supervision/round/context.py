@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gfxmatrix.contract.places import Place
+from gfxmatrix.matrix.archs import Arch
 from gfxmatrix.processes.child import Child
 from gfxmatrix.supervision.control import Observer, RunControl
 from gfxmatrix.supervision.launchers import SpawnOrder
@@ -39,6 +40,7 @@ class SuiteContext:
     temporary_folder: Path
     env: Mapping[str, str]
     place: Place
+    arch: Arch
     leases: Leases | None
     """None where the cell uses no GPU."""
     host_memory: HostMemory
@@ -46,3 +48,7 @@ class SuiteContext:
     cell_started: float
     show_output: bool
     keep_log: Callable[[str], None]
+
+    @property
+    def simulated(self) -> Arch | None:
+        return self.arch if self.place is Place.SIMULATOR else None

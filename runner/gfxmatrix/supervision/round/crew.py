@@ -11,7 +11,6 @@ from pathlib import Path
 
 from gfxmatrix.contract import wire
 from gfxmatrix.contract.greetings import Greeting, WorkerWanted
-from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.variables import KERNEL_VARIABLE, PROCESS_VARIABLE, SOCKET_VARIABLE
 from gfxmatrix.processes.channel import Channel, listen
 from gfxmatrix.processes.child import wait_readable
@@ -132,7 +131,7 @@ class Crew:
         log, kernel_file = scratch_path("log"), scratch_path("kernel")
         log_file = os.open(log, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
         own = {SOCKET_VARIABLE: self.socket, PROCESS_VARIABLE: str(number), KERNEL_VARIABLE: str(kernel_file)}
-        reports = scratch_path("simulator") if context.place is Place.SIMULATOR else None
+        reports = scratch_path("simulator") if context.simulated else None
         if reports:
             reports.mkdir()
             own[REPORTS_VARIABLE] = str(reports)

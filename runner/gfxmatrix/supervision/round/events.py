@@ -27,7 +27,7 @@ _read_event = wire.unpacker(events.Event)
 
 class Events:
     def __init__(self, context: SuiteContext, crew: Crew, workers: int) -> None:
-        self.admission = Admission(context.host_memory)
+        self.admission = Admission(context.host_memory, context.simulated)
         self.asked = False
         """Whether a process has waited for an answer since this was last cleared."""
         self.failed_on: set[Gpu] = set()
