@@ -30,14 +30,12 @@ class _HipRecipe(LibraryRecipe):
 
     def make(self, steps: Steps) -> Path:
         if self.host:
-            self.host.link_rocm_headers(steps.directory / "include")
+            self.host.link_rocm_headers()
         return super().make(steps)
 
     def compile_commands(self, steps: Steps, source: str, output: str) -> Iterator[str]:
         script = steps.device_headers.relative_to(steps.root)
         command = [*filter(None, [steps.ccache]), *self.compile_command(steps, source, output)]
-        if self.host:
-            command += ["-isystem", str(steps.directory.relative_to(steps.root) / "include")]
         # The line tables do not name the project's folder, so another checkout may share the object.
         yield f"CCACHE_NOHASHDIR=1 {shlex.join(['sh', str(script), *command])}"
 

@@ -12,6 +12,7 @@ from gfxmatrix.backends.emulator import emulator_target
 from gfxmatrix.build.builder import build, native_target
 from gfxmatrix.toolchains import probe
 from gfxmatrix.toolchains.discovery import find_toolchain, installed_toolchains
+from gfxmatrix.toolchains.elf import Binary
 from real_toolchains import any_hip, name_of, needs, write_files, write_matrix, write_program
 
 # Without HIP's headers, a file compiles in a tenth of the time.
@@ -247,3 +248,13 @@ def test_kernel_resources(tmp_path, kind):
     assert 1200 <= spill.scratch < 1300
     assert 0 < tile.vgprs < 32
     assert tile.sgprs is None if kind == "cuda" else 0 < tile.sgprs < 32
+
+
+def test_line_tables_leave_the_machine_code_as_it_is(tmp_path):
+    codes = []
+    for name, flags in {"with": "", "without": 'hip_flags = ["-g0"]'}.items():
+        library = built(gpu_project(tmp_path / name, "rocm", {"src/k.hip": KERNELS}, flags)).library
+        bundle = Binary(library).section(".hip_fatbin")
+        (extracted := tmp_path / f"{name}.co").write_bytes(bundle[bundle.index(b"\x7fELF") :])
+        codes.append((Binary(extracted).section(".text"), bool(Binary(extracted).section(".debug_line"))))
+    assert codes[0][0] and codes == [(codes[0][0], True), (codes[0][0], False)]
