@@ -15,7 +15,7 @@ _OWN_FRAMES = 3
 _PLUMBING = re.compile(
     r"_pytest/|pluggy/|pytest/|xdist/|execnet/|runpy|pytest_timeout|gfxmatrix/(?:processes|plugin)/|libffi|_ctypes"
     r"|^\s*(?:_?Py|cfunction_|method_|pymain_|_start|__libc_start)"
-    r"|^\s*(?:gfxemu|\(anonymous namespace\)::KernelLaunch)|gfxsim::"
+    r"|^\s*(?:gfxemu|\(anonymous namespace\)::KernelLaunch)|gfxsim::|^\s*\? \(\?\)$"
 )
 _FOLDERS = re.compile(r'(?<=[("])/[^()"]*/')
 _ADDRESS = re.compile(r"(?<=\s\s)0x[0-9a-f]+(?= \()")
@@ -28,7 +28,7 @@ def excerpt(cause: Cause) -> list[str]:
     lines = message[:_LINES] + ([f"({len(message) - _LINES} more lines)"] if len(message) > _LINES else [])
     evidence = example.evidence
     if evidence and evidence.waves:
-        lines += f"waves of {evidence.waves}".splitlines()[:_LINES]
+        lines += map(_brief, f"waves of {evidence.waves}".splitlines()[: 2 * _LINES])
     elif evidence and evidence.last_kernel:
         lines.append(f"last kernel: {first_line(evidence.last_kernel)}")
     if evidence and evidence.gpu:
@@ -41,6 +41,11 @@ def excerpt(cause: Cause) -> list[str]:
         last_words = example.output.strip().splitlines()[-3:]
         lines += [f"output: {line}" for line in last_words if line not in message]
     return lines
+
+
+def _brief(line: str) -> str:
+    """Without folders and template arguments, which would crowd out the line's number."""
+    return re.sub(r"(?<=\w)<.*>", "<...>", re.sub(r"(?<=\s)\.?/.*/(?=[^/]+ in )", "", line))
 
 
 def _frames(stacks: str) -> list[str]:

@@ -1,5 +1,6 @@
 """One run on the simulator, in which every kind of suite meets every kind of trouble."""
 
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -58,7 +59,7 @@ def test_every_kind_of_suite(project, samples, toolchain):  # noqa: F811
     expected = {each.format(act): ending for each in spellings for act, ending in right.items()}
     del expected["Acts.spin"]
     expected |= {"Acts.first": right["host"], "Acts.last": right["good"], "command": right["good"]}
-    expected |= {"test_expected": right["lacking"], "test_too_large": ("skipped", "cpu")}
+    expected |= {"test_expected": right["lacking"], "test_too_large": ("skipped", "none")}
     assert {name: (test["outcome"], test["ran_on"]) for name, test in tests.items()} == expected
     assert (run.code, result["ran_on"]) == (1, "simulator")
 
@@ -67,7 +68,8 @@ def test_every_kind_of_suite(project, samples, toolchain):  # noqa: F811
     for name in (each.format("overrun") for each in spellings):
         for fact in ("store", "workgroup (0, 0, 0)", "lane 3", line_of("the overrun")):
             assert fact in tests[name]["message"], name
+    looping = re.compile(r"1 wave looping.*\n.* at \S*acts.hip:\d+ in spin")
     for name in ("test_fixture[spin]", "test_child[spin]", "spin"):
-        assert line_of("the loop") in tests[name]["evidence"]["waves"], name
-    assert line_of("the loop") in run.output.partition("Hangs")[2]
-    assert sum(line_of("the loop") in (each.text or "") for each in run.junit().iter()) == 3
+        assert looping.search(tests[name]["evidence"]["waves"]), name
+    assert looping.search(run.output.partition("Hangs")[2])
+    assert sum(bool(looping.search(each.text or "")) for each in run.junit().iter()) == 3

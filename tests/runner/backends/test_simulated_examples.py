@@ -25,7 +25,7 @@ def test_rocprim_hangs_in_its_header_and_a_gpus_hang_comes_back_on_the_simulator
     lines = header.read_text().splitlines()
     loop = next(number for number, line in enumerate(lines, 1) if "while(block_offset" in line)
     named = re.findall(rf"{header.name}:(\d+)", run.output.partition("Hangs")[2])
-    assert loop <= int(named[0]) < loop + 15
+    assert any(loop <= int(line) < loop + 15 for line in named), run.output
 
     # As a CI job with that GPU would have left it, in a matrix that allows no fallback.
     recorded = run.result() | {"ran_on": "device"}

@@ -25,6 +25,21 @@ SourceStack read_stack(HelperProcess& symbolizer) {
     return stack;
 }
 
+// What the compiler merged from several lines has line 0, as the start of a loop often does. Such an
+// instruction takes the line of the next one that has any.
+SourceStack stack_at(HelperProcess& symbolizer, Address address) {
+    constexpr Address farthest = 512;
+    SourceStack own;
+    for (Address ahead = 0; ahead < farthest; ahead += 4) {
+        symbolizer.send(std::to_string(address + ahead) + "\n");
+        const SourceStack stack = read_stack(symbolizer);
+        if (ahead == 0) own = stack;
+        if (stack.empty() || stack.back().function != own.back().function) break;
+        if (stack.front().line != 0) return stack;
+    }
+    return own;
+}
+
 void symbolize(const CodeObject& object, const std::vector<Address>& pcs,
                std::map<Address, SourceStack>& stacks) {
     const std::string& contents = object.debug_file();
@@ -34,10 +49,7 @@ void symbolize(const CodeObject& object, const std::vector<Address>& pcs,
     if (write(file, contents.data(), contents.size()) == static_cast<ssize_t>(contents.size())) {
         command.insert(command.end(), {"--obj=/proc/self/fd/3", "--inlines", "--no-demangle"});
         HelperProcess symbolizer(command, file);
-        for (const Address pc : pcs) {
-            symbolizer.send(std::to_string(object.file_address(pc)) + "\n");
-            stacks[pc] = read_stack(symbolizer);
-        }
+        for (const Address pc : pcs) stacks[pc] = stack_at(symbolizer, object.file_address(pc));
     }
     close(file);
 }
