@@ -59,10 +59,19 @@ class Bench:
     def code_object(self, source, target, *flags):
         """`source` is a .hip file."""
         only_device = ["--cuda-device-only", "--no-gpu-bundle-output", "-c"]
-        if target.level == "-O0" and self.installed.compiler_version.startswith("17."):
+        flags = (*only_device, *target.flags, *self._workarounds(target), *flags)
+        return self.compile(source, f"{source.stem}-{target}.co", *flags)
+
+    def _workarounds(self, target):
+        """For faults of the compilers that would spoil most unoptimised programs."""
+        clang = int(self.installed.compiler_version.partition(".")[0])
+        if target.level == "-O0" and clang == 17:
             # Its quick register allocator reloads registers before a divergent branch has restored EXEC.
-            flags = (*flags, "-mllvm", "-optimize-regalloc")
-        return self.compile(source, f"{source.stem}-{target}.co", *only_device, *target.flags, *flags)
+            return ["-mllvm", "-optimize-regalloc"]
+        if target.level == "-O0" and clang in (21, 22) and target.arch.startswith("gfx11"):
+            # It copies some 32-bit values with v_mov_b16.
+            return ["-Xclang", "-target-feature", "-Xclang", "-real-true16"]
+        return []
 
     def knows(self, arch):
         """Whether the compiler does."""
