@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from arithmetic_cases import (
+    COUNT,
     DOWN,
     NEAREST,
     TO_ZERO,
@@ -80,9 +81,7 @@ ONE, INFINITY, MINUS_ZERO = 0x3F800000, 0x7F800000, 0x80000000
 
 
 def to_the_bit(assembly, *rows):
-    *sources, wanted = (
-        np.resize(np.uint32(column), len(samples(np.uint32, 0))) for column in zip(*rows, strict=True)
-    )
+    *sources, wanted = (np.resize(np.uint32(column), COUNT) for column in zip(*rows, strict=True))
     return Case(assembly, sources, wanted)
 
 
@@ -163,6 +162,18 @@ def packing():
     yield Case(assembly, (packed(x, y), a, z), wanted)
 
 
+def cube_maps():
+    directions = [(3, 1, 2), (-3, 1, 2), (1, 3, 2), (1, -3, 2), (1, 2, 3), (1, 2, -3)]
+    sources = [np.resize(np.float32(column), COUNT) for column in zip(*directions, strict=True)]
+    for name, wanted in {
+        "id": range(6),
+        "sc": (-2, 2, 1, 1, 1, -1),
+        "tc": (-1, -1, 2, -2, -2, -2),
+        "ma": (6, -6),
+    }.items():
+        yield Case(f"v_cube{name}_f32 v8, v2, v4, v6", sources, np.resize(np.float32(wanted), COUNT))
+
+
 @pytest.mark.parametrize(
     ("cases", "arch"),
     [
@@ -172,6 +183,7 @@ def packing():
         (nans_on_gfx12, "gfx1201"),
         (functions_of_one_source, "gfx1100"),
         (packing, "gfx1030"),
+        (cube_maps, "gfx1030"),
     ],
 )
 def test_instructions(cases, arch):

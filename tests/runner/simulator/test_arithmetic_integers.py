@@ -1,5 +1,7 @@
 """Integer instructions that only builtins and inline assembly reach, and the dot products."""
 
+import operator
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -51,6 +53,20 @@ def bit_64_of_products():
         exact = a.astype(object) * b.astype(object) + c.astype(object)
         assembly = f"v_mad_{name} v[8:9], vcc, v2, v4, v[6:7]; v_cndmask_b32 v8, 0, 1, vcc"
         yield Case(assembly, (a, b, c), (exact >> 64 & 1).astype(np.uint32))
+
+
+def on_64_bits():
+    a, b, shift = samples(np.uint64, 0), samples(np.uint64, 1), samples(np.uint8, 2)
+    yield Case("v_lshlrev_b64 v[8:9], v2, v[4:5]", (shift, a), a << shift % 64)
+    yield Case("v_lshrrev_b64 v[8:9], v2, v[4:5]", (shift, a), a >> shift % 64)
+    yield Case("v_ashrrev_i64 v[8:9], v2, v[4:5]", (shift, a), a.view(np.int64) >> shift % 64)
+    yield Case("v_lshl_add_u64 v[8:9], v[2:3], v4, v[6:7]", (a, shift % 5, b), (a << shift % 5) + b)
+    for kind, dtype in (("u64", np.uint64), ("i64", np.int64)):
+        for relation in ("lt", "le", "eq", "ne", "ge", "gt"):
+            wanted = getattr(operator, relation)(a.view(dtype), b.view(dtype)).astype(np.uint32)
+            yield Case(
+                f"v_cmp_{relation}_{kind} vcc, v[2:3], v[4:5]; v_cndmask_b32 v8, 0, 1, vcc", (a, b), wanted
+            )
 
 
 def truth_tables():
@@ -112,6 +128,7 @@ def dots_of_gfx12():
     [
         (bytes_and_fields, "gfx1030"),
         (bit_64_of_products, "gfx90a"),
+        (on_64_bits, "gfx942"),
         (truth_tables, "gfx950"),
         (dots_of_gfx9_and_gfx10, "gfx90a"),
         (dots_of_gfx9_and_gfx10, "gfx1030"),

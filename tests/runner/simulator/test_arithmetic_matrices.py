@@ -23,6 +23,9 @@ TYPES = {
     "iu4": ml_dtypes.int4,
     "fp8": ml_dtypes.float8_e4m3fn,
     "bf8": ml_dtypes.float8_e5m2,
+    "fp6": ml_dtypes.float6_e2m3fn,
+    "bf6": ml_dtypes.float6_e3m2fn,
+    "fp4": ml_dtypes.float4_e2m1fn,
 }
 FNUZ = {"fp8": ml_dtypes.float8_e4m3fnuz, "bf8": ml_dtypes.float8_e5m2fnuz}
 MOST_REGISTERS = 32
@@ -41,6 +44,8 @@ class Product:
         result, side, depth, rest = re.fullmatch(r"v_\w+?_(\w+?)_(\d+)x\d+x(\d+)(.*)", name).groups()
         self.name, self.side, self.depth = name, int(side), int(depth)
         sources = re.findall(r"(?:iu|i|x?f|bf|fp)\d+", rest)
+        if "f8f6f4" in name:
+            sources = [("fp8", "bf8", "fp6", "bf6", "fp4")[self.number(each)] for each in ("cbsz", "blgp")]
         types = TYPES | (FNUZ if self.target.arch == "gfx942" else {})
         self.types = types[sources[0]], types[sources[-1]], types[result]
         random = np.random.default_rng(0)
@@ -97,16 +102,23 @@ class Product:
             a, c = -a, -c
         if "neg_lo:[1,0,0] neg_hi:[1,0,1]" in self.modifiers:
             a, c = -a, abs(c)
-        block = np.arange(self.blocks)
-        a = a[(block >> self.number("cbsz") << self.number("cbsz")) + self.number("abid")]
-        b = b[[block, block % 2, block % 2 + 2, (block + 1) % 4, *np.indices((4, 4))[0]][self.number("blgp")]]
+        if self.blocks > 1:
+            block = np.arange(self.blocks)
+            a = a[(block >> self.number("cbsz") << self.number("cbsz")) + self.number("abid")]
+            b = b[
+                [block, block % 2, block % 2 + 2, (block + 1) % 4, *np.indices((4, 4))[0]][
+                    self.number("blgp")
+                ]
+            ]
         return self.result_in_lanes(a @ b.transpose(0, 2, 1) + c)
 
 
 def registers(values, dtype):
-    if dtype == ml_dtypes.int4:
-        values, dtype = values[:, ::2] & 15 | (values[:, 1::2] & 15) << 4, np.uint8
-    return np.ascontiguousarray(values.astype(dtype)).view(np.uint32)
+    """Elements narrower than a byte lie end to end too."""
+    codes = np.ascontiguousarray(values.astype(dtype)).view(np.uint8)
+    width = min(8, (ml_dtypes.iinfo if "int" in np.dtype(dtype).name else ml_dtypes.finfo)(dtype).bits)
+    bits = np.unpackbits(codes[..., None], axis=2, count=width, bitorder="little")
+    return np.packbits(bits.reshape(len(codes), -1), axis=1, bitorder="little").view(np.uint32)
 
 
 def run(bench, target, products):
@@ -154,6 +166,9 @@ GFX942 = [
 GFX950 = [
     *(each for source in ("_f16", "_bf16", "_fp8_bf8") for each in mfma("f32", source, "32x32x16 16x16x32")),
     *mfma("i32", "_i8", "32x32x32 16x16x64"),
+    *mfma("f32", "_f8f6f4 blgp:1", "32x32x64 16x16x128"),
+    *mfma("f32", "_f8f6f4 cbsz:2 blgp:3", "32x32x64"),
+    *mfma("f32", "_f8f6f4 cbsz:4 blgp:2", "16x16x128"),
 ]
 WMMA = [
     *(f"v_wmma_{result}_16x16x16_{source}" for source in ("f16", "bf16") for result in ("f32", source)),

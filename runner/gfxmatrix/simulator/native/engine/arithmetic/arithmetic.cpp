@@ -18,6 +18,7 @@ void define_arithmetic(InstructionSet& set) {
     define_extremes(set);
     define_division(set);
     define_transcendentals(set);
+    define_cube_maps(set);
     define_conversions(set);
     define_fp8_conversions(set);
     define_dot_products(set);

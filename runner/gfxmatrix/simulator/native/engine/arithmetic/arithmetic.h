@@ -14,6 +14,7 @@ void define_floats(InstructionSet&);
 void define_extremes(InstructionSet&);
 void define_division(InstructionSet&);
 void define_transcendentals(InstructionSet&);
+void define_cube_maps(InstructionSet&);
 void define_conversions(InstructionSet&);
 void define_fp8_conversions(InstructionSet&);
 void define_scaled_conversions(InstructionSet&);

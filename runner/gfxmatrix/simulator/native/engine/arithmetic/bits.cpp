@@ -49,6 +49,13 @@ constexpr auto by_truth_table = [](Context context, T a, T b, T c) {
     return T(choose_bits(a, choose_bits(b, by_c(6), by_c(4)), choose_bits(b, by_c(2), by_c(0))));
 };
 
+template <class T, class Word>
+constexpr auto shift_words_right = [](u32 shift, Words<T> a) {
+    const u32 low = funnel_right(a.high, a.low, shift & 31), high = u32(Word(a.high) >> (shift & 31));
+    const u32 filling = u32(Word(a.high) >> 31 >> 1);
+    return Words<T>{shift & 32 ? high : low, shift & 32 ? filling : high};
+};
+
 void define_logic(InstructionSet& set) {
     set.vector("v_not_b32", [](u32 a) { return ~a; });
     set.vector("v_and_b32", [](u32 a, u32 b) { return a & b; });
@@ -81,9 +88,12 @@ void define_shifts(InstructionSet& set) {
     set.vector("v_lshlrev_b32", [](u32 shift, u32 a) { return a << (shift & 31); });
     set.vector("v_lshrrev_b32", [](u32 shift, u32 a) { return a >> (shift & 31); });
     set.vector("v_ashrrev_i32", [](u32 shift, i32 a) { return a >> (shift & 31); });
-    set.vector("v_lshlrev_b64", [](u32 shift, u64 a) { return a << (shift & 63); });
-    set.vector("v_lshrrev_b64", [](u32 shift, u64 a) { return a >> (shift & 63); });
-    set.vector("v_ashrrev_i64", [](u32 shift, i64 a) { return a >> (shift & 63); });
+    set.vector("v_lshlrev_b64", [](u32 shift, Words<u64> a) {
+        const u32 low = a.low << (shift & 31), high = funnel_left(a.high, a.low, shift & 31);
+        return Words<u64>{shift & 32 ? 0 : low, shift & 32 ? low : high};
+    });
+    set.vector("v_lshrrev_b64", shift_words_right<u64, u32>);
+    set.vector("v_ashrrev_i64", shift_words_right<i64, i32>);
     set.vector("v_lshl_or_b32", [](u32 a, u32 shift, u32 b) { return a << (shift & 31) | b; });
     set.vector("v_alignbit_b32",
                [](u32 high, u32 low, u32 bits) { return funnel_right(high, low, bits & 31); });

@@ -6,15 +6,36 @@ namespace gfxsim {
 namespace {
 
 template <class T>
+GFXSIM_INLINE bool equal(T a, T b) {
+    return a == b;
+}
+
+template <class T>
+GFXSIM_INLINE bool below(T a, T b) {
+    return a < b;
+}
+
+template <class T>
+GFXSIM_INLINE bool equal(Words<T> a, Words<T> b) {
+    return ((a.low ^ b.low) | (a.high ^ b.high)) == 0;
+}
+
+template <class T>
+GFXSIM_INLINE bool below(Words<T> a, Words<T> b) {
+    using Word = std::conditional_t<std::is_signed_v<T>, i32, u32>;
+    return either(Word(a.high) < Word(b.high), both(a.high == b.high, a.low < b.low));
+}
+
+template <class T>
 void define_integer_order(InstructionSet& set) {
-    const auto less = [](T a, T b) { return a < b; };
-    const auto at_most = [](T a, T b) { return a <= b; };
+    const auto less = [](T a, T b) { return below(a, b); };
+    const auto at_most = [](T a, T b) { return !below(b, a); };
     set.vector(typed<T>("v_cmp_lt_#"), less);
     set.vector(typed<T>("v_cmp_gt_#"), less).swaps_sources();
     set.vector(typed<T>("v_cmp_le_#"), at_most);
     set.vector(typed<T>("v_cmp_ge_#"), at_most).swaps_sources();
-    set.vector(typed<T>("v_cmp_eq_#"), [](T a, T b) { return a == b; });
-    set.vector(typed<T>("v_cmp_ne_#"), [](T a, T b) { return a != b; });
+    set.vector(typed<T>("v_cmp_eq_#"), [](T a, T b) { return equal(a, b); });
+    set.vector(typed<T>("v_cmp_ne_#"), [](T a, T b) { return !equal(a, b); });
 }
 
 // Defines one compare of floats: for vectors and, below 64 bits, for scalars; and its mirror image, if any.
@@ -71,8 +92,8 @@ void define_compares(InstructionSet& set) {
     define_integer_order<u16>(set);
     define_integer_order<i32>(set);
     define_integer_order<u32>(set);
-    define_integer_order<i64>(set);
-    define_integer_order<u64>(set);
+    define_integer_order<Words<i64>>(set);
+    define_integer_order<Words<u64>>(set);
     define_float_order<f16>(set);
     define_float_order<f32>(set);
     define_float_order<f64>(set);

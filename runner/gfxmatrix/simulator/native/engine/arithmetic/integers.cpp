@@ -10,6 +10,16 @@ GFXSIM_INLINE u32 u24(u32 word) { return unsigned_element(word, 24, 0); }
 GFXSIM_INLINE i32 i24(u32 word) { return signed_element(word, 24, 0); }
 GFXSIM_INLINE u32 distance(u32 a, u32 b) { return greater(a, b) - lesser(a, b); }
 
+GFXSIM_INLINE Flagged<u32> add_with_carry(u32 a, u32 b, bool carry) {
+    const u32 one = carry ? 1 : 0;
+    return {a + b + one, either(b > ~a, one > ~(a + b))};
+}
+
+GFXSIM_INLINE Flagged<Words<u64>> add_words(u32 low, u32 high, Words<u64> other) {
+    auto [upper, carry] = add_with_carry(high, other.high, other.low > ~low);
+    return {{low + other.low, upper}, carry};
+}
+
 void define_sums(InstructionSet& set) {
     const auto add = [](u32 a, u32 b) { return a + b; };
     const auto subtract = [](u32 a, u32 b) { return a - b; };
@@ -27,7 +37,9 @@ void define_sums(InstructionSet& set) {
     set.vector("v_xad_u32", [](u32 a, u32 b, u32 c) { return (a ^ b) + c; });
     set.vector("v_add_lshl_u32", [](u32 a, u32 b, u32 shift) { return (a + b) << (shift & 31); });
     set.vector("v_lshl_add_u32", [](u32 a, u32 shift, u32 b) { return (a << (shift & 31)) + b; });
-    set.vector("v_lshl_add_u64", [](u64 a, u32 shift, u64 b) { return (a << (shift & 7)) + b; });
+    set.vector("v_lshl_add_u64", [](Words<u64> a, u32 shift, Words<u64> b) {
+        return add_words(a.low << (shift & 7), funnel_left(a.high, a.low, shift & 7), b).value;
+    });
 }
 
 void define_carries(InstructionSet& set) {
@@ -37,10 +49,8 @@ void define_carries(InstructionSet& set) {
         return Flagged<u32>{a - b - one, bool((a < b) | (a - b < one))};
     };
     set.vector("v_add_co_u32", [](u32 a, u32 b) { return Flagged<u32>{a + b, b > ~a}; });
-    set.vector("v_addc_co_u32 v_add_co_ci_u32", [](u32 a, u32 b, bool carry) {
-        const u32 one = carry ? 1 : 0;
-        return Flagged<u32>{a + b + one, bool((b > ~a) | (one > ~(a + b)))};
-    });
+    set.vector("v_addc_co_u32 v_add_co_ci_u32",
+               [](u32 a, u32 b, bool carry) { return add_with_carry(a, b, carry); });
     set.vector("v_sub_co_u32", subtract);
     set.vector("v_subrev_co_u32", subtract).swaps_sources();
     set.vector("v_subb_co_u32 v_sub_co_ci_u32", subtract_with_borrow);
@@ -60,10 +70,8 @@ void define_products(InstructionSet& set) {
     set.vector("v_mad_u32_u16", [](u16 a, u16 b, u32 c) { return u32(a) * b + c; });
     set.vector("v_mad_i32_i16", [](i16 a, i16 b, u32 c) { return u32(a * b) + c; });
     // The flag of these two is bit 64 of the exact result.
-    set.vector("v_mad_u64_u32 v_mad_co_u64_u32", [](u32 a, u32 b, u64 c) {
-        const u64 product = u64(a) * b;
-        return Flagged<u64>{product + c, product > ~c};
-    });
+    set.vector("v_mad_u64_u32 v_mad_co_u64_u32",
+               [](u32 a, u32 b, Words<u64> c) { return add_words(a * b, u32(u64(a) * b >> 32), c); });
     set.vector("v_mad_i64_i32 v_mad_co_i64_i32", [](i32 a, i32 b, i64 c) {
         const i64 product = i64(a) * b, sum = i64(u64(product) + u64(c));
         return Flagged<i64>{sum, ((product & c) | ((product ^ c) & sum)) < 0};

@@ -45,6 +45,10 @@ GFXSIM_INLINE u32 funnel_right(u32 high, u32 low, u32 shift) {
     return low >> shift | high << 1 << (31 - shift);
 }
 
+GFXSIM_INLINE u32 funnel_left(u32 high, u32 low, u32 shift) {
+    return high << shift | low >> 1 >> (31 - shift);
+}
+
 // Element `index` of a word that holds elements of `bits` bits, the first lowest.
 GFXSIM_INLINE u32 unsigned_element(u32 word, u32 bits, u32 index) {
     return word << (32 - bits - bits * index) >> (32 - bits);

@@ -30,9 +30,18 @@ u32 take(Translator& t, std::string_view modifier) {
     return u32(t.modifiers().take_number(modifier).value_or(0));
 }
 
+// The f8f6f4 instructions name their sources' formats with modifiers that mean something else in the others.
+Element source_element(Translator& t, std::string_view name, std::string_view modifier) {
+    constexpr std::string_view formats[] = {"fp8", "bf8", "fp6", "bf6", "fp4"};
+    const u32 format = name == "f8f6f4" ? take(t, modifier) : ~0u;
+    return Element::named(format < std::size(formats) ? formats[format] : name, t.family());
+}
+
 void translate_mfma(Translator& t, const Definition&) {
     const MatrixShape shape = MatrixShape::of(t.instruction().name);
-    const Element a = Element::named(shape.a, t.family()), b = Element::named(shape.b, t.family());
+    const Element a = source_element(t, shape.a, "cbsz"), b = source_element(t, shape.b, "blgp");
+    // Lanes share out a row of 8-bit elements in another order than one of narrower elements.
+    if ((a.bits == 8) != (b.bits == 8)) throw Unsupported("a product of 8-bit floats with narrower ones");
     const Element result = Element::named(shape.result, t.family());
     const unsigned results = t.operand(0).count * 32 / result.bits, groups = lanes / shape.side;
     const unsigned blocks = results * groups / shape.side, parts = groups / blocks;
@@ -91,6 +100,7 @@ void define_mfma(InstructionSet& set) {
     define("f32", {"32x32x16", "16x16x32"}, {"_fp8_fp8", "_fp8_bf8", "_bf8_fp8", "_bf8_bf8"});
     define("i32", {"32x32x4_2b", "16x16x4_4b", "4x4x4_16b", "32x32x16", "16x16x32", "32x32x32", "16x16x64"},
            {"_i8"});
+    define("f32", {"32x32x64", "16x16x128"}, {"_f8f6f4"});
     define("f64", {"16x16x4", "4x4x4_4b"}, {"_f64"});
 }
 
