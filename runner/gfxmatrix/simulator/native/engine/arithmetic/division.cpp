@@ -46,7 +46,7 @@ constexpr auto last_step = [](Context context, T a, T b, T quotient, bool was_sc
     const T tie = context.mode.rounding(Format<T>::width) == Rounding::nearest_even ? half_step : -1;
     const T lost = std::fma(a, b, quotient - sum);
     const bool tied = (exponent < 0) & (std::abs(sum * factor * power_of_two<T>(-exponent) - sum) == tie);
-    const T untied = tied & (lost != 0) ? sum + std::copysign(half_step, lost) : sum;
+    const T untied = both(tied, lost != 0) ? sum + std::copysign(half_step, lost) : sum;
 
     const T result = result_of<T>(context, std::copysign(untied, sum) * factor, a, b, quotient);
     const BitsOf<T> smallest =

@@ -49,7 +49,8 @@ GFXSIM_INLINE T extreme(Context context, T a, T b) {
         return from_bits<T>(both(is_nan(a), is_nan(b)) ? quiet_first : number);
     } else {
         const BitsOf<T> nan = is_nan(a) ? first : second;
-        const BitsOf<T> if_quiet = (nans == WinningNans::all) & either(is_nan(a), is_nan(b)) ? nan : number;
+        const BitsOf<T> if_quiet =
+            both(nans == WinningNans::all, either(is_nan(a), is_nan(b))) ? nan : number;
         const BitsOf<T> signalled = is_signalling(a)   ? quiet_first
                                     : is_signalling(b) ? quiet_second
                                                        : if_quiet;

@@ -138,7 +138,7 @@ void define_mixed(InstructionSet& set) {
 void define_legacy(InstructionSet& set) {
     static constexpr auto product = [](Context context, f32 a, f32 b) {
         const f32 ordinary = multiply<f32>(context, a, b);
-        return (a == 0) | (b == 0) ? 0 : ordinary;
+        return either(a == 0, b == 0) ? 0 : ordinary;
     };
     const auto fused_sum = [](Context context, f32 a, f32 b, f32 c) {
         const bool zero = (a == 0) | (b == 0);

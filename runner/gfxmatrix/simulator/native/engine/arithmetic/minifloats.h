@@ -52,7 +52,7 @@ GFXSIM_INLINE f32 decode(Minifloat format, u32 code) {
         magnitude == infinity ? Format<f32>::infinity : Format<f32>::infinity | Format<f32>::quiet;
     const u32 nan_code = format.specials == unsigned_zero ? Format<f32>::sign : ~0u;
     return from_bits<f32>(
-        sign | ((magnitude > format.largest()) | ((sign | magnitude) == nan_code) ? special : number));
+        sign | (either(magnitude > format.largest(), (sign | magnitude) == nan_code) ? special : number));
 }
 
 // Ways to round. Each gives what to add to a significand before its low `dropped` bits are cut off.
