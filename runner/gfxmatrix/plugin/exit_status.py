@@ -11,6 +11,8 @@ from gfxmatrix.plugin.link import Link, now
 from gfxmatrix.processes.output import safe_text
 
 _Raised = pytest.ExceptionInfo[BaseException]
+# A worker gets their code as text, and runs it under the last two names.
+_XDIST_MODULES = ("xdist", "execnet", "__main__", "__channelexec__")
 
 
 class _TestsFailed(int):
@@ -48,8 +50,7 @@ class ExitStatus:
     @pytest.hookimpl(tryfirst=True)
     def pytest_internalerror(self, excinfo: _Raised) -> None:
         self._is_explained = True
-        if not _is_from_xdist(excinfo):
-            self._report(excinfo)
+        self._report(excinfo)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:
@@ -81,6 +82,8 @@ class ExitStatus:
         return session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
 
     def _report(self, excinfo: _Raised) -> None:
+        if _is_from_xdist(excinfo):
+            return
         cause = safe_text(excinfo.exconly())
         self._link.send(events.Abandoned(cause))
         self._link.send(
@@ -94,6 +97,6 @@ class ExitStatus:
 
 
 def _is_from_xdist(excinfo: _Raised) -> bool:
-    """Its controller gives up when a worker does, and the worker has told the cause."""
+    """One of its processes gives up when another has ended, and that other has the blame."""
     module: str = excinfo.traceback[-1].frame.f_globals.get("__name__", "")
-    return module.partition(".")[0] in ("xdist", "execnet")
+    return module.partition(".")[0] in _XDIST_MODULES
