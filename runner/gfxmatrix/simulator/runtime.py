@@ -1,6 +1,7 @@
 """A built runtime, and what puts a process on it."""
 
 import os
+import re
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from gfxmatrix.toolchains.elf import as_program
 if TYPE_CHECKING:
     from gfxmatrix.toolchains.discovery import Installed
 
+_MEMORY_VARIABLE = "GFXMATRIX_SIMULATOR_MEMORY"
 _STACK_BYTES_PER_LANE = 16 << 10
 
 
@@ -41,7 +43,7 @@ class Runtime:
         inherited: Mapping[str, str] = os.environ,
     ) -> dict[str, str]:
         """With these, a process and all its descendants get the simulator where they ask for HIP."""
-        variables = {"GFXMATRIX_SIMULATED_DEVICE": _describe_device(arch, seed, threads)}
+        variables = {"GFXMATRIX_SIMULATED_DEVICE": _describe_device(arch, seed, threads, inherited)}
         if reports:
             variables[REPORTS_VARIABLE] = str(reports)
         # A library that is loaded already answers to its soname, before any RPATH is searched.
@@ -109,8 +111,11 @@ def _features_of(arch: Arch) -> list[str]:
     return list({each[:-1]: each for each in (*limits_of(arch).default_features, *arch.features)}.values())
 
 
-def _describe_device(arch: Arch, seed: int, threads: int) -> str:
+def _describe_device(arch: Arch, seed: int, threads: int, inherited: Mapping[str, str]) -> str:
     limits = limits_of(arch)
+    memory = inherited.get(_MEMORY_VARIABLE) or str(limits.memory_gib)
+    if not re.fullmatch(r"[1-9][0-9]{0,3}", memory):
+        raise UsageError(f"{_MEMORY_VARIABLE} is {memory!r}. Give a number of GiB from 1 to 9999.")
     values = {
         "processor": arch.processor,
         "target_id": ":".join((arch.processor, *_features_of(arch))),
@@ -124,7 +129,7 @@ def _describe_device(arch: Arch, seed: int, threads: int) -> str:
         "scratch_bytes_per_lane": limits.scratch_bytes_per_lane,
         "stack_bytes_per_lane": _STACK_BYTES_PER_LANE,
         "l2_bytes": limits.l2_mib << 20,
-        "memory_bytes": limits.memory_gib << 30,
+        "memory_bytes": int(memory) << 30,
         "seed": seed,
         "host_threads": threads,
     }

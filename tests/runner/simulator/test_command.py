@@ -49,6 +49,14 @@ def test_a_script_keeps_its_streams_its_host_programs_and_its_exit_code(simulate
     assert (done.returncode, done.stdout, done.stderr) == (7, "DONE\n", "from stdin")
 
 
+def test_the_memory_can_be_made_smaller(simulate, cases):
+    def told(size):
+        return simulate("--", cases, "properties", env=os.environ | {"GFXMATRIX_SIMULATOR_MEMORY": size})
+
+    assert "64 KiB, 5 GiB" in told("5").stdout
+    assert "is '5G'. Give a number of GiB" in told("5G").stderr
+
+
 def test_a_script_cannot_hide_what_the_simulator_lacks(simulate, cases):
     done = simulate("--", "sh", "-c", f"{cases} unsupported_call 2>/dev/null; true")
     assert done.returncode == 3

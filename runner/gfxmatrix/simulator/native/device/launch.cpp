@@ -69,8 +69,11 @@ std::string describe(const Dim3& size) {
 
 std::string describe(const Launch& launch) {
     const Dim3 grid{launch.workgroups(0), launch.workgroups(1), launch.workgroups(2)};
-    return readable_name(launch.kernel->name) + ", grid " + describe(grid) + ", block " +
-           describe(launch.workgroup_size);
+    static std::unordered_map<std::string, std::string>
+        names;  // A template's takes longer than a small launch.
+    std::string& name = names[launch.kernel->name];
+    if (name.empty()) name = readable_name(launch.kernel->name);
+    return name + ", grid " + describe(grid) + ", block " + describe(launch.workgroup_size);
 }
 
 Work kernel_work(Launch launch) {

@@ -68,6 +68,8 @@ std::map<Address, SourceStack> source_of(const LoadedCode& code, const std::set<
 }
 
 std::string describe(const SourceStack& stack) {
+    if (symbolizer_command().empty())
+        return "\n    For the source line, add llvm-symbolizer to the toolchain.";
     if (stack.empty()) return "\n    For the source line, compile with -gline-tables-only.";
     std::string text;
     for (const SourceFrame& frame : stack) {

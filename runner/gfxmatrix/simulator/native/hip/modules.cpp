@@ -62,6 +62,7 @@ const CodeObject& load(Bytes image, const std::string& origin) {
 const CodeObject& code_of(Module& module) {
     if (module.code) return *module.code;
     if (module.refusal) throw Refusal{*module.refusal};
+    if (!module.image) unsupported("support for device code that is kept outside its library");
     Dl_info file{};
     try {
         module.code =
@@ -143,10 +144,9 @@ struct FatBinaryWrapper {
 
 hipModule_t __hipRegisterFatBinary(const FatBinaryWrapper* wrapper) {
     constexpr std::uint32_t hip_magic = 0x48495046;
-    if (wrapper->magic != hip_magic) unsupported("support for device code that is kept outside its library");
     const std::lock_guard guard(runtime_mutex());
     const auto module = std::make_shared<Module>();
-    module->image = wrapper->image;
+    if (wrapper->magic == hip_magic) module->image = wrapper->image;
     return Modules::add(module);
 }
 
