@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from gfxmatrix.matrix.load import DEFAULT_FILE, load_matrix
+from gfxmatrix.matrix import DEFAULT_FILE
 
 config_option = click.option(
     "--config",
@@ -35,6 +35,7 @@ def config_path(given: Path | None) -> Path:
 
 def pass_matrix(function: Callable[..., Any]) -> Callable[..., Any]:
     """Add `--config`, and pass the loaded matrix as the first argument."""
+    from gfxmatrix.matrix.load import load_matrix  # `simulate` has no matrix, and must start quickly.
 
     @wraps(function)
     def with_matrix(*arguments: Any, config: Path | None, **options: Any) -> Any:

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from msgspec.structs import asdict, replace
 
 from gfxmatrix.errors import ConfigError, suggest
+from gfxmatrix.matrix import DEFAULT_FILE as DEFAULT_FILE
 from gfxmatrix.matrix.archs import parse_arch
 from gfxmatrix.matrix.cells import expand_cells
 from gfxmatrix.matrix.ci_settings import check_ci_settings
@@ -25,8 +26,6 @@ from gfxmatrix.matrix.tables import convert_tables, join_key
 from gfxmatrix.matrix.tiers import parse_tiers
 from gfxmatrix.matrix.toolchains import parse_toolchain
 from gfxmatrix.matrix.values import check_values
-
-DEFAULT_FILE = "test_matrix.toml"
 
 _T = TypeVar("_T")
 

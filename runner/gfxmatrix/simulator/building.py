@@ -62,7 +62,8 @@ def built_folder(
     recipe = [(_PACKAGE / name).read_bytes() for name in ("building.py", "generated.py")]
     toolchain = _digest(layout, layout.hip_library.stat().st_mtime_ns)
     cache = store.cache_folder("simulator")
-    folder = cache / f"hip{layout.hip_major}-{_digest(host.identity, toolchain, recipe, sources)}"
+    inputs = _digest(host.identity, toolchain, *recipe, list(sources), *sources.values())
+    folder = cache / f"hip{layout.hip_major}-{inputs}"
     if folder.is_dir():
         return folder
     work = cache / f"work-{_digest(host.identity, _PACKAGE)}"
@@ -100,12 +101,22 @@ def _host_compiler() -> Path:
 
 
 def _sources() -> dict[str, bytes]:
-    files = (path for path in (_PACKAGE / "native").rglob("*") if path.suffix in (".cpp", ".h", ".inc"))
-    return {str(path.relative_to(_PACKAGE)): path.read_bytes() for path in sorted(files)}
+    found = {}
+    for folder, _, names in os.walk(_PACKAGE / "native"):
+        within = os.path.relpath(folder, _PACKAGE)
+        for name in names:
+            if name.endswith((".cpp", ".h", ".inc")):
+                found[f"{within}/{name}"] = Path(folder, name).read_bytes()
+    return dict(sorted(found.items()))
 
 
 def _digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+    """Every run of a program waits for this, and the repr of a megabyte of sources would be slow."""
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part if isinstance(part, bytes) else repr(part).encode())
+        digest.update(b"\0")
+    return digest.hexdigest()[:16]
 
 
 def _prepare(work: Path, toolchain: str, sources: dict[str, bytes], layout: Layout, host: _Host) -> None:

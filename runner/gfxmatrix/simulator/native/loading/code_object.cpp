@@ -6,6 +6,7 @@ namespace gfxsim {
 namespace {
 
 constexpr std::uint64_t largest_image = 1ull << 36;
+constexpr std::uint64_t image_spacing = 1 << 20;
 constexpr std::uint64_t descriptor_bytes = 64;
 enum class Relocation : std::uint32_t { none = 0, low32 = 1, high32 = 2, absolute = 3, relative = 13 };
 
@@ -45,7 +46,10 @@ void CodeObject::lay_out(const ElfFile& file) {
         loaded.push_back(segment);
     }
     if (loaded.empty()) throw DamagedCode("it has nothing to load");
-    image_ = Pages(end);
+    // Below 2^47, which gfx12 code takes for a sign and aarch64 would hand out. And the same in every run.
+    static Address next_image = 0x1800'0000'0000;
+    image_ = Pages(end, next_image);
+    next_image += round_up(end, image_spacing) + image_spacing;
     for (const Elf64_Phdr& segment : loaded) {
         std::ranges::copy(file.contents(segment).text(), image_.data() + segment.p_vaddr);
         const bool writable = segment.p_flags & PF_W;
