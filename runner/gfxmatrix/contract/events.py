@@ -98,6 +98,10 @@ class Ended(NamedTuple):
     """For `GoOn`, since fail-fast must not let the next test start."""
 
 
+class Postponed(NamedTuple):
+    """In place of `Ended`: the test was on a list that has proved out of date."""
+
+
 class Retiring(NamedTuple):
     """The test overran before the supervisor noticed, or left the device or the process unusable."""
 
@@ -165,6 +169,7 @@ Event = (
     | PhaseBegan
     | LimitChanged
     | Ended
+    | Postponed
     | Retiring
     | SharedFixtureBegan
     | SharedFixtureMade

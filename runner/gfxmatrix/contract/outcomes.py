@@ -64,9 +64,11 @@ class ProblemKind(Word):
     UNMET = "unmet", Category.NOT_RUN
     CELL_TIMEOUT = "cell_timeout", Category.HANG
     PYTEST = "pytest", Category.FAILURE
+    FIXTURE = "fixture", Category.FAILURE
     STORAGE = "storage", Category.INFRASTRUCTURE
     INTERRUPTED = "interrupted", Category.NOTICE
     UNCOVERED = "uncovered", Category.NOTICE
+    SETTING = "setting", Category.NOTICE
 
     def __init__(self, spelling: str, category: Category) -> None:
         self.category = category

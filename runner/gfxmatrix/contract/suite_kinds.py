@@ -7,8 +7,9 @@ _WORDS = tuple[str, ...]
 
 class SuiteKind(Word):
     PYTEST = "pytest", _WORDS
-    GTEST = "gtest", _WORDS, "googletest"
-    CTEST = "ctest", str, "ctest", True
+    GTEST = "gtest", _WORDS, "googletest.nodes"
+    CATCH2 = "catch2", _WORDS, "catch2"
+    CTEST = "ctest", str, "ctest.nodes", True
     COMMAND = "command", _WORDS, "command"
 
     def __init__(self, spelling: str, value_type: object, module: str = "", in_order: bool = False) -> None:

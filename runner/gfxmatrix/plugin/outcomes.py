@@ -25,6 +25,10 @@ class TimedOut(Exception):
     """Likewise for `timeout`."""
 
 
+class Postponed(pytest.skip.Exception):  # type: ignore[misc,name-defined]
+    """Raised in a test's set-up: it has no outcome until a new collection shows that it exists."""
+
+
 def report_problem(kind: str, where: str, message: str) -> None:
     """Record a fault that is not one test's outcome."""
     if link.active:

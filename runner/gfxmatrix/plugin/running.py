@@ -18,7 +18,7 @@ from gfxmatrix.plugin.deadlines import Deadlines
 from gfxmatrix.plugin.fixtures import MARGIN
 from gfxmatrix.plugin.leaks import ThreadLeaks
 from gfxmatrix.plugin.link import Link, now
-from gfxmatrix.plugin.outcomes import Crashed, TimedOut, summarize
+from gfxmatrix.plugin.outcomes import Crashed, Postponed, TimedOut, summarize
 from gfxmatrix.plugin.selection import DECISION
 from gfxmatrix.plugin.shared_fixtures import SharedFixtures
 from gfxmatrix.plugin.stand_ins import witness
@@ -49,6 +49,7 @@ class TestReporter:
         self._in_phase = False
         self._reports: list[pytest.TestReport] = []
         self._override: tuple[Outcome, str] | None = None
+        self._is_postponed = False
         self._ran_on = Place.NONE
         self._due = float("inf")
         self._late_in: Phase | None = None
@@ -72,6 +73,10 @@ class TestReporter:
 
         handled = yield
 
+        if self._is_postponed:
+            self._is_postponed = False
+            self._link.send(events.Postponed())
+            return handled
         state = device_errors.synchronize(self._gpu_vendor)
         ran_on = place or (Place.DEVICE if state.in_use else Place.CPU)
         summary = summarize(self._reports, self._cell.root, ran_on, now() - started)
@@ -89,6 +94,9 @@ class TestReporter:
         self._streams = self._streams or (sys.stdout, sys.stderr)
         try:
             return (yield)
+        except Postponed:
+            self._is_postponed = True
+            raise
         finally:
             self._end_phase(Phase.SETUP)
 
@@ -166,7 +174,8 @@ class TestReporter:
         if device_error and not summary.outcome.is_failure and summary.outcome is not Outcome.XFAILED:
             message = f"left the device unusable: {safe_text(device_error)}"
             summary = summary._replace(outcome=Outcome.FAILED, message=message)
-        if self._late_in or device_error or any(stream.closed for stream in self._streams):
+        child_died = self._override and self._gpu_vendor  # It may have hurt the GPU, and its neighbours.
+        if self._late_in or device_error or child_died or any(stream.closed for stream in self._streams):
             # The next test could not trust this process.
             self._link.ask(events.Retiring(summary, self._late_in), events.GoOn)
             os._exit(0)

@@ -1,9 +1,7 @@
 """What a test did on the simulator or the emulator, by the marks that those leave."""
 
 import os
-import re
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -12,12 +10,11 @@ from gfxmatrix.contract.outcomes import ProblemKind
 from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.variables import KERNEL_VARIABLE
 from gfxmatrix.plugin.cell import current_cell
-from gfxmatrix.plugin.foreign.program import Invocation, Program
 from gfxmatrix.plugin.outcomes import report_problem
 from gfxmatrix.simulator.judging import await_launch, has_launched, judged, take_problems
 from gfxmatrix.simulator.reports import REPORTS_VARIABLE, Problem, forget_long_kernels, problems_in
 
-_LAUNCH = re.compile(r", grid \(\d+, \d+, \d+\), block \(\d+, \d+, \d+\)$")
+_LAUNCH = "gfxmatrix launch: "
 _PROBLEM = "gfxmatrix simulator: "
 
 
@@ -29,7 +26,7 @@ class Witness:
         self.kernel_file = kernel_file
         self.reports = reports
         self.followed = 0
-        """How many `FollowedProgram`s are running. They say which problems are whose."""
+        """How many `Follower`s are running. They say which problems are whose."""
         self._problems: list[Problem] = []
 
     def begin(self) -> None:
@@ -68,40 +65,46 @@ def report_lacks(problems: Sequence[Problem]) -> None:
             report_problem(ProblemKind.UNSIMULATED, "", problem.message)
 
 
-class FollowedProgram(Program):
-    """It runs many tests, ahead of their reader. Only its output says in which one a thing happened."""
+class Follower:
+    """Of a program that runs many tests ahead of their reader.
 
-    def __init__(
-        self, invocation: Invocation, arguments: Sequence[str], witness: Witness, reports: Path
-    ) -> None:
-        # Launches go to a copy of stdout, which a test that captures its own output leaves alone.
-        argv = ("sh", "-c", 'exec "$@" 9>&1', "sh", *invocation.argv)
-        super().__init__(
-            replace(invocation, argv=argv, env={**invocation.env, KERNEL_VARIABLE: "/dev/fd/9"}), arguments
-        )
-        self._witness, self._reports = witness, reports
+    The simulator writes its launches and problems into that program's stream of events, among the tests.
+    """
+
+    def __init__(self) -> None:
+        self.is_spoiled = False
+        """A kernel of the program is known to have faulted."""
+        self._witness = witness()
+        self._reports = self._witness and self._witness.reports
+        self._launch: str | None = None
         self._charged: set[Problem] = set()
-        witness.followed += 1
+        if self._witness and self._reports:
+            self._witness.followed += 1
 
-    def read_line(self, deadline: float | None = None) -> str | None:
-        while (line := super().read_line(deadline)) is not None and _LAUNCH.search(line):
-            self._witness.kernel_file.write_text(f"{line}\n")
-        if line and (said := line.partition(_PROBLEM)[2]):
+    @staticmethod
+    def variables(port: int) -> dict[str, str]:
+        return {"GFXMATRIX_SIMULATOR_FOLLOWER": str(port)}
+
+    def hear(self, line: str) -> None:
+        if not (self._witness and self._reports):
+            return
+        if line.startswith(_LAUNCH):
+            self._launch = line.removeprefix(_LAUNCH)
+        elif said := line.partition(_PROBLEM)[2]:
             matching = (each for each in problems_in(self._reports) if each.message.startswith(said))
             if problem := next(matching, None):
                 self._charged.add(problem)
                 self._witness.charge(problem)
                 self.is_spoiled = True
-        return line
 
-    def kill(self) -> None:
-        super().kill()
-        self._witness.followed -= 1
-        # The rest were in tests that will run again, or in a death test's child, which is meant to fault.
-        report_lacks([each for each in take_problems(self._reports) if each not in self._charged])
+    def catch_up(self) -> None:
+        """Leave the mark of the last launch that was heard of, as the simulator itself would have."""
+        if self._witness and self._launch:
+            self._witness.kernel_file.write_text(f"{self._launch}\n")
+            self._launch = None
 
-
-def program_of_many_tests(invocation: Invocation, arguments: Sequence[str]) -> Program:
-    if (watching := witness()) and watching.reports:
-        return FollowedProgram(invocation, arguments, watching, watching.reports)
-    return Program(invocation, arguments)
+    def close(self) -> None:
+        if self._witness and self._reports:
+            self._witness.followed -= 1
+            # The rest were in tests that will run again, or in a death test's child, which is meant to fault.
+            report_lacks([each for each in take_problems(self._reports) if each not in self._charged])

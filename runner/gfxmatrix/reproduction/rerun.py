@@ -62,7 +62,6 @@ class Rerun:
             pytest_args=[*again, *pytest_args],
             workers=1,
             retries=0,
-            env={"GFXMATRIX_REPLAY": "1"},  # Keeps a GoogleTest binary's first case in the others' process.
         )
         if (
             any(problem.kind == ProblemKind.BUILD for problem in failure.problems)

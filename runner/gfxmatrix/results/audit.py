@@ -23,7 +23,13 @@ _STALE: tuple[Standing, ...] = ("unneeded", "expired", "unmatched")
 # A rule with one of these keys is about the stand-in itself, so a pass there does speak against it.
 _ABOUT_THE_STAND_IN = {"ran_on", "torch_device"}
 _OPEN_BEFORE_A_RUN = ("suite", "test", "tier", *MACHINE_KEYS)
-_HARMLESS_PROBLEMS = (ProblemKind.LEAK, ProblemKind.EXIT_HANG, ProblemKind.EXIT_CRASH, ProblemKind.UNCOVERED)
+_HARMLESS_PROBLEMS = (
+    ProblemKind.LEAK,
+    ProblemKind.EXIT_HANG,
+    ProblemKind.EXIT_CRASH,
+    ProblemKind.UNCOVERED,
+    ProblemKind.SETTING,
+)
 
 
 class Judgement(Struct, frozen=True):

@@ -97,7 +97,7 @@ class Ledger:
                 self._announce(result, final=True)
             else:
                 self._runnable.append(test_id)
-        self.pending = dict.fromkeys(self._runnable)
+                self.pending[test_id] = None
         self._note_uncovered()
 
     def forget_collection(self) -> None:
@@ -107,6 +107,18 @@ class Ledger:
             self._observer.tests_found(self.cell, -len(self.pending))
             self.journal.note_collection(self.suite, None)
             self.collected, self._runnable, self.pending = None, [], {}
+
+    def postpone(self, test_id: str) -> None:
+        self.recorded += 1
+        self.pending.pop(test_id, None)
+
+    def collect_again(self) -> None:
+        """The outcomes stand. The next collection says what else there is to run."""
+        unrun = {each for each in self._runnable if not self.journal.test(self.suite, each)}
+        self.journal.withdraw(self.suite, list(unrun))
+        self._observer.tests_found(self.cell, -len(unrun))
+        self.journal.note_collection(self.suite, None)
+        self.collected, self._runnable = None, [each for each in self._runnable if each not in unrun]
 
     def repeat(self) -> None:
         self._settled |= {

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 
 from gfxmatrix.contract.outcomes import ProblemKind
+from gfxmatrix.plugin.foreign.listings import drop_unconfirmed
 from gfxmatrix.supervision.round.context import SuiteContext
 from gfxmatrix.supervision.round.pytest_round import PytestRound
 
@@ -29,6 +30,9 @@ class RoundLoop:
             if done:
                 self._ledger.repeat()
             self._run_pending()
+            if not self._must_stop() and drop_unconfirmed(self._context.env):
+                self._ledger.collect_again()
+                self._run_pending()
             self._retry()
 
     def _run_pending(self) -> None:

@@ -20,7 +20,7 @@ def ctest(cases, tmp_path):
 
 
 def test_ctests_properties(ctest, tmp_path):
-    result = ctest("--label-exclude", "late")
+    result = ctest("--label-exclude", "late", "--resource-spec-file", "{build_dir}/gpus.json")
     assert {name.removeprefix("ctest::"): outcome for name, outcome in outcomes(result).items()} == {
         "place": "passed",
         "odd name+(1)": "passed",
@@ -37,6 +37,8 @@ def test_ctests_properties(ctest, tmp_path):
         "writes": "passed",
         "binary::Plain.Fails": "failed",
         "binary::Place.IsWhatCTestSet": "passed",
+        "on_a_gpu::Resources.AreWhatCTestWouldGive": "passed",
+        "script_on_a_gpu": "passed",
         "no_cases": "passed",
         "Plain.Passes": "passed",
         "Plain.Skips": "skipped",
@@ -46,7 +48,7 @@ def test_ctests_properties(ctest, tmp_path):
     }
     assert "wrong answer" in message_of(result, "::fails")
     assert message_of(result, "skip_code").endswith("no GPU")
-    assert len(next(tmp_path.rglob("starts")).read_text().splitlines()) == 2
+    assert next(tmp_path.rglob("starts")).read_text().split() == ["list", "run"]
     assert result["problems"] == []
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from gfxmatrix.plugin import dtype_split
-from gfxmatrix.plugin.foreign import type_params
+from gfxmatrix.plugin.foreign import dtypes
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,37 @@ from gfxmatrix.plugin.foreign import type_params
     ],
 )
 def test_googletests_type_parameter(type_param, dtype):
-    assert type_params.dtype_of(type_param) == dtype
+    assert dtypes.dtype_in_type(type_param) == dtype
+
+
+@pytest.mark.parametrize(
+    ("case", "dtype"),
+    [
+        ("quick/spmm_batched_csr.level3/i64_i32_f32_r_50_13_NT", "fp32"),
+        ("quick/csrmm.level3/f64_c_275_2", "complex128"),
+        ("_/gemm_ex.blas3/quick_gemm_ex_bf16_rbf16_rf32_r_NN", "bf16"),
+        ("quick/spmv_csr.level2/i32_i32_i8_r_i8_r_i32_r", "int8"),
+        ("Smoke/GPU_Conv_FP16.Test/3", "fp16"),
+        ("All/Fill.Works/double", "fp64"),
+        ("All/Conv.Works/c64_double_buffer_i32", None),
+        ("Convert.fp16", None),
+    ],
+)
+def test_googletests_value_parameter(case, dtype):
+    assert dtypes.dtype_in_name(case) == dtype
+
+
+@pytest.mark.parametrize(
+    ("case", "dtype"),
+    [
+        ("fill - float", "fp32"),
+        ("a - b - int8_t", "int8"),
+        ("fill - unsigned", "uint32"),
+        ("a - half way", None),
+    ],
+)
+def test_catch2s_template_case(case, dtype):
+    assert dtypes.dtype_in_template_case(case) == dtype
 
 
 @pytest.mark.parametrize(

@@ -1,31 +1,13 @@
 import json
+import re
 import subprocess
 from collections import Counter
 
 import pytest
 
+from foreign.googletest_runs import by_case, problems, run, starts
 from projects import Project
 from real_toolchains import gfxmatrix, message_of, outcomes, run_cells, write_matrix, write_program
-
-
-def run(cases, only, *arguments, settings="", env=None):
-    suite = f'[suites.unit]\ngtest = ["cases"]\nargs = ["--gtest_filter={only}"]\n'
-    write_matrix(cases.parent, suite + settings)
-    env = {"STARTS": str(cases.with_name("starts")), **(env or {})}
-    done, results = run_cells(cases.parent, *arguments, env=env)
-    return done.returncode, results["host-cpu-fp32"]
-
-
-def by_case(result):
-    return {name.removeprefix("cases::"): outcome for name, outcome in outcomes(result).items()}
-
-
-def starts(cases):
-    return len(cases.with_name("starts").read_text().splitlines())
-
-
-def problems(result):
-    return [(each["kind"], each["where"]) for each in result["problems"]]
 
 
 def test_googletests_samples_end_as_when_run_directly(samples, tmp_path):
@@ -43,7 +25,7 @@ def test_googletests_samples_end_as_when_run_directly(samples, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "env", [{"GTEST_BRIEF": "1", "GTEST_REPEAT": "2", "GTEST_COLOR": "yes"}, {"QUIET": "1"}]
+    "env", [{"GTEST_BRIEF": "1", "GTEST_COLOR": "yes"}, {"QUIET": "all"}, {"QUIET": "passes"}]
 )
 def test_each_case_has_its_own_outcome_whatever_the_printer(cases, env):
     code, result = run(cases, "Plain*", env=env)
@@ -74,17 +56,17 @@ reason = "known"
     code, result = run(cases, "*Many*:Plain.Fails", settings=rules)
     expected = {f"Range/Many.Passes/{n}": "skipped" if 10 <= n < 20 else "passed" for n in range(100)}
     assert (code, by_case(result)) == (0, expected | {"Plain.Fails": "xfailed"})
-    assert starts(cases) == 2
+    assert starts(cases) == ["list", "run"]
 
 
 def test_workers_share_a_large_binary_and_run_no_case_twice(cases, tmp_path):
     code, result = run(cases, "*Many*", "--workers=2", env={"RAN": str(tmp_path / "ran")})
     assert sorted(map(int, (tmp_path / "ran").read_text().split())) == list(range(1010))
-    assert sorted(Counter(test["worker"] for test in result["tests"]).values()) == [10, 1000]
-    assert (code, starts(cases)) == (0, 4)
+    assert sorted(Counter(test["worker"] for test in result["tests"]).values()) == [505, 505]
+    assert (code, starts(cases)) == (0, ["list", "run", "run"])
 
 
-@pytest.mark.parametrize(("workers", "env"), [("1", {}), ("2", {}), ("1", {"QUIET": "1"})])
+@pytest.mark.parametrize(("workers", "env"), [("1", {}), ("2", {}), ("1", {"QUIET": "passes"})])
 def test_a_hang_or_crash_is_pinned_on_its_case_and_the_rest_run(cases, workers, env):
     code, result = run(cases, "Faults.*", "--", "-n", workers, settings="[run]\ntimeout = 3", env=env)
     assert by_case(result) == {
@@ -99,6 +81,8 @@ def test_a_hang_or_crash_is_pinned_on_its_case_and_the_rest_run(cases, workers, 
     }
     assert (code, result["problems"]) == (1, [])
     assert "SIGSEGV" in message_of(result, ".Segfaults")
+    assert "about to fault" in message_of(result, ".Segfaults")
+    assert starts(cases) == ["list"] + ["run"] * 4
     (hung,) = (test for test in result["tests"] if test["outcome"] == "timeout")
     assert "waiting for the device" in hung["output"]
 
@@ -111,6 +95,42 @@ def test_a_binary_that_prints_passed_must_also_end_well(cases, variable, kind):
     code, result = run(cases, "Faults.First:Faults.Second:Faults.Last", settings=limits, env={variable: "1"})
     assert list(by_case(result).values()) == ["passed"] * 3
     assert (code, problems(result)) == (1, [(kind, "cases")])
+
+
+@pytest.mark.parametrize(
+    ("trouble", "quiet", "text", "ends"),
+    [
+        ("soft", {}, "handle is stale", ["passed", "passed", "passed", "fixture"]),
+        ("leak", {"QUIET": "all"}, "4096 bytes leaked", ["passed", "passed", "passed", "fixture"]),
+        ("fatal", {}, "no handle", ["error"] * 3),
+        ("skip", {"QUIET": "all"}, "no accelerator", ["skipped"] * 3),
+        ("tables", {"QUIET": "all"}, "cannot load tables", ["passed", "error", "error"]),
+        ("crash", {}, "SIGABRT", ["crashed"] * 3),
+    ],
+)
+def test_trouble_outside_any_case_keeps_its_text(cases, trouble, quiet, text, ends):
+    code, result = run(cases, "Plain.Passes:Tables.*", env={"TROUBLE": trouble, **quiet})
+    told = result["tests"] + [each for each in result["problems"] if each["kind"] != "no_tests"]
+    assert (code, [each.get("outcome") or each["kind"] for each in told]) == (1, ends)
+    assert all(text in each["message"] for each in told if each.get("outcome") != "passed")
+    assert len(starts(cases)) <= 3
+
+
+def test_googletests_own_settings_are_honoured_or_refused_aloud(cases):
+    shard = {"GTEST_TOTAL_SHARDS": "2", "GTEST_SHARD_INDEX": "1", "GTEST_ALSO_RUN_DISABLED_TESTS": "1"}
+    shard["GTEST_FILTER"] = "Plain.*:State.*"
+    direct = subprocess.run([cases], env=shard, capture_output=True).stdout.decode(errors="replace")
+    refused = {"GTEST_REPEAT": "2", "GTEST_SHUFFLE": "1", "GTEST_OUTPUT": "xml"}
+    write_matrix(cases.parent, '[suites.unit]\ngtest = ["cases"]\nargs = ["--gtest_fail_fast"]')
+    result = run_cells(cases.parent, env=shard | refused)[1]["host-cpu-fp32"]
+    assert list(by_case(result)) == re.findall(r"RUN +\] (.+)", direct)
+    assert list(by_case(result).values()) == ["failed", "failed", "passed", "passed"]
+    assert {each["message"].partition(" ")[0] for each in result["problems"]} == {
+        *(f"{name}={value}" for name, value in refused.items()),
+        "--gtest_fail_fast",
+        "GTEST_FILTER=Plain.*:State.*",
+        "GTEST_TOTAL_SHARDS=2",
+    }
 
 
 def test_a_binary_that_is_missing_or_gives_no_list_does_not_stop_the_others(cases, tmp_path):

@@ -2,20 +2,28 @@
 
 import glob
 import os
+from abc import abstractmethod
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NoReturn
 
 import pytest
 
 from gfxmatrix.contract.description import SuiteDescription
+from gfxmatrix.plugin.foreign.invocation import Invocation
 from gfxmatrix.plugin.foreign.items import cell_of_suite
-from gfxmatrix.plugin.foreign.program import Invocation
 
 
 class BinaryCollector(pytest.Collector):
     def __init__(self, *, invocation: Invocation, **node: Any) -> None:
         super().__init__(**node)
         self.invocation = invocation
+
+    def collect(self) -> Iterator[pytest.Item]:
+        return self.cases()
+
+    @abstractmethod
+    def cases(self) -> Iterator[pytest.Item]: ...
 
     @classmethod
     def for_each_program(cls, session: pytest.Session, suite: SuiteDescription) -> list[pytest.Collector]:

@@ -8,8 +8,9 @@ import pytest
 
 from gfxmatrix.build.diagnostics import first_error
 from gfxmatrix.contract.description import SuiteDescription
+from gfxmatrix.plugin.foreign.invocation import Invocation
 from gfxmatrix.plugin.foreign.items import ForeignItem, cell_of_suite
-from gfxmatrix.plugin.foreign.program import Excerpt, Invocation, Program
+from gfxmatrix.plugin.foreign.program import Excerpt, Program
 from gfxmatrix.plugin.outcomes import Crashed
 
 

@@ -1,5 +1,6 @@
 """What foreign items have in common."""
 
+from functools import cached_property
 from pathlib import Path
 
 import pytest
@@ -21,7 +22,10 @@ def running_suite() -> SuiteDescription:
 
 
 class ForeignItem(pytest.Item):
-    dtype_name: str | None = None  # For split_by_dtype.
+    @cached_property
+    def dtype_name(self) -> str | None:
+        """For split_by_dtype."""
+        return None
 
     def reportinfo(self) -> tuple[Path | str, int | None, str]:
         return self.path, 0, self.name

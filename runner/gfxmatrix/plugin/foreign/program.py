@@ -8,37 +8,32 @@ import os
 import select
 import signal
 import subprocess
-import time
+import tempfile
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO
 
 import pytest
 
-_POLL_SECONDS = 0.1
+from gfxmatrix.plugin.foreign.invocation import Invocation
+
+POLL_SECONDS = 0.1
 _CHUNK = 1 << 16
 _KEPT_LINES = 60
 _SIGNALS = {each.value: each.name for each in signal.Signals}
 
 
-@dataclass(frozen=True)
-class Invocation:
-    argv: tuple[str, ...]
-    cwd: Path
-    env: Mapping[str, str | None] = field(default_factory=dict, hash=False)  # None unsets.
-
-
 class Program:
-    def __init__(self, invocation: Invocation, arguments: Sequence[str] = ()) -> None:
-        env = {name: value for name, value in {**os.environ, **invocation.env}.items() if value is not None}
+    def __init__(self, invocation: Invocation, output: IO[bytes] | None = None) -> None:
+        """Its output is read from a pipe, unless it is to go to the file `output`."""
         try:
             self.process = subprocess.Popen(
-                [*invocation.argv, *arguments],
+                invocation.argv,
                 cwd=invocation.cwd,
-                env=env,
+                env=invocation.variables(),
                 stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
+                stdout=output or subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
             )
@@ -46,13 +41,9 @@ class Program:
             raise pytest.fail.Exception(
                 f"{invocation.argv[0]} cannot be started: {error}", pytrace=False
             ) from None
-        assert self.process.stdout
-        self._pipe = self.process.stdout
-        self._lines: deque[bytes] = deque()
+        self.pipes = [self.process.stdout] if self.process.stdout else []
+        """Empty once the output has ended."""
         self._partial = b""
-        self._ended = False
-        self.is_spoiled = False
-        """A kernel of it is known to have faulted."""
 
     def __enter__(self) -> "Program":
         return self
@@ -62,38 +53,31 @@ class Program:
 
     def echoed_lines(self) -> Iterator[str]:
         """Each line goes to the test's output as it comes, so that it is there if the program hangs."""
-        for line in iter(self.read_line, None):
-            print(line, flush=True)
-            yield line
+        while self.pipes:
+            for line in self.ready_lines(POLL_SECONDS):
+                print(line, flush=True)
+                yield line
+        self.process.wait()
 
-    def read_line(self, deadline: float | None = None) -> str | None:
-        """None once the program has ended. TimeoutError at `deadline`, a time.monotonic()."""
-        while not self._lines:
-            if self._ended:
-                self._wait(deadline)
-                return None
-            if deadline and time.monotonic() > deadline:
-                raise TimeoutError
-            self._fill()
-        return self._lines.popleft().decode(errors="replace")
+    def has_ended(self) -> bool:
+        """And all its output has been read."""
+        return not self.pipes and self.process.poll() is not None
 
-    def _fill(self) -> None:
+    def ready_lines(self, patience: float = 0) -> list[str]:
+        if not self.pipes:
+            return []
         # A grandchild may keep the pipe open, so the end of the file is not the only end.
         exited = self.process.poll() is not None
-        ready = select.select([self._pipe], [], [], 0 if exited else _POLL_SECONDS)[0]
-        data = os.read(self._pipe.fileno(), _CHUNK) if ready else b""
-        self._ended = not data and bool(ready or exited)
-        *whole, self._partial = (self._partial + data).split(b"\n")
-        self._lines.extend(whole)
-        if self._partial and (self._ended or len(self._partial) >= _CHUNK):
-            self._lines.append(self._partial)
+        ready = select.select(self.pipes, [], [], 0 if exited else patience)[0]
+        data = os.read(self.pipes[0].fileno(), _CHUNK) if ready else b""
+        if not data and (ready or exited):
+            self.pipes.pop().close()
+        *lines, self._partial = (self._partial + data).split(b"\n")
+        self._partial = self._partial[:_CHUNK]
+        if self._partial and not self.pipes:
+            lines.append(self._partial)
             self._partial = b""
-
-    def _wait(self, deadline: float | None) -> None:
-        try:
-            self.process.wait(max(deadline - time.monotonic(), 0) if deadline else None)
-        except subprocess.TimeoutExpired:
-            raise TimeoutError from None
+        return [line.decode(errors="replace") for line in lines]
 
     def kill(self) -> None:
         """Ends it with its children."""
@@ -102,7 +86,8 @@ class Program:
         # One stuck in a driver call cannot die yet. The supervisor's sweep is for that.
         with contextlib.suppress(subprocess.TimeoutExpired):
             self.process.wait(1)
-        self._pipe.close()
+        if self.pipes:
+            self.pipes.pop().close()
         print(self._partial.decode(errors="replace"), end="")
 
     @property
@@ -111,6 +96,28 @@ class Program:
         return (
             f"exited with {code}" if code >= 0 else f"was killed by {_SIGNALS.get(-code, f'signal {-code}')}"
         )
+
+
+@dataclass(frozen=True)
+class Finished:
+    code: int
+    ending: str
+    output: str
+
+    @property
+    def excerpt(self) -> str:
+        said = Excerpt()
+        for line in self.output.splitlines():
+            said.add(line)
+        return str(said)
+
+
+def run_quietly(invocation: Invocation) -> Finished:
+    """For a list of tests, which may be very long."""
+    with tempfile.TemporaryFile() as output, Program(invocation, output) as program:
+        program.process.wait()
+        output.seek(0)
+        return Finished(program.process.returncode, program.ending, output.read().decode(errors="replace"))
 
 
 class Excerpt:

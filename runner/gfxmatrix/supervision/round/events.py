@@ -122,6 +122,10 @@ class Events:
                 self.record(worker, event.summary, fatal=False)
                 if event.waits and not (context.control.stop.is_set() or self._ledger.must_retry_now):
                     self._answer(worker, events.GoOn())
+            case events.Postponed():
+                self._ledger.postpone(worker.subject)
+                self.admission.leave(worker)
+                worker.enter(Stage.IDLE, "", time.monotonic(), 0)
             case events.LimitChanged():
                 worker.set_limit(event.at, event.limit)
             case events.RoomWanted():

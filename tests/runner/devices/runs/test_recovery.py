@@ -6,6 +6,8 @@ from collections import Counter
 import pytest
 
 from fake_gpus import nvidia_uuid
+from foreign.conftest import samples  # noqa: F401 (a fixture)
+from real_toolchains import write_matrix
 
 # A GPU is dead once a file names it.
 IS_ALIVE = "test ! -e dead-$CUDA_VISIBLE_DEVICES"
@@ -247,3 +249,19 @@ def test_a_test_that_was_running_when_its_gpu_died_is_given_no_other(host, proje
                 time.sleep(100)
     """)
     assert Counter(project.run().outcomes().values()) == {"crashed": 1, "not_run": 1, "passed": 4}
+
+
+def test_a_googletest_case_that_died_with_its_neighbour_is_retried_alone(host, project, samples):  # noqa: F811
+    host.has("sm_90")
+    suite = '[suites.unit]\ngtest = ["one", "other"]\nargs = ["--gtest_filter=Gpu.*"]\n[run]\nworkers = 2\n'
+    for program, left_out in (("one", "Neighbour"), ("other", "Culprit")):
+        (project.root / program).symlink_to(samples / "cases")
+        suite += (
+            f'[[rules]]\nmatch = {{ test = "{program}::Gpu.{left_out}" }}\naction = "exclude"\nreason = "-"\n'
+        )
+    write_matrix(project.root, suite, toolchains=["cuda13.0"], archs=["sm_90"])
+
+    run = project.run()
+
+    assert (run.outcomes(), run.problems()) == ({"Gpu.Culprit": "crashed", "Gpu.Neighbour": "passed"}, [])
+    assert [attempt["outcome"] for attempt in run.tests()["Gpu.Neighbour"]["attempts"]] == ["crashed"]

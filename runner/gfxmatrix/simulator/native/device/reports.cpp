@@ -1,8 +1,12 @@
 #include "device/reports.h"
 
 #include <fcntl.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 
@@ -26,6 +30,34 @@ bool write_file(const std::string& path, int flags, const std::string& text) {
     return whole;
 }
 
+bool leads_to(int file, int port) {
+    sockaddr_in peer{};
+    socklen_t size = sizeof peer;
+    return getpeername(file, reinterpret_cast<sockaddr*>(&peer), &size) == 0 && peer.sin_family == AF_INET &&
+           peer.sin_addr.s_addr == htonl(INADDR_LOOPBACK) && ntohs(peer.sin_port) == port;
+}
+
+// GoogleTest streams its events to the supervisor. A line among them shows in which case a thing happened.
+bool tell_follower(const std::string& line) {
+    constexpr int most_files = 256;
+    static std::atomic<int> stream = -1;
+    const char* variable = std::getenv("GFXMATRIX_SIMULATOR_FOLLOWER");
+    if (!variable) return false;
+    const int port = std::atoi(variable);
+    int file = stream;
+    for (int next = 0; !leads_to(file, port); file = next++) {
+        if (next == most_files) return false;
+    }
+    stream = file;
+    return send(file, (line + "\n").data(), line.size() + 1, MSG_NOSIGNAL) > 0;
+}
+
+// A death test's child is meant to fault. Its errors go to a file.
+bool is_heard() {
+    struct stat status{};
+    return fstat(STDERR_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
 }  // namespace
 
 bool is_supervised() { return std::getenv(reports_variable); }
@@ -35,6 +67,7 @@ void report(Problem problem, const std::string& message) {
     write_file(report_path("problems.jsonl"), O_APPEND,
                "{\"kind\": " + json_string(kinds[static_cast<int>(problem)]) +
                    ", \"message\": " + json_string(message) + "}\n");
+    if (is_heard()) tell_follower("gfxmatrix simulator: " + message.substr(0, message.find('\n')));
     std::fflush(stdout);
     std::fprintf(stderr, "gfxmatrix simulator: %s\n", message.c_str());
 }
@@ -48,6 +81,7 @@ void give_up(Problem problem, const std::string& message) {
 void unsupported(const std::string& what) { give_up(Problem::unsupported, "the simulator lacks " + what); }
 
 void record_last_kernel(const std::string& launch) {
+    if (tell_follower("gfxmatrix launch: " + launch)) return;
     // Not truncated, so that there is no moment without a first line.
     if (const char* path = std::getenv("GFXMATRIX_LAST_KERNEL")) write_file(path, 0, launch + "\n");
 }

@@ -1,0 +1,39 @@
+"""Filters that make a binary run chosen cases. Before 1.12, GoogleTest tries each pattern on each case."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from os.path import commonprefix
+
+_MOST_GLOBS = 256
+
+
+def naming(cases: Iterable[str]) -> str:
+    """A filter cannot quote its separators, which a name generator may use."""
+    return ":".join(re.sub("[-:]", "?", case) for case in cases)
+
+
+def without(own: str | None, patterns: Sequence[str]) -> str | None:
+    """The suite's own filter, less these."""
+    if not patterns:
+        return own
+    positive, _, negative = (own or "*").partition("-")
+    return f"{positive}-{':'.join(filter(None, (negative, naming(patterns))))}"
+
+
+def covering(unwanted: Iterable[str], wanted: Iterable[str]) -> list[str]:
+    """Patterns for the unwanted names alone. Many with one beginning become one glob."""
+    names = sorted([*((name, True) for name in unwanted), *((name, False) for name in wanted)])
+    return list(_covering(names, max(len(names) // _MOST_GLOBS, 2)))
+
+
+def _covering(names: Sequence[tuple[str, bool]], least_for_a_glob: int) -> Iterator[str]:
+    prefix = commonprefix([names[0][0], names[-1][0]])  # noqa: RUF071 (these are no paths)
+    unwanted = [name for name, is_unwanted in names if is_unwanted]
+    if len(unwanted) < least_for_a_glob or prefix == names[-1][0]:
+        yield from unwanted
+    elif len(unwanted) == len(names):
+        yield f"{prefix}*"
+    else:
+        for _, alike in groupby(names, lambda each: each[0][: len(prefix) + 1]):
+            yield from _covering(list(alike), least_for_a_glob)
