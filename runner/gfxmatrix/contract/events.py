@@ -68,6 +68,12 @@ class Collected(NamedTuple):
     """For each path or id that the user named, whether this suite has it."""
 
 
+class EntriesUnmatched(NamedTuple):
+    """By rule, those that name no test of this suite in this cell."""
+
+    by_rule: Mapping[str, Sequence[str]]
+
+
 class RoomWanted(NamedTuple):
     """Answered by `Admitted`."""
 
@@ -164,6 +170,7 @@ Event = (
     | Collecting
     | FileEnded
     | Collected
+    | EntriesUnmatched
     | RoomWanted
     | Started
     | PhaseBegan

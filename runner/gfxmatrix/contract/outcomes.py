@@ -68,6 +68,7 @@ class ProblemKind(Word):
     STORAGE = "storage", Category.INFRASTRUCTURE
     INTERRUPTED = "interrupted", Category.NOTICE
     UNCOVERED = "uncovered", Category.NOTICE
+    UNMATCHED = "unmatched", Category.NOTICE
     SETTING = "setting", Category.NOTICE
 
     def __init__(self, spelling: str, category: Category) -> None:

@@ -11,7 +11,7 @@ from gfxmatrix.contract.decisions import Action, Decision, Needs
 from gfxmatrix.errors import UsageError, suggest
 from gfxmatrix.frontends.preview import aligned, verdict
 from gfxmatrix.matrix.conditions import MACHINE_KEYS
-from gfxmatrix.matrix.globs import id_matches
+from gfxmatrix.matrix.entries import names_test
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.matrix.rules import Rule, deciding_rule
 from gfxmatrix.matrix.settings import DEFAULT_TIMEOUT
@@ -171,7 +171,7 @@ class Explanation:
 def _matching(collected: Mapping[str, _Tests], test: str) -> dict[str, _Tests]:
     ids = {each for tests in collected.values() for each in tests}
     # A file that fails or skips as a whole is one entry, which stands for all its tests.
-    named = {each for each in ids if id_matches(test, each) or test.startswith(f"{each}::")}
+    named = {each for each in ids if names_test(test, each) or test.startswith(f"{each}::")}
     chosen = named or {each for each in ids if test in each}
     return {
         suite: {each: decision for each, decision in tests.items() if each in chosen}

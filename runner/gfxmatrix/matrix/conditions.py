@@ -3,21 +3,24 @@
 import json
 import numbers
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import lru_cache
 
 from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.errors import ConfigError, suggest
 from gfxmatrix.matrix.archs import Arch, parse_arch
 from gfxmatrix.matrix.dtypes import CELL_DTYPES, parse_dtype
-from gfxmatrix.matrix.globs import glob_matches, id_matches, is_glob
+from gfxmatrix.matrix.entries import Entries
+from gfxmatrix.matrix.globs import glob_matches, is_glob
 from gfxmatrix.matrix.toolchains import parse_toolchain
 from gfxmatrix.matrix.versions import Version, VersionRange
 
 Facts = Mapping[str, str]
 """What is known of a cell or a test, by match key. An absent fact matches nothing."""
+Lists = Mapping[str, Sequence[str]]
+"""The entries that each `@FILE` stands for."""
 _Check = Callable[[str], bool]
 
 VERSION_KEYS = ("rocm", "cuda", "torch")
@@ -37,13 +40,20 @@ class Condition:
 
     source: Mapping[str, object]
     checks: Mapping[str, _Check] = field(compare=False, repr=False)
+    entries: Entries | None = field(default=None, compare=False, repr=False)
+    """Of its `test` key."""
 
     @classmethod
     def parse(
-        cls, table: Mapping[str, object], choices: Mapping[str, Collection[str]], where: str
+        cls,
+        table: Mapping[str, object],
+        choices: Mapping[str, Collection[str]],
+        where: str,
+        lists: Lists | None = None,
     ) -> "Condition":
         """`choices` holds the matrix's own names: its extra axes, suites and tiers."""
-        checks = {}
+        checks: dict[str, _Check] = {}
+        entries = None
         for key, value in table.items():
             if key not in BUILT_IN_KEYS and key not in choices:
                 raise ConfigError(
@@ -52,15 +62,22 @@ class Condition:
             values = value if isinstance(value, list | tuple) else [value]
             if not values:
                 raise ConfigError(f"{where}.{key}", "an empty list matches nothing. Name a value.")
-            alternatives = []
+            alternatives, tests = [], list[str]()
             for each in values:
                 try:
-                    alternatives.append(_check(key, _text(key, each), choices))
+                    text = _text(key, each)
+                    if key == "test":
+                        tests += (lists or {}).get(text, [text])
+                    else:
+                        alternatives.append(_check(key, text, choices))
                 except ValueError as error:
                     problem = str(error) if key in VERSION_KEYS else explain_refusal(str(each), error)
                     raise ConfigError(f"{where}.{key}", problem) from None
+            if key == "test":
+                entries = Entries(tests)
+                alternatives = [entries.match]
             checks[key] = _any_of(alternatives)
-        return cls(table, checks)
+        return cls(table, checks, entries)
 
     def holds(self, facts: Facts) -> bool:
         return self.may_hold(facts, unknown=())
@@ -113,8 +130,6 @@ def _check(key: str, wanted: str, choices: Mapping[str, Collection[str]]) -> _Ch
     if key in VERSION_KEYS:
         versions = VersionRange.parse(wanted)
         return lambda found: Version.parse(found) in versions
-    if key == "test":
-        return partial(id_matches, wanted)
     known = _FIXED_CHOICES.get(key, choices.get(key))
     if known is not None and not any(glob_matches(wanted.lower(), each.lower()) for each in known):
         # The nearest spelling to ran_on = "gpu" is "cpu".

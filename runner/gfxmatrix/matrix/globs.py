@@ -17,11 +17,11 @@ def id_matches(pattern: str, test_id: str) -> bool:
     """Match a test by its whole id, or by its folder, file, class or function."""
     # A bare `test_spmm*` means functions, and must not take in all of tests/test_spmm.py.
     names_a_file = ".py" in pattern or "/" in pattern
-    return any(map(_compiled(pattern).match, _names_of(test_id, names_a_file)))
+    return any(map(_compiled(pattern).match, names_of(test_id, with_path_parts=names_a_file)))
 
 
 @lru_cache(maxsize=2)
-def _names_of(test_id: str, with_path_parts: bool) -> list[str]:
+def names_of(test_id: str, *, with_path_parts: bool) -> list[str]:
     """Each run of neighbouring parts: folders, file, classes, function, parameters."""
     stem = test_id.partition("[")[0]
     separators = list(re.finditer("::|/" if with_path_parts else "::", stem))

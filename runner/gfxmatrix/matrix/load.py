@@ -18,9 +18,10 @@ from gfxmatrix.matrix.cells import expand_cells
 from gfxmatrix.matrix.ci_settings import check_ci_settings
 from gfxmatrix.matrix.conditions import MACHINE_KEYS
 from gfxmatrix.matrix.dtypes import parse_dtype
+from gfxmatrix.matrix.entries import LIST_SIGN, read_list
 from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.matrix.rules import Rule
-from gfxmatrix.matrix.settings import FileSettings, RuleSettings
+from gfxmatrix.matrix.settings import FileSettings, RuleSettings, TierSettings
 from gfxmatrix.matrix.suites import check_suites
 from gfxmatrix.matrix.tables import convert_tables, join_key
 from gfxmatrix.matrix.tiers import parse_tiers
@@ -100,7 +101,10 @@ def _rejoined(tables: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 
 def _build_matrix(path: Path, settings: FileSettings) -> Matrix:
     choices = {**settings.matrix.axes, "suite": tuple(settings.suites), "tier": tuple(settings.tiers)}
-    rules = tuple(_parse_rule(f"rules[{index}]", rule, choices) for index, rule in enumerate(settings.rules))
+    rules = tuple(
+        _parse_rule(f"rules[{index}]", rule, choices, path.parent)
+        for index, rule in enumerate(settings.rules)
+    )
     cells, excluded = expand_cells(settings.matrix, rules)
     check_suites(settings, path.parent)
     check_values(settings)
@@ -108,6 +112,7 @@ def _build_matrix(path: Path, settings: FileSettings) -> Matrix:
     axes = settings.matrix
     settings = replace(
         settings,
+        tiers={name: _with_lists_read(name, tier, path.parent) for name, tier in settings.tiers.items()},
         toolchains=_by_name(
             "toolchains", settings.toolchains, axes.toolchains, lambda t: parse_toolchain(t).name
         ),
@@ -126,7 +131,9 @@ def _build_matrix(path: Path, settings: FileSettings) -> Matrix:
     )
 
 
-def _parse_rule(name: str, settings: RuleSettings, choices: Mapping[str, tuple[str, ...]]) -> Rule:
+def _parse_rule(
+    name: str, settings: RuleSettings, choices: Mapping[str, tuple[str, ...]], root: Path
+) -> Rule:
     if not settings.reason.strip():
         raise ConfigError(f"{name}.reason", "is empty. Say why the rule exists.")
     if settings.action == "env" and not settings.env:
@@ -135,6 +142,10 @@ def _parse_rule(name: str, settings: RuleSettings, choices: Mapping[str, tuple[s
         raise ConfigError(f"{name}.unless", "is empty, so the rule would never apply. Remove it.")
     written = asdict(settings) | {
         "name": name,
+        "lists": {
+            **_lists(settings.match.get("test"), root, f"{name}.match.test"),
+            **_lists((settings.unless or {}).get("test"), root, f"{name}.unless.test"),
+        },
         "expires": settings.expires and settings.expires.isoformat(),
         "env": {variable: str(value) for variable, value in settings.env.items()},
     }
@@ -146,6 +157,21 @@ def _parse_rule(name: str, settings: RuleSettings, choices: Mapping[str, tuple[s
             f"{name}.action", f'which cells exist cannot depend on the machine (`{late[0]}`). Use "skip".'
         )
     return rule
+
+
+def _lists(written: object, root: Path, key: str) -> dict[str, list[str]]:
+    values = written if isinstance(written, list | tuple) else [written]
+    entries = (each.strip() for each in values if isinstance(each, str))
+    return {each: read_list(each, root, key) for each in entries if each.startswith(LIST_SIGN)}
+
+
+def _with_lists_read(name: str, tier: TierSettings, root: Path) -> TierSettings:
+    key = f"{join_key('tiers', name)}.tests"
+    lists = _lists(tier.tests, root, key)
+    tests = tuple(entry for each in tier.tests for entry in lists.get(each.strip(), [each]))
+    if tier.tests and not tests:
+        raise ConfigError(key, "its lists name no test.")
+    return replace(tier, tests=tests)
 
 
 def _with_processors(archs: tuple[str, ...]) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
-from gfxmatrix.matrix.conditions import Condition, Facts
+from gfxmatrix.matrix.conditions import Condition, Facts, Lists
 
 Action = Literal["exclude", "skip", "xfail", "unstable", "env"]
 _STRONGEST_FIRST: tuple[Action, ...] = ("exclude", "skip", "xfail", "unstable")
@@ -22,6 +22,7 @@ class Rule:
     expires: str | None = None
     """An ISO date. An expired rule still applies, so that the plan does not change overnight."""
     env: Mapping[str, str] = field(default_factory=dict)
+    lists: Lists = field(default_factory=dict)
 
     @property
     def keys(self) -> set[str]:
@@ -38,6 +39,11 @@ class Rule:
     def may_apply(self, facts: Facts, unknown: Collection[str]) -> bool:
         return self.match.may_hold(facts, unknown) and not (self.unless and self.unless.holds(facts))
 
+    def unmatched_entries(self, ids: Collection[str]) -> list[str]:
+        """Those of its `test` keys that name none of these tests."""
+        conditions = (each for each in (self.match, self.unless) if each)
+        return [label for each in conditions if each.entries for label in each.entries.unmatched(ids)]
+
     def to_json(self) -> dict[str, Any]:
         values = {each.name: getattr(self, each.name) for each in fields(self)}
         return values | {"match": self.match.source, "unless": self.unless and self.unless.source}
@@ -45,7 +51,7 @@ class Rule:
     @classmethod
     def from_json(cls, values: Mapping[str, Any], choices: Mapping[str, Collection[str]]) -> "Rule":
         conditions = {
-            key: Condition.parse(values[key], choices, f"{values['name']}.{key}")
+            key: Condition.parse(values[key], choices, f"{values['name']}.{key}", values.get("lists"))
             for key in ("match", "unless")
             if values.get(key) is not None
         }

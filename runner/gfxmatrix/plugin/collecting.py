@@ -15,7 +15,7 @@ from gfxmatrix.plugin.cell import RunningCell
 from gfxmatrix.plugin.link import Link, now
 from gfxmatrix.plugin.outcomes import describe_failure, skip_reason
 from gfxmatrix.plugin.seeds import seed_everything, seed_for
-from gfxmatrix.plugin.selection import DECISION, Selector
+from gfxmatrix.plugin.selection import DECISION, NARROWED, Selector
 from gfxmatrix.processes.output import safe_text
 
 TEST_ID = pytest.StashKey[str]()
@@ -77,6 +77,7 @@ class SupervisedCollection(CellCollection):
         super().__init__(cell, selection, narrowing.paths)
         self._link = link
         self._ignored = set(link.orders.ignore)
+        self._ignores_files = narrowing.ignores_files
         self._is_empty = not narrowing.ignores_files
 
     @pytest.hookimpl(wrapper=True, trylast=True, specname="pytest_make_collect_report")
@@ -118,6 +119,9 @@ class SupervisedCollection(CellCollection):
     def note_all(self, items: Sequence[pytest.Item]) -> None:
         self._is_empty &= not items
         self.selector.note_tests(items)
+        is_narrowed = self._ignores_files or (items and items[0].session.stash.get(NARROWED, False))
+        if not is_narrowed and (by_rule := self.selector.unmatched_entries(items)):
+            self._link.send(events.EntriesUnmatched(by_rule))
 
     def choose(self, items: Sequence[pytest.Item]) -> list[pytest.Item]:
         seen: Counter[str] = Counter()

@@ -11,13 +11,15 @@ from gfxmatrix.contract.decisions import NO_NEEDS, RUN, Action, Decision
 from gfxmatrix.contract.description import Selection
 from gfxmatrix.errors import ConfigError
 from gfxmatrix.matrix.dtypes import OTHER
-from gfxmatrix.matrix.globs import id_matches
+from gfxmatrix.matrix.entries import Entries
 from gfxmatrix.matrix.rules import Rule, deciding_rule
 from gfxmatrix.plugin.cell import RunningCell
 from gfxmatrix.plugin.dtype_split import dtype_of
 from gfxmatrix.plugin.markers import RULE_MARKERS, check_names, marked_dtypes, marked_needs, marked_rule
 
 DECISION = pytest.StashKey[Decision]()
+NARROWED = pytest.StashKey[bool]()
+"""On the session, if something other than the matrix file keeps tests from being collected."""
 
 
 class _Asked(NamedTuple):
@@ -44,6 +46,8 @@ class Selector:
         self._cell = cell
         self._paths = [_Asked.of(each, cell.root) for each in self.found]
         self._selection = selection
+        self._tier_tests = Entries(selection.tier_tests)
+        self._has_unread = False
         self._rules = [Rule.from_json(rule, selection.choices) for rule in selection.rules]
 
     def decide(self, item: pytest.Item, suite: str | None = None) -> Decision:
@@ -65,8 +69,21 @@ class Selector:
         for each in self._paths:
             self.found[each.argument] |= any(map(each.holds, items))
 
+    def unmatched_entries(self, items: Sequence[pytest.Item]) -> dict[str, list[str]]:
+        """By rule. Empty unless these are all of the suite's tests."""
+        rules = [
+            rule
+            for rule in self._rules
+            if "test" in rule.keys and rule.may_apply(self._cell.facts, ("test",))
+        ]
+        if self._paths or self._has_unread or not rules:
+            return {}
+        ids = [item.nodeid for item in items]
+        return {rule.name: rule.unmatched_entries(ids) for rule in rules}
+
     def note_unreadable(self, collector_id: str) -> None:
         """It may hold anything, and has a result of its own."""
+        self._has_unread = True
         place = self._cell.root / collector_id.partition("::")[0]
         for each in self._paths:
             self.found[each.argument] |= place.is_relative_to(each.path) or each.path.is_relative_to(place)
@@ -91,7 +108,7 @@ class Selector:
         selection, dtype = self._selection, self._cell.dtype.name
         if self._paths and not any(each.holds(item) for each in self._paths):
             return Decision(Action.DESELECT, "not among the paths given")
-        if selection.tier_tests and not any(id_matches(glob, item.nodeid) for glob in selection.tier_tests):
+        if selection.tier_tests and not self._tier_tests.match(item.nodeid):
             return Decision(Action.DESELECT, f"not among the tests of the tier {self._cell.tier}")
         for mark in marks:
             if mark.name == "gfx_tier" and selection.tiers and not set(mark.args) & set(selection.tiers):

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from gfxmatrix.contract.outcomes import Category, Outcome, Status
 from gfxmatrix.errors import UsageError, suggest
-from gfxmatrix.matrix.globs import glob_matches, id_matches
+from gfxmatrix.matrix.entries import names_test
+from gfxmatrix.matrix.globs import glob_matches
 from gfxmatrix.reporting.text import one_line
 from gfxmatrix.results.model import CellResult, Problem, TestResult
 from gfxmatrix.results.sources import read_results
@@ -107,5 +108,5 @@ def _failure_in(result: CellResult, pattern: str | None) -> Failure:
 def _matching(result: CellResult, pattern: str) -> list[TestResult]:
     # An id may itself hold `*` or `?`.
     return [test for test in result.tests if test.id == pattern] or [
-        test for test in result.tests if id_matches(pattern.strip().removeprefix("./"), test.id)
+        test for test in result.tests if names_test(pattern.strip().removeprefix("./"), test.id)
     ]

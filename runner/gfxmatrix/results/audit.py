@@ -1,7 +1,7 @@
 """Judge the rules by a run that ignored them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from itertools import chain
@@ -17,6 +17,7 @@ from gfxmatrix.matrix.rules import Rule
 from gfxmatrix.results.left_out import LeftOut, actions_on_matches, why_left_out
 from gfxmatrix.results.model import CellResult, TestResult
 from gfxmatrix.results.names import function_of, short_name
+from gfxmatrix.wording import listed
 
 Standing = Literal["unneeded", "expired", "unmatched", "unconfirmed", "too_wide", "needed", "unchecked"]
 _STALE: tuple[Standing, ...] = ("unneeded", "expired", "unmatched")
@@ -29,7 +30,9 @@ _HARMLESS_PROBLEMS = (
     ProblemKind.EXIT_CRASH,
     ProblemKind.UNCOVERED,
     ProblemKind.SETTING,
+    ProblemKind.UNMATCHED,
 )
+_MOST_ENTRIES_NAMED = 20
 
 
 class Judgement(Struct, frozen=True):
@@ -62,8 +65,15 @@ class _Trial:
     """The actions by which tests that it matches have no result."""
     passed: list[tuple[str, str]] = field(default_factory=list)
     failed: list[tuple[str, str]] = field(default_factory=list)
+    unmatched: list[str] | None = None
+    """The entries that have named no test so far."""
     stand_ins: set[Place] = field(default_factory=set)
     """Where some passed in place of their GPU."""
+
+    def meet(self, rule: Rule, ids: Collection[str]) -> None:
+        if self.unmatched != []:
+            here = dict.fromkeys(rule.unmatched_entries(ids))
+            self.unmatched = [each for each in self.unmatched or here if each in here]
 
     def add(self, result: CellResult, test: TestResult) -> None:
         self.matched += 1
@@ -95,6 +105,10 @@ def audit(
         near = [rule for rule in matrix.rules if rule.may_apply(facts, ("suite", "test", "torch_device"))]
         for rule in near:
             trials[rule.name].left_out |= actions_on_matches(rule, facts, left_out.get(result.cell, ()))
+            if "test" in rule.keys:
+                trials[rule.name].meet(
+                    rule, _ids_in_reach(rule, facts, result, left_out.get(result.cell, ()))
+                )
         for test, rules in _governed(near, facts, result):
             marker = [] if not test.rule or test.rule.startswith("rules[") else [test.rule]
             for name in (*(rule.name for rule in rules), *(f"{m} on {function_of(test.id)}" for m in marker)):
@@ -118,6 +132,13 @@ def audit(
         if key not in running:
             never_run["; ".join(sorted(why))].append(key[1])
     return Audit(judgements, dict(never_run), list(audited), dict(gaps))
+
+
+def _ids_in_reach(rule: Rule, facts: Facts, result: CellResult, left_out: Sequence[LeftOut]) -> list[str]:
+    tests = [(test.suite, test.id) for test in result.tests] + [(test.suite, test.id) for test in left_out]
+    suites = {suite for suite, _ in tests}
+    reached = {each for each in suites if rule.may_apply({**facts, "suite": each}, ("test", "torch_device"))}
+    return [test_id for suite, test_id in tests if suite in reached]
 
 
 def _gaps(result: CellResult, left_tests_out: bool) -> set[str]:
@@ -156,6 +177,12 @@ def _judge(
     seen = [audited[name] for name in reach if name in audited]
     coverage = _coverage(len(seen), len(reach))
     trial = trials.get(rule.name, _Trial())
+    if trial.unmatched and (trial.matched or trial.left_out):
+        names = listed(trial.unmatched, _MOST_ENTRIES_NAMED)
+        standing, evidence = _without_a_match(matrix, rule, seen, coverage)
+        yield judged(
+            standing, f"no test matches {names}" if standing == "unmatched" else f"{names}: {evidence}"
+        )
     if not reach:
         yield judged("unmatched", f"no cell has {rule.match}")
     elif rule.action == "env" or (

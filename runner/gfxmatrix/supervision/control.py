@@ -10,6 +10,7 @@ from gfxmatrix.errors import GfxmatrixError
 from gfxmatrix.planning.plan import CellPlan
 from gfxmatrix.results.model import CellResult, Problem, TestResult
 from gfxmatrix.supervision.asked_paths import AskedPaths
+from gfxmatrix.supervision.unmatched_entries import UnmatchedEntries
 
 
 class Observer:
@@ -49,6 +50,7 @@ class RunControl:
         self.error: GfxmatrixError | None = None
         self.max_failures = max_failures
         self.asked_paths = AskedPaths()
+        self.unmatched_entries = UnmatchedEntries()
         self._failures = 0
         self._lock = threading.Lock()
 

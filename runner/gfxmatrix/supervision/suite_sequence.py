@@ -89,6 +89,8 @@ class SuiteSequence:
                 or any(each.pending or each.collected is None for each in self.ledgers)
             )
             self._report_unmet_paths(suites)
+            for problem in control.unmatched_entries.settled(self._setup.matrix, self._plan.cell.name):
+                self._report(problem)
         finally:
             if self._leases:
                 self._journal.describe(gpus=tuple(map(gpu_record, self._leases.used)))

@@ -13,7 +13,8 @@ import click
 from gfxmatrix.errors import UsageError, suggest
 from gfxmatrix.frontends.history_option import existing, history_option
 from gfxmatrix.frontends.options import config_option, config_path
-from gfxmatrix.matrix.globs import glob_matches, id_matches
+from gfxmatrix.matrix.entries import names_test
+from gfxmatrix.matrix.globs import glob_matches
 from gfxmatrix.reporting.text import moment, one_line, plural
 from gfxmatrix.results import history as stored
 from gfxmatrix.results.history_file import connect, history_path
@@ -79,7 +80,7 @@ def list_commits(database: sqlite3.Connection) -> None:
 def show(database: sqlite3.Connection, test: str, cell: str) -> None:
     """Show the outcomes of TEST (an id, a function, a file or a glob) in each cell."""
     names = stored.test_names(database)
-    if not (chosen := [(key, name) for key, name in names if id_matches(test, name)]):
+    if not (chosen := [(key, name) for key, name in names if names_test(test, name)]):
         raise UsageError(
             f"the history has no test {test!r}. {suggest(test, (short_name(n) for _, n in names))}"
         )

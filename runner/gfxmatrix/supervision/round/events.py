@@ -146,6 +146,8 @@ class Events:
                 self._collected(worker, event)
             case events.SharedFixtureBegan():
                 worker.fixtures.append(event)
+            case events.EntriesUnmatched():
+                context.control.unmatched_entries.note(self._ledger.cell, self._ledger.suite, event.by_rule)
             case events.SharedFixtureMade():
                 worker.fixtures.pop()
                 worker.shared_births.append((event.before, event.after))

@@ -34,6 +34,8 @@ class Flags:
     shard: tuple[int, int] | None
     """Its index, and how many there are."""
     notices: tuple[str, ...]
+    is_narrowed: bool
+    """By a variable."""
 
     @classmethod
     def of(cls, invocation: Invocation) -> "Flags":
@@ -52,7 +54,7 @@ class Flags:
             for name, advice in _REFUSED.items()
             if name in values and (values[name] != "1" if name == "repeat" else _is_on(values[name]))
         ]
-        notices += [
+        narrowing = [
             f"{written[name]} is set, so only some cases run."
             for name in ("filter", "total_shards")
             if written.get(name, "").startswith("GTEST_") and values[name] not in ("*", "1")
@@ -63,7 +65,8 @@ class Flags:
             values.get("filter", variables.get("TESTBRIDGE_TEST_ONLY")),
             _is_on(values.get("also_run_disabled_tests", "0")),
             _shard(*map(values.get, _SHARDING)),
-            tuple(notices),
+            (*notices, *narrowing),
+            bool(narrowing),
         )
 
     def start(self, folder: Path, case_filter: str | None, *arguments: str) -> Invocation:

@@ -15,6 +15,7 @@ from gfxmatrix.plugin.foreign.googletest.cases import Case
 from gfxmatrix.plugin.foreign.items import ForeignItem, cell_of_suite
 from gfxmatrix.plugin.foreign.scheduling import upcoming
 from gfxmatrix.plugin.foreign.verdict import Verdict
+from gfxmatrix.plugin.selection import NARROWED
 
 _TIME_TO_KILL = 10
 
@@ -71,6 +72,8 @@ class GoogleTestBinary(BinaryCollector):
     def cases(self) -> Iterator[pytest.Item]:
         binary = Binary(self.invocation, self.nodeid)
         self.config.add_cleanup(binary.stop)
+        if binary.flags.is_narrowed:
+            self.session.stash[NARROWED] = True
         for case in _own_shard(binary):
             yield GoogleTestItem.from_parent(self, name=case.name, binary=binary, case=case)
 
