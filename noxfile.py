@@ -51,6 +51,7 @@ for benchmark, subject in {
     "runner": "The runner beside nox, tox and pytest.",
     "case_expansion": "Expanding a folder of rocSPARSE's YAML.",
     "googletest_cases": "GoogleTest cases in batches, beside ctest.",
+    "suite_overhead": "hipCUB on the simulator, directly and through gfxmatrix.",
     "large_report": "Merging a million results.",
     "segmented_reduce": "Segmented sum beside CUB; needs an NVIDIA GPU.",
     "spmm": "CSR SpMM beside cuSPARSE; needs an NVIDIA GPU.",

@@ -1,6 +1,7 @@
 """The test programs that a suite names by path or glob, each as one collector."""
 
 import glob
+import mmap
 import os
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -40,6 +41,14 @@ class BinaryCollector(pytest.Collector):
                 label, invocation = _label(root, program), Invocation((str(program), *suite.args), root)
                 nodes[label] = cls.from_parent(session, name=label, nodeid=label, invocation=invocation)
         return list(nodes.values())
+
+
+def has_text(program: str, *texts: bytes) -> bool:
+    """Whether it is a compiled program that holds one of them."""
+    if not Path(program).is_file() or not Path(program).stat().st_size:
+        return False
+    with Path(program).open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return data[:4] == b"\x7fELF" and any(data.find(text) >= 0 for text in texts)
 
 
 def _programs(root: Path, pattern: str) -> list[Path]:

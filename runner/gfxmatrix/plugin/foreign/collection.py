@@ -8,6 +8,8 @@ import pytest
 from gfxmatrix.contract.description import SuiteDescription
 from gfxmatrix.plugin.foreign.scheduling import scheduler
 
+# Their hooks cost as much as a small case does.
+_FOR_PYTHON_TESTS = ("logging-plugin", "warnings", "unraisableexception", "threadexception")
 _Collectors = Callable[[pytest.Session, SuiteDescription], Iterable[pytest.Collector | pytest.Item]]
 
 
@@ -18,6 +20,9 @@ class ForeignSuite:
     @pytest.hookimpl(wrapper=True)
     def pytest_sessionstart(self, session: pytest.Session) -> Generator[None, None, None]:
         yield
+        plugins = session.config.pluginmanager
+        for name in filter(plugins.has_plugin, _FOR_PYTHON_TESTS):
+            plugins.unregister(name=name)
         collectors: _Collectors = import_module(f"{__package__}.{self._suite.kind.module}").collectors
         session.collect = lambda: iter(collectors(session, self._suite))  # type: ignore[method-assign]
 

@@ -2,7 +2,6 @@
 
 import functools
 import json
-import mmap
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from typing import Any
 import pytest
 
 from gfxmatrix.contract.suite_kinds import SuiteKind
+from gfxmatrix.plugin.foreign.binaries import has_text
 from gfxmatrix.plugin.foreign.ctest.resources import allocation
 from gfxmatrix.plugin.foreign.invocation import Invocation
 from gfxmatrix.plugin.foreign.program import run_quietly
@@ -22,7 +22,7 @@ _LEFT_TO_CTEST = re.compile(
     r"|ENVIRONMENT_MODIFICATION|TIMEOUT_AFTER_MATCH|DISABLED"
 )
 # These only teach ctest the framework's own way to skip.
-_OWN_SKIPS = {
+_OWN_SKIPS: dict[SuiteKind, list[tuple[str, object]]] = {
     SuiteKind.GTEST: [("SKIP_REGULAR_EXPRESSION", [r"\[  SKIPPED \]"])],
     SuiteKind.CATCH2: [("SKIP_RETURN_CODE", 4), ("SKIP_REGULAR_EXPRESSION", ["HIP_SKIP_THIS_TEST"])],
 }
@@ -105,8 +105,4 @@ def _in_order(tests: Sequence[Test]) -> list[Test]:
 
 @functools.cache
 def _framework_of(program: str) -> SuiteKind | None:
-    if not Path(program).is_file() or not Path(program).stat().st_size:
-        return None
-    with Path(program).open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        found = (kind for kind, signs in _SIGNS.items() if any(data.find(sign) >= 0 for sign in signs))
-        return next(found, None) if data[:4] == b"\x7fELF" else None
+    return next((kind for kind, signs in _SIGNS.items() if has_text(program, *signs)), None)

@@ -134,7 +134,8 @@ class Batch:
                 raise TimeoutError
             if not lines:
                 time.sleep(_REST_SECONDS)
-                select.select([*self.program.pipes, *self._stream.sockets], [], [], POLL_SECONDS)
+                files = [each.fileno() for each in self.program.pipes] + self._stream.files
+                select.select(files, [], [], POLL_SECONDS)
 
     def _note(self, event: _Event) -> None:
         match event["event"]:

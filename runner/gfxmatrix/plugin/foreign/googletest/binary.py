@@ -20,7 +20,6 @@ from gfxmatrix.plugin.foreign.verdict import Verdict
 from gfxmatrix.plugin.outcomes import Postponed, report_problem
 
 _MOST_NAMED = 1000
-_MOST_COMPARISONS = 3 * 10**8  # Some seconds of an old GoogleTest's time.
 _Later = Callable[[], Iterable[Case]]
 
 
@@ -128,8 +127,11 @@ class Binary:
         self.stop()
         wanted = {case.name for case in cases}
         unwanted = [case.name for case in self.cases if case.name not in wanted]
-        is_cheap = len(unwanted) * len(self.cases) < _MOST_COMPARISONS
-        self._is_whole = is_cheap and self._listing.is_borrowed and not self._has_surprised
+        self._is_whole = (
+            self._listing.is_borrowed
+            and not self._has_surprised
+            and filters.is_quick(self.flags.invocation.argv[0], names=len(unwanted), cases=len(self.cases))
+        )
         self._is_open = self._is_whole or (len(cases) > _MOST_NAMED and not self._has_surprised)
         if self._is_open:
             patterns = unwanted if self._is_whole else filters.covering(unwanted, wanted)

@@ -5,7 +5,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from os.path import commonprefix
 
+from gfxmatrix.plugin.foreign.binaries import has_text
+
 _MOST_GLOBS = 256
+_MOST_COMPARISONS = 3 * 10**8  # Some seconds.
+_SINCE_1_12 = b"[ DISABLED ] "
+
+
+def is_quick(program: str, *, names: int, cases: int) -> bool:
+    return names * cases < _MOST_COMPARISONS or has_text(program, _SINCE_1_12)
 
 
 def naming(cases: Iterable[str]) -> str:

@@ -27,8 +27,8 @@ class Stream:
         return bool(self._lines)
 
     @property
-    def sockets(self) -> list[socket.socket]:
-        return [self._server, *self._connections]
+    def files(self) -> list[int]:
+        return [each.fileno() for each in (self._server, *self._connections)]
 
     def take(self) -> str:
         line = self._lines.popleft()
@@ -52,7 +52,7 @@ class Stream:
                 self.ends_ahead += sum(line.startswith(_CASE_ENDS) for line in whole)
 
     def close(self) -> None:
-        for each in self.sockets:
+        for each in (self._server, *self._connections):
             each.close()
 
     def _drain(self, connection: socket.socket) -> bytes:
