@@ -43,6 +43,14 @@ def lowest_pytest(session: nox.Session) -> None:
     session.run(sys.executable, "-m", *PYTEST, *tests, *session.posargs, env={"PYTHONPATH": str(folder)})
 
 
+@nox.session(venv_backend="none", default=False)
+def sanitized_simulator(session: nox.Session) -> None:
+    """The simulator's tests, on a build with every warning and the address and undefined-behaviour checks."""
+    flags = "-O1 -Wall -Wextra -Werror -fsanitize=address,undefined -fno-sanitize-recover=all"
+    arguments = [*PYTEST, "tests/runner/simulator", *session.posargs]
+    session.run(sys.executable, "-m", *arguments, env={"GFXMATRIX_SIMULATOR_FLAGS": flags})
+
+
 module_session("tests", "The runner's own tests.", PYTEST)
 module_session("typecheck", "Strict mypy on the source.", ["mypy"])
 module_session("planted_bugs", "Plant bugs in the kernels; the suites must catch each.", ["tests.planted"])

@@ -8,7 +8,7 @@ from gfxmatrix.cases.expand import CaseFile
 from gfxmatrix.errors import UsageError
 
 UPSTREAM = Path(__file__).parents[4] / "shared" / "data" / "rocsparse"
-needs_upstream = pytest.mark.skipif(not UPSTREAM.is_dir(), reason="rocSPARSE's test files are not here")
+needs_upstream = pytest.mark.skipif(not UPSTREAM.is_dir(), reason="needs rocSPARSE's files in ../shared/data")
 
 
 def values(path, fields, **options):
