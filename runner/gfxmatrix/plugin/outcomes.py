@@ -92,6 +92,8 @@ def _place(report: pytest.TestReport | pytest.CollectReport, root: Path) -> tupl
         if not path.startswith("..") and "site-packages" not in path:
             return path, place.lineno
     location = getattr(report, "location", None)
+    if location and location[0] == os.curdir:  # A command or a CTest test has no file.
+        return "", 0
     return (location[0], (location[1] or 0) + 1) if location else (report.fspath, 0)
 
 
