@@ -62,6 +62,7 @@ for benchmark, subject in {
     "suite_overhead": "hipCUB on the simulator, directly and through gfxmatrix.",
     "large_report": "Merging a million results.",
     "segmented_reduce": "Segmented sum beside CUB; needs an NVIDIA GPU.",
+    "simulator_speed": "The simulator on hipCUB's tests, beside a peer, and with a second thread.",
     "spmm": "CSR SpMM beside cuSPARSE; needs an NVIDIA GPU.",
 }.items():
     module_session(f"bench_{benchmark}", subject, [f"benchmarks.{benchmark}"])

@@ -25,9 +25,10 @@ class Contender:
     name: str
     folder: Path
     arguments: Sequence[str]
-    """What follows `python -m`."""
+    """What follows the program."""
     did_the_work: Callable[[str], bool]
     """Given the command's output."""
+    program: Sequence[str] = (sys.executable, "-m")
 
 
 def measure(contender: Contender) -> Cost:
@@ -36,7 +37,7 @@ def measure(contender: Contender) -> Cost:
     env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     cpu, started = _cpu_of_children(), time.monotonic()
     ended = subprocess.run(
-        [sys.executable, "-m", *contender.arguments],
+        [*contender.program, *contender.arguments],
         cwd=contender.folder,
         env=env,
         stdout=subprocess.PIPE,
@@ -52,7 +53,7 @@ def measure(contender: Contender) -> Cost:
     return Cost(_cpu_of_children() - cpu, wall)
 
 
-def compare(title: str, contenders: Sequence[Contender], rounds: int) -> None:
+def compare(title: str, contenders: Sequence[Contender], rounds: int) -> list[Cost]:
     """The first is the baseline. They take turns, so that a noisy moment does not fall on one alone."""
     samples = [[measure(each) for each in contenders] for _ in range(rounds)]
     costs = [
@@ -63,6 +64,7 @@ def compare(title: str, contenders: Sequence[Contender], rounds: int) -> None:
     for contender, cost in zip(contenders, costs, strict=True):
         cpu, wall = cost.cpu / costs[0].cpu, cost.wall / costs[0].wall
         print(f"| {contender.name} | {cost.cpu:.2f} | {cpu:.2f} | {cost.wall:.2f} | {wall:.2f} |", flush=True)
+    return costs
 
 
 def _cpu_of_children() -> float:
