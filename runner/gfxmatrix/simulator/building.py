@@ -33,6 +33,9 @@ _ENGINE = (
     "-O2 -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing -fvisibility=hidden "
     "-fno-stack-protector"
 )
+# Selects stay selects, which vectorise; rows stay in registers; and copies of rows stay as wide as their loads.
+_ENGINE_WITH_GCC = "-fno-thread-jumps -fpeel-loops -fno-tree-loop-distribute-patterns"
+_ENGINE_UNITS = ("engine", "engine/memory")
 _THIS_CPU = {
     "x86_64": "-march=native -mprefer-vector-width=512 -mno-vzeroupper -fcf-protection=none",
     "aarch64": "-mcpu=native",
@@ -123,7 +126,7 @@ def _prepare(work: Path, toolchain: str, sources: dict[str, bytes], layout: Layo
     # Each of these folders is compiled as one file: their time would otherwise go into standard headers.
     units = {
         f"{part}.cpp": "".join(f'#include "{name}"\n' for name in _compiled(sources, part))
-        for part in ("loading", "device", "hip")
+        for part in ("loading", "device", "hip", *_ENGINE_UNITS)
     }
     made = {f"{toolchain}/{name}": text for name, text in generated_sources(layout).items()}
     made |= units | {"build.ninja": "\n".join(_plan(toolchain, sources, layout, host)) + "\n"}
@@ -155,7 +158,7 @@ def _run_ninja(work: Path, jobs: int, cancel: threading.Event | None) -> None:
 
 
 def _compiled(sources: dict[str, bytes], part: str) -> list[str]:
-    return [name for name in sources if name.startswith(f"native/{part}/") and name.endswith(".cpp")]
+    return [name for name in sources if Path(name).parent == Path("native", part) and name.endswith(".cpp")]
 
 
 def _plan(toolchain: str, sources: dict[str, bytes], layout: Layout, host: _Host) -> Iterator[str]:
@@ -168,12 +171,13 @@ def _plan(toolchain: str, sources: dict[str, bytes], layout: Layout, host: _Host
     yield f"rule link\n  command = {compiler} -pthread $flags {extra} $in -ldl -o $out"
     engine = f"{_ENGINE} {_THIS_CPU.get(platform.machine(), '')}"
     if "clang" not in run_command([host.compiler, "--version"], timeout=60).output:
-        engine += " -fno-thread-jumps"  # It would turn selects into branches, which do not vectorise.
+        engine += f" {_ENGINE_WITH_GCC}"
     hip = (
         f"-O1 -D__HIP_PLATFORM_AMD__ -Wno-deprecated-declarations -isystem {toolchain}/include -I{toolchain}"
     )
     library = {
-        **{f"{name}.o": (name, engine) for name in _compiled(sources, "engine")},
+        **{f"{part}.o": (f"{part}.cpp", engine) for part in _ENGINE_UNITS},
+        **{f"{name}.o": (name, engine) for name in _compiled(sources, "engine/arithmetic")},
         "loading.o": ("loading.cpp", "-O1"),
         "device.o": ("device.cpp", "-O1"),
         f"{toolchain}/hip.o": ("hip.cpp", hip),

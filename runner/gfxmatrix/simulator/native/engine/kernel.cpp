@@ -72,8 +72,8 @@ void Kernel::clear_vector_registers(Wave& wave) const {
     const unsigned plain =
         std::min(total, is_cdna2_or_later(family_) ? (field(resources3, 0, 6) + 1) * 4 : 256);
     const unsigned accumulators = family_ == Family::gfx908 ? total : std::min(total - plain, 256u);
-    std::fill_n(wave.write(register_rows(0, wave.size)), plain * wave.size, 0);
-    std::fill_n(wave.write(register_rows(first_accumulator, wave.size)), accumulators * wave.size, 0);
+    std::memset(wave.write(register_rows(0, wave.size)), 0, 4 * plain * wave.size);
+    std::memset(wave.write(register_rows(first_accumulator, wave.size)), 0, 4 * accumulators * wave.size);
 }
 
 void Kernel::start(Wave& wave, Dim3 workgroup, unsigned waves, const u32* ids) const {

@@ -46,7 +46,7 @@ const Step* run_select(Wave& wave, const Step* step) {
         for (unsigned at = 0; at < simd::group; at += simd::width) {
             const simd::Vector chosen = simd::select(mask, at, simd::load(when_set + first + at),
                                                      simd::load(when_clear + first + at));
-            simd::store(to + first + at, simd::select(active, at, chosen, simd::load(to + first + at)));
+            simd::store_where(active, at, to + first + at, chosen);
         }
     });
     return StepWith<LaneOperands>::go_on(wave, step);

@@ -42,7 +42,7 @@ GFXSIM_INLINE void change_float(u32& top, u32& rest, FloatLayout layout, FloatCh
     const bool clamps = changes.clamp & (!is_nan | nan_to_zero);
     become(clamps & ((sign != 0) | is_nan), 0);
     become(clamps & (magnitude >= layout.one()), layout.one());
-    sign = clamps | vanishes ? 0 : sign;
+    sign = (clamps | vanishes) ? 0 : sign;
     top = (top & ~(layout.sign | layout.exponent | layout.fraction)) | sign | magnitude;
 }
 

@@ -17,7 +17,7 @@ constexpr u64 visit_cost = 50;           // Of a workgroup's place in a round.
 
 // In workgroups. Those that stay should fit in the host's caches together.
 constexpr u64 usual_round = 32, largest_round = 8192;
-// Some start in every round, since those that are resident may be waiting for them.
+// Some start in every round, and many once none ends, since those that are resident may be waiting for them.
 constexpr u64 fewest_newcomers = 4;
 
 // The program may have set its threads to round otherwise, or to flush denormals.
@@ -87,8 +87,9 @@ class Scheduler final : public Execution {
                                 std::clamp(2 * u64(round_.size()), usual_round, largest_round));
         }
         returning_ = std::min<u64>(residents_.size(), usual_round);
-        const u64 newcomers = std::min({std::max(wanted - returning_, fewest_newcomers), total_ - started_,
-                                        capacity_ - residents_.size()});
+        const u64 newcomers =
+            std::min({std::max(wanted - returning_, any_ended_ ? fewest_newcomers : usual_round),
+                      total_ - started_, capacity_ - residents_.size()});
         round_.clear();
         round_.resize(returning_ + newcomers);
         for (u64 index = 0; index < returning_; ++index, residents_.pop_front()) {
@@ -144,17 +145,19 @@ class Scheduler final : public Execution {
             visit.collect();
         }
         bool signalled = false, all_wait = true;
-        any_stayed_ = false;
+        any_stayed_ = any_ended_ = false;
         for (Visit& visit : round_) {
+            const bool has_ended = !visit.workgroup || visit.workgroup->has_ended();
+            any_ended_ |= has_ended;
             instructions_ += visit.instructions;
             resources_.clock = std::max(resources_.clock, visit.clock);
             signalled |= visit.signalled_host;
-            all_wait &= visit.workgroup && !visit.workgroup->has_ended() && visit.workgroup->only_waits();
+            all_wait &= !has_ended && visit.workgroup->only_waits();
             if (!visit.workgroup) continue;
             any_stayed_ = true;
             if (!fault_) fault_ = visit.workgroup->fault;
-            visit.workgroup->has_ended() ? put_spare(std::move(visit.workgroup))
-                                         : residents_.push_back(std::move(visit.workgroup));
+            has_ended ? put_spare(std::move(visit.workgroup))
+                      : residents_.push_back(std::move(visit.workgroup));
         }
         return signalled || (all_wait && residents_.size() == returning_);
     }
@@ -181,6 +184,7 @@ class Scheduler final : public Execution {
     u64 returning_ = 0;                     // The round's first visits are to residents.
     std::optional<u64> mean_instructions_;  // Of a visit in the last round's first phase.
     bool any_stayed_ = false;               // Past that phase.
+    bool any_ended_ = false;
     std::optional<Fault> fault_;
 };
 

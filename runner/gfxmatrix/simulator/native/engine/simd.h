@@ -63,11 +63,21 @@ GFXSIM_INLINE u32 signs(Vector value) {
 #endif
 }
 
+// Stores a whole vector. Compilers would make this a masked store, for which the next load has to wait.
+GFXSIM_INLINE void store_where(u32 mask, unsigned first, void* to, Vector chosen) {
+    if (__builtin_constant_p(mask) && mask == ~0u) return store(to, chosen);
+    Vector merged = select(mask, first, chosen, load(to));
+#if defined(GFXSIM_X86_VECTORS)
+    asm("" : "+v"(merged));
+#endif
+    store(to, merged);
+}
+
 GFXSIM_INLINE void store_where(u32 mask, void* to, const void* from) {
 #pragma GCC unroll 8
     for (unsigned at = 0; at < group; at += width) {
-        void* target = static_cast<std::byte*>(to) + 4 * at;
-        store(target, select(mask, at, load(static_cast<const std::byte*>(from) + 4 * at), load(target)));
+        store_where(mask, at, static_cast<std::byte*>(to) + 4 * at,
+                    load(static_cast<const std::byte*>(from) + 4 * at));
     }
 }
 

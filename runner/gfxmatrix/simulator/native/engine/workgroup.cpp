@@ -12,13 +12,13 @@ using State = Wave::State;
 
 // In instructions.
 constexpr i64 wave_slice = 8'000;
-constexpr i64 turn_slice = 1'000;
+constexpr i64 turn_slice = 250;
 constexpr u64 workgroup_slice = 64'000;
 
 // LDS starts with junk, as on a GPU, but always with the same.
-constexpr std::byte lds_junk{0xcd};
+constexpr int lds_junk = 0xcd;
 // Above this, it is cheaper to give scratch's pages back than to clear them.
-constexpr std::size_t largest_cleared_scratch = 1 << 20;
+constexpr std::size_t largest_cleared_scratch = 256 << 10;
 
 std::vector<u32> lane_ids(Dim3 size) {
     std::vector<u32> ids;
@@ -114,7 +114,8 @@ void Workgroup::start(Launch& launch, u64 its_number) {
 }
 
 void Workgroup::provide_memory(u32 lds_bytes, std::size_t scratch_bytes) {
-    lds_.assign(lds_bytes, lds_junk);
+    if (lds_.size() < lds_bytes) lds_.resize(lds_bytes);
+    if (lds_bytes) std::memset(lds_.data(), lds_junk, lds_bytes);
     if (scratch_bytes == 0) return;
     if (!scratch_ || scratch_->size() < scratch_bytes) {
         scratch_ = std::make_unique<Pages>(scratch_bytes);

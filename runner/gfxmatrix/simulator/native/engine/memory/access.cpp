@@ -140,7 +140,7 @@ void Access::fault(unsigned lane, Location location, unsigned size, const std::s
 bool take_cache_policy(Modifiers& modifiers) {
     if (modifiers.empty()) return false;
     const bool globally_coherent = modifiers.take_flag("glc"), streaming = modifiers.take_flag("slc");
-    const bool wide_scope = modifiers.take_flag("sc1") | modifiers.take_flag("scc");
+    const bool wide_scope = modifiers.take_flag("sc1") || modifiers.take_flag("scc");  // No family has both.
     const std::string_view scope = modifiers.take_text("scope").value_or("");
     for (const std::string_view hint : {"dlc", "sc0", "nt", "th", "nv"}) modifiers.take_flag(hint);
     return (globally_coherent && !streaming) || wide_scope || scope == "SCOPE_DEV" || scope == "SCOPE_SYS";
