@@ -125,7 +125,7 @@ def _digest(*parts: object) -> str:
 def _prepare(work: Path, toolchain: str, sources: dict[str, bytes], layout: Layout, host: _Host) -> None:
     # Each of these folders is compiled as one file: their time would otherwise go into standard headers.
     units = {
-        f"{part}.cpp": "".join(f'#include "{name}"\n' for name in _compiled(sources, part))
+        f"{Path(part).name}.cpp": "".join(f'#include "{name}"\n' for name in _compiled(sources, part))
         for part in ("loading", "device", "hip", *_ENGINE_UNITS)
     }
     made = {f"{toolchain}/{name}": text for name, text in generated_sources(layout).items()}
@@ -176,7 +176,7 @@ def _plan(toolchain: str, sources: dict[str, bytes], layout: Layout, host: _Host
         f"-O1 -D__HIP_PLATFORM_AMD__ -Wno-deprecated-declarations -isystem {toolchain}/include -I{toolchain}"
     )
     library = {
-        **{f"{part}.o": (f"{part}.cpp", engine) for part in _ENGINE_UNITS},
+        **{f"{Path(part).name}.o": (f"{Path(part).name}.cpp", engine) for part in _ENGINE_UNITS},
         **{f"{name}.o": (name, engine) for name in _compiled(sources, "engine/arithmetic")},
         "loading.o": ("loading.cpp", "-O1"),
         "device.o": ("device.cpp", "-O1"),

@@ -76,6 +76,7 @@ def probes(wave):
         "quads_from_inactive": lambda t: (9, 5, value(t ^ 1), value(t ^ 1))[t % 4],
         "last_of_other_row": lambda t: value(t ^ 16 | 15) if t & 16 else 0,
         "eights_reversed": lambda t: value(t ^ 7),
+        "rows_swapped": lambda t: value(t ^ 16),
         "recursion": lambda t: fibonacci(t % 11),
         "function_pointers": lambda t: value(t) ** 2 if t % 2 else 2 * value(t),
         "divergent_loop": lambda t: collatz_steps(value(t)),
@@ -89,7 +90,11 @@ def probes(wave):
         "lds_wide": lambda t: 127 - t + value(127 - t) * 1000 + (2 * (127 - t) + 3 << 32),
         "lds_two_addresses": lambda t: value(t * 5 % 128) * 10001 + 2,
         "barrier_after_some_ended": lambda t: value(63 - t) if t < 64 else 0,
-        "neighbouring_bytes": lambda t: (struct.pack("h", -value((t ^ 6) // 2))[t % 2] - value(t // 3)) & WORD,
+        "neighbouring_bytes": lambda t: (
+            (struct.pack("h", -value((t ^ 6) // 2))[t % 2] - value(t // 3)) & WORD
+        ),
+        "misaligned_words": lambda t: value(t ^ 1) + (value(t ^ 64) << 30),
+        "load_straight_into_lds": lambda t: value(t ^ 9),
         "scratch_array": lambda t: (value(t) + t) % 256 + (value(t) << t % 20),
         "flat_pointers": flat_pointers,
         "global_atomics": lambda t: cells_after_atomics()[t % 12],
