@@ -1,7 +1,7 @@
 """Times hipCUB's tests on the simulator beside a peer, and a large grid on one host thread and on two.
 
 Run `nox -s bench_simulator_speed -- [--hipcub FOLDER [--peer COMMAND]] [--rounds N]`. It needs the rocm6.4
-toolchain. FOLDER has the programs of Debian's libhipcub-tests 6.4, and the peer runs as COMMAND ARCH PROGRAM....
+toolchain. FOLDER has the programs of Debian's libhipcub-tests 6.4. The peer runs as `COMMAND ARCH PROGRAM`.
 """
 
 import argparse
@@ -21,7 +21,7 @@ TOOLCHAIN, ARCH = "rocm6.4", "gfx90a"
 TARGET_AGAINST_PEER, TARGET_WITH_TWO_THREADS = 2.0, 1.7
 # Each program's filter, and how many tests it selects.
 HIPCUB = {
-    "device_segmented_reduce": ("HipcubDeviceSegmentedReduce/?.Sum:HipcubDeviceSegmentedReduceOp/?.*", 0),
+    "device_segmented_reduce": ("*Op/0.*:*Op/2.*:*Op/4.*:*Op/6.*:*Reduce/0.*", 8),
     "block_scan": ("*", 288),
     "device_radix_sort": ("Id58/*.SortPairs:Id62/*.SortKeys", 2),
     "device_merge_sort": ("*/1.SortPairs:*/4.SortKeys", 2),

@@ -33,7 +33,7 @@ _ENGINE = (
     "-O2 -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing -fvisibility=hidden "
     "-fno-stack-protector"
 )
-# Selects stay selects, which vectorise; rows stay in registers; and copies of rows stay as wide as their loads.
+# Selects stay selects, which vectorise; rows stay in registers; and their copies stay as wide as their loads.
 _ENGINE_WITH_GCC = "-fno-thread-jumps -fpeel-loops -fno-tree-loop-distribute-patterns"
 _ENGINE_UNITS = ("engine", "engine/memory")
 _THIS_CPU = {

@@ -1,4 +1,4 @@
-"""The machine runs real compilers' code for each family, and each lane gets the value that the ISA gives it."""
+"""The machine runs real compilers' code for each family, and each lane gets the value that it should."""
 
 import functools
 import operator
@@ -13,10 +13,10 @@ NEW = ("gfx950", "gfx1201")
 PRELOAD = ("-mllvm", "-amdgpu-kernarg-preload-count=8")
 # A name, and its toolchain, the archs that are compiled together, and the flags.
 BUILDS = {
-    **{arch: (None, OLD, ()) for arch in OLD},
+    **dict.fromkeys(OLD, (None, OLD, ())),
     # ROCm 5.7 miscompiles divergent branches at -O0.
     **{f"{arch}-O0": ("rocm7.2", ("gfx90a", "gfx1100"), ("-O0",)) for arch in ("gfx90a", "gfx1100")},
-    **{arch: ("rocm7.2", NEW, PRELOAD) for arch in NEW},
+    **dict.fromkeys(NEW, ("rocm7.2", NEW, PRELOAD)),
     "gfx1201-wave64": ("rocm7.2", ("gfx1201",), ("-mwavefrontsize64",)),
 }
 

@@ -77,9 +77,10 @@ void translate_load(Translator& t, const Definition&) {
 }
 
 // Each word beyond the buffer's records reads as zero.
-template <class Part, unsigned count>
-void translate_buffer_load(Translator& t, const Definition&) {
-    t.emit([load = decode_scalar_load(t, Segment::buffer, sizeof(Part) * count)](Wave& wave) {
+template <class Part>
+void translate_buffer_load(Translator& t, const Definition& definition) {
+    const unsigned count = definition.variant;
+    t.emit([count, load = decode_scalar_load(t, Segment::buffer, u8(sizeof(Part) * count))](Wave& wave) {
         const BufferDescriptor buffer(wave, load.base);
         const u64 start = u64(wave.scalars[load.scalar_offset]) + u32(load.offset);
         for (unsigned part = 0; part < count; ++part) {
@@ -96,7 +97,7 @@ void translate_buffer_load(Translator& t, const Definition&) {
 template <class Part, unsigned count = 1>
 void define_load(InstructionSet& set, std::string_view types) {
     set.custom(with_affixes("s_load_", types), translate_load<Part, count>);
-    set.custom(with_affixes("s_buffer_load_", types), translate_buffer_load<Part, count>);
+    set.custom(with_affixes("s_buffer_load_", types), translate_buffer_load<Part>, count);
 }
 
 }  // namespace
