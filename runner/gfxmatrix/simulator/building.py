@@ -33,8 +33,12 @@ _ENGINE = (
     "-O2 -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing -fvisibility=hidden "
     "-fno-stack-protector"
 )
-# Selects stay selects, which vectorise; rows stay in registers; and their copies stay as wide as their loads.
-_ENGINE_WITH_GCC = "-fno-thread-jumps -fpeel-loops -fno-tree-loop-distribute-patterns"
+_ENGINE_WITH_GCC = (
+    "-fno-thread-jumps",  # It would turn selects into branches, which do not vectorise.
+    "-fpeel-loops",  # Rows stay in vector registers.
+    "-fno-tree-loop-distribute-patterns",  # Its copies are narrower than the loads that follow, which wait.
+    "-fno-peephole2",  # g++ 12.2 crashes in it.
+)
 _ENGINE_UNITS = ("engine", "engine/memory")
 _THIS_CPU = {
     "x86_64": "-march=native -mprefer-vector-width=512 -mno-vzeroupper -fcf-protection=none",
@@ -171,7 +175,7 @@ def _plan(toolchain: str, sources: dict[str, bytes], layout: Layout, host: _Host
     yield f"rule link\n  command = {compiler} -pthread $flags {extra} $in -ldl -o $out"
     engine = f"{_ENGINE} {_THIS_CPU.get(platform.machine(), '')}"
     if "clang" not in run_command([host.compiler, "--version"], timeout=60).output:
-        engine += f" {_ENGINE_WITH_GCC}"
+        engine = " ".join((engine, *_ENGINE_WITH_GCC))
     hip = (
         f"-O1 -D__HIP_PLATFORM_AMD__ -Wno-deprecated-declarations -isystem {toolchain}/include -I{toolchain}"
     )
