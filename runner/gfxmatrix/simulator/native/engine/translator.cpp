@@ -26,13 +26,14 @@ bool reads_result_of(const Instruction& reader, const Instruction& writer) {
     });
 }
 
-// Every inline constant is a normal number in every format, and all but 1/(2 pi) are exact.
+// Every inline constant is a normal number in every format, and all but 1/(2 pi) are exact. That one is
+// rounded for f16, and cut for bf16.
 u64 inline_float_bits(f64 value, ValueType type) {
     if (type.element_bits == 64) return std::bit_cast<u64>(value);
     const u32 single = std::bit_cast<u32>(f32(value));
     if (type.element_bits == 32 || !type.is_float()) return single;
     if (type.kind == ValueType::Kind::brain_float) return single >> 16;
-    return (single >> 16 & 0x8000) | ((single & 0x7fffffff) - 0x38000000) >> 13;
+    return (single >> 16 & 0x8000) | ((single & 0x7fffffff) - 0x38000000 + 0x1000) >> 13;
 }
 
 }  // namespace
