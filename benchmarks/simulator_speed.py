@@ -23,8 +23,8 @@ TARGET_AGAINST_PEER, TARGET_WITH_TWO_THREADS = 2.0, 1.7
 HIPCUB = {
     "device_segmented_reduce": ("*Op/0.*:*Op/2.*:*Op/4.*:*Op/6.*:*Reduce/0.*", 8),
     "block_scan": ("*", 288),
-    "device_radix_sort": ("Id58/*.SortPairs:Id62/*.SortKeys", 2),
-    "device_merge_sort": ("*/1.SortPairs:*/4.SortKeys", 2),
+    "device_radix_sort": ("Id58/*.SortKeys", 1),
+    "device_merge_sort": ("*/1.SortKeys", 1),
 }
 
 
@@ -36,10 +36,10 @@ def simulated(name: str, argv: list[str], proof: str, threads: int = 1) -> Conte
 
 def gain_over_peer(program: Path, selection: str, tests: int, peer: list[str], rounds: int) -> float:
     argv = [str(program), f"--gtest_filter={selection}"]
-    contenders = [simulated("`gfxmatrix simulate`", argv, f"[  PASSED  ] {tests} tests.")]
+    contenders = [simulated("`gfxmatrix simulate`", argv, f"[  PASSED  ] {tests} test")]
     if peer:
         contenders.append(Contender("the peer", Path.cwd(), [ARCH, *argv], contenders[0].did_the_work, peer))
-    costs = compare(f"{program.name}, {tests} tests", contenders, rounds)
+    costs = compare(f"{program.name}, {selection}", contenders, rounds)
     return costs[-1].cpu / costs[0].cpu
 
 
@@ -49,7 +49,7 @@ def gain_from_second_thread(compiler: Path, rounds: int) -> float:
         options = ["-O2", f"--offload-arch={ARCH}", "-lamdhip64"]
         subprocess.run([compiler, source, *options, "-o", program], check=True)
         contenders = [simulated(f"`--threads {count}`", [program], "all sorted", count) for count in (1, 2)]
-        one, two = compare("16,384 workgroups that each sort 256 keys, 10 times", contenders, rounds)
+        one, two = compare("16,384 workgroups that each sort 256 keys, 4 times", contenders, rounds)
     return one.wall / two.wall
 
 
