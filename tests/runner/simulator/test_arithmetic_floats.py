@@ -162,6 +162,15 @@ def packing():
     yield Case(assembly, (packed(x, y), a, z), wanted)
 
 
+def inline_constants():
+    for kind, dtype in TYPES.items():
+        a = samples(dtype, 0)
+        for constant in (-4.0, 0.5, 1 / (2 * np.pi)):
+            # The double that the hardware has for 1/(2 pi) is one below the nearest.
+            value = np.nextafter(constant, 0) if kind == "f64" and constant % 0.5 else constant
+            yield Case(f"{instruction('mul', kind, 1)}, {value}", (a,), a * dtype(value))
+
+
 def cube_maps():
     directions = [(3, 1, 2), (-3, 1, 2), (1, 3, 2), (1, -3, 2), (1, 2, 3), (1, 2, -3)]
     sources = [np.resize(np.float32(column), COUNT) for column in zip(*directions, strict=True)]
@@ -183,6 +192,7 @@ def cube_maps():
         (nans_on_gfx12, "gfx1201"),
         (functions_of_one_source, "gfx1100"),
         (packing, "gfx1030"),
+        (inline_constants, "gfx90a"),
         (cube_maps, "gfx1030"),
     ],
 )
