@@ -8,6 +8,7 @@ import pytest
 from gfxmatrix.reporting.merged import Outputs, write_reports
 from gfxmatrix.reporting.page import packing
 from gfxmatrix.results.history import record_run
+from gfxmatrix.results.completeness import Completeness
 from gfxmatrix.results.merge import Merge
 from gfxmatrix.results.model import BuildRecord, Evidence, KernelUsage, Problem
 from gfxmatrix.results.sources import find_sources
@@ -193,7 +194,7 @@ def test_texts_past_the_limit_are_left_out_openly_and_hangs_last(page, tmp_path,
         case("test_b", "timeout", evidence=Evidence(stacks="spin")),
     ]
     merge = Merge(find_sources([store(tmp_path, cell("rocm6.4 gfx90a fp16", tests))]))
-    write_reports(merge, Outputs(html=str(tmp_path / "r.html")), None, None)
+    write_reports(merge, Outputs(html=str(tmp_path / "r.html")), Completeness(), None)
     page.goto((tmp_path / "r.html").as_uri() + "#test=0.0")
     expect(page.get_by_role("dialog")).to_contain_text("no room for this test's texts")
     page.goto((tmp_path / "r.html").as_uri() + "#test=0.1")
