@@ -87,6 +87,12 @@ def test_a_hang_or_crash_is_pinned_on_its_case_and_the_rest_run(cases, workers, 
     assert "waiting for the device" in hung["output"]
 
 
+def test_a_hang_keeps_its_output_also_as_the_first_case(cases):
+    _, result = run(cases, "Faults.Hangs", settings="[run]\ntimeout = 2")
+    (hung,) = result["tests"]
+    assert (hung["outcome"], "waiting for the device" in hung["output"]) == ("timeout", True)
+
+
 @pytest.mark.parametrize(
     ("variable", "kind"), [("HANG_AT_EXIT", "exit_hang"), ("CRASH_AT_EXIT", "exit_crash")]
 )

@@ -73,9 +73,11 @@ def test_a_list_that_cannot_be_read_is_refused(load):
 
 def test_a_file_of_names_and_the_entries_that_match_nothing(project):
     tests = """
+        import os, pytest
         def test_broken(): assert False
         def test_fine(): pass
-        def test_own(gfx_dtype): pass
+        @pytest.mark.parametrize("dtype", [os.environ["GFXMATRIX_DTYPE"]])
+        def test_own(dtype): pass
     """
     project.write("tests/test_a.py", tests)
     saved = "\ufeff# Known failures\r\n\r\ntest_a.test_broken  # see the tracker\r\n  test_renamed \r\n"

@@ -27,5 +27,9 @@ class ForeignItem(pytest.Item):
         """For split_by_dtype."""
         return None
 
+    def take_pass(self) -> bool:
+        """Whether it has run and passed already. Then it is neither set up nor called."""
+        return False
+
     def reportinfo(self) -> tuple[Path | str, int | None, str]:
         return self.path, 0, self.name

@@ -17,7 +17,7 @@ from gfxmatrix.contract.variables import CELL_VARIABLE
 from gfxmatrix.plugin.foreign.invocation import Invocation
 
 _KEPT_SECONDS = 14 * 24 * 3600
-_BORROWED, _AFRESH = ".borrowed", "afresh"
+_BORROWED, _CONFIRMED, _REFUTED, _AFRESH = ".borrowed", ".confirmed", ".refuted", "afresh"
 # They differ between the workers, cells or runs that could share a list.
 _VOLATILE = ("GFXMATRIX_", "PYTEST_", "OMP_NUM_THREADS", "PYTHONHASHSEED", "SHLVL", "OLDPWD", "_")
 
@@ -42,8 +42,17 @@ class Listing:
     def is_borrowed(self) -> bool:
         return self._borrowed.exists()
 
+    @property
+    def is_unconfirmed(self) -> bool:
+        return _is_unconfirmed(self._own)
+
     def confirm(self) -> None:
-        self._borrowed.unlink(missing_ok=True)
+        """The binary has no case that the list lacks."""
+        self._own.with_suffix(_CONFIRMED).touch()
+
+    def refute(self) -> None:
+        """It lacks a listed one. Another worker's confirmation does not undo that."""
+        self._own.with_suffix(_REFUTED).touch()
 
     def _borrow_or(self, make: Callable[[], str]) -> str:
         with _locked(self._kept):  # Cells that start together wait for one list.
@@ -67,12 +76,19 @@ class Listing:
 def drop_unconfirmed(variables: Mapping[str, str]) -> bool:
     """For the supervisor, between rounds. If there was any, the suite must be collected again."""
     folder = _suite_folder(variables)
-    marks = list(folder.glob(f"*{_BORROWED}"))
+    marks = list(filter(_is_unconfirmed, folder.glob(f"*{_BORROWED}")))
     for mark in marks:
         (folder / _AFRESH).touch()
         mark.with_suffix("").unlink(missing_ok=True)
         mark.unlink()
     return bool(marks)
+
+
+def _is_unconfirmed(listing: Path) -> bool:
+    borrowed, confirmed, refuted = (
+        listing.with_suffix(mark).exists() for mark in (_BORROWED, _CONFIRMED, _REFUTED)
+    )
+    return borrowed and (refuted or not confirmed)
 
 
 def _suite_folder(variables: Mapping[str, str]) -> Path:

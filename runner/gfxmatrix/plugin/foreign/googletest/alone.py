@@ -18,11 +18,13 @@ def run_alone(flags: Flags, case: str) -> Verdict:
         with Program(flags.start(Path(folder), naming([case]), *arguments)) as program:
             for line in program.echoed_lines():
                 said.add(line)
-        element = _element_of(case, report)
+        whole = _read(report)
+    named = (each for each in whole.iter("testcase") if f"{each.get('classname')}.{each.get('name')}" == case)
+    element = next(named, None)
     trouble = f"{Path(flags.invocation.argv[0]).name} {program.ending} with {case}\n{said}"
     if element is None or program.process.returncode < 0:
         return Verdict(Outcome.CRASHED, trouble)
-    if failures := element.findall("failure"):
+    if failures := whole.findall(".//failure"):  # A set-up's too.
         return Verdict(Outcome.FAILED, "\n".join(each.text or "" for each in failures))
     if program.process.returncode:
         return Verdict(Outcome.FAILED, trouble)
@@ -33,9 +35,8 @@ def run_alone(flags: Flags, case: str) -> Verdict:
     return Verdict(Outcome.PASSED)
 
 
-def _element_of(case: str, report: Path) -> ElementTree.Element | None:
+def _read(report: Path) -> ElementTree.Element:
     try:
-        elements = ElementTree.parse(report).iter("testcase")
+        return ElementTree.parse(report).getroot()
     except (OSError, ElementTree.ParseError):
-        return None
-    return next((each for each in elements if f"{each.get('classname')}.{each.get('name')}" == case), None)
+        return ElementTree.Element("testsuites")

@@ -17,7 +17,7 @@ from gfxmatrix.plugin.stand_ins import Follower
 
 _GLOBAL_SET_UP = "the global set-up"
 _MOST_PARTS = 50
-_REST_SECONDS = 0.005  # Waking for each event would cost more than a small case does.
+_REST_SECONDS = 0.02  # Waking for each event would cost more than a small case does.
 _Event = dict[str, str]
 
 
@@ -40,6 +40,8 @@ class Batch:
         self.is_overtaken = False
         """Another case began in place of the current one."""
         self.is_complete = False
+        self.has_passed = False
+        """As GoogleTest has it, whatever main() returns."""
         self.transcript = Transcript(meanings.read)
         self._asked = set(self.waiting)
         self._case = ""
@@ -57,6 +59,22 @@ class Batch:
         """What may have kept the current case from running."""
         stages = (_GLOBAL_SET_UP, _set_up_of(self._case.partition(".")[0]))
         return [part for stage in stages for part in self.outside.get(stage, ())]
+
+    def has_passed_ahead(self, case: str) -> bool:
+        """Whether it is next but not last, and has passed already with nothing reported on the way."""
+        if len(self.waiting) < 2 or self.waiting[0] != case or self.outside:
+            return False
+        suite, started = self.suite, None
+        for line in self._stream.ahead():
+            event, _, fields = line.partition(b"&")
+            name = fields.removeprefix(b"name=").decode(errors="replace")
+            if event == b"event=TestCaseStart":
+                suite = name
+            elif event == b"event=TestStart":
+                started = f"{suite}.{name}"
+            elif event in (b"event=TestEnd", b"event=TestPartResult"):
+                return started == case and fields.startswith(b"passed=1")
+        return False
 
     def begin(self, *, patient: bool) -> bool:
         """Whether the next case began. Unless `patient`, the answer is no once another one does."""
@@ -125,7 +143,10 @@ class Batch:
             lines = self.program.ready_lines()
             self._stream.receive()
             self.transcript.add(lines)
-            if not self._stream.ends_ahead:
+            is_about_to_begin = (
+                self._stage and self._stream
+            )  # Its output belongs to the call, not the set-up.
+            if not (self._stream.ends_ahead or is_about_to_begin):
                 for line in self.transcript.take_all(self._case):
                     self.follower.hear(line)
             if self._stream or has_ended:
@@ -153,7 +174,7 @@ class Batch:
             case "TestCaseEnd":
                 self._stage = "the global tear-down"
             case "TestProgramEnd":
-                self.is_complete = True
+                self.is_complete, self.has_passed = True, event["passed"] == "1"
 
 
 def _set_up_of(suite: str) -> str:

@@ -1,7 +1,8 @@
 """Runs one binary's cases for the items that ask, in as few processes as it can."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
+from io import StringIO
 
 from gfxmatrix.contract.outcomes import Outcome, ProblemKind
 from gfxmatrix.contract.places import Place
@@ -42,6 +43,15 @@ class Binary:
         self._failed_in_batch = False
         self._cannot_start: Verdict | None = None
         self._reported: set[object] = set()
+
+    def take_pass(self, case: Case) -> bool:
+        """In place of `begin` and `finish`, if the binary is ahead and the case has passed."""
+        if not (self._batch and self._batch.has_passed_ahead(case.name)):
+            return False
+        with redirect_stdout(StringIO()):
+            self.begin(case, tuple)
+            self.finish(case, tuple)
+        return True
 
     def begin(self, case: Case, later: _Later) -> Verdict | None:
         """Waits until the case is running. The verdict, if it is in already."""
@@ -128,7 +138,7 @@ class Binary:
         wanted = {case.name for case in cases}
         unwanted = [case.name for case in self.cases if case.name not in wanted]
         self._is_whole = (
-            self._listing.is_borrowed
+            self._listing.is_unconfirmed
             and not self._has_surprised
             and filters.is_quick(self.flags.invocation.argv[0], names=len(unwanted), cases=len(self.cases))
         )
@@ -148,10 +158,11 @@ class Binary:
             self.stop()
             return self.begin(case, later)
         if batch.is_complete and not batch.suite and batch.set_up_parts:
-            outcome = Outcome.ERROR if batch.program.process.returncode else Outcome.SKIPPED
+            outcome = Outcome.SKIPPED if batch.has_passed else Outcome.ERROR
             return self._blame(batch.set_up_parts, outcome)
         if is_borrowed and (batch.is_complete or batch.is_overtaken):
-            self._has_surprised, self._is_whole = True, False
+            self._has_surprised = True
+            self._listing.refute()
             if batch.stranger:
                 self.stop()
             raise Postponed(f"{self.label} did not run it, so its list of cases is out of date")
@@ -187,7 +198,7 @@ class Binary:
         return Verdict(outcome, as_reason(parts) if outcome is Outcome.SKIPPED else as_failure(parts))
 
     def _failed_stages(self, batch: Batch) -> dict[str, list[Part]]:
-        unproven = None if batch.program.process.returncode == 0 else Outcome.FAILED
+        unproven = None if batch.has_passed else Outcome.FAILED
         return {
             stage: parts
             for stage, parts in batch.outside.items()

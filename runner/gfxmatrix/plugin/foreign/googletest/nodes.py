@@ -33,6 +33,9 @@ class GoogleTestItem(ForeignItem):
     def dtype_name(self) -> str | None:
         return dtype_in_type(self.case.type_param) or dtype_in_name(self.case.name)
 
+    def take_pass(self) -> bool:
+        return self.binary.take_pass(self.case)
+
     def setup(self) -> None:
         with self.binary.stopped_on_error():
             self._verdict = self.binary.begin(self.case, self._later_cases)

@@ -2,6 +2,7 @@
 
 import socket
 from collections import deque
+from collections.abc import Iterator
 from contextlib import suppress
 
 _CASE_ENDS = b"event=TestEnd&"
@@ -34,6 +35,9 @@ class Stream:
         line = self._lines.popleft()
         self.ends_ahead -= line.startswith(_CASE_ENDS)
         return line.decode(errors="replace")
+
+    def ahead(self) -> Iterator[bytes]:
+        return iter(self._lines)
 
     def put_back(self, line: str) -> None:
         self._lines.appendleft(line.encode())
