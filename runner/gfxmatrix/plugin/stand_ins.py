@@ -83,7 +83,10 @@ class Follower:
 
     @staticmethod
     def variables(port: int) -> dict[str, str]:
-        return {"GFXMATRIX_SIMULATOR_FOLLOWER": str(port)}
+        if not ((watching := witness()) and watching.reports):
+            return {}
+        # A kernel library notes its launches too. Running ahead, it would mark an earlier test.
+        return {"GFXMATRIX_SIMULATOR_FOLLOWER": str(port), KERNEL_VARIABLE: os.devnull}
 
     def hear(self, line: str) -> None:
         if not (self._witness and self._reports):
