@@ -17,7 +17,8 @@ __device__ inline int wave_index() { return threadIdx.x / kWavefront; }
 using LaneMask = std::conditional_t<kWavefront == 64, unsigned long long, unsigned>;
 
 // Lanes 0 to count - 1, for a count from 1 to kWavefront.
-__device__ inline LaneMask first_lanes(int count) { return ~LaneMask{0} >> (kWavefront - count); }
+// Not ~0 >> (kWavefront - count): clang 17 makes a v_bfe_u32 of that, which takes a count of 32 for 0.
+__device__ inline LaneMask first_lanes(int count) { return ~(~LaneMask{1} << (count - 1)); }
 // Both need a mask that is not empty.
 __device__ inline int lowest_lane(LaneMask mask) {
     return (kWavefront == 64 ? __ffsll(static_cast<long long>(mask)) : __ffs(static_cast<int>(mask))) - 1;
