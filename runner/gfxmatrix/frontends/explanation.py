@@ -17,9 +17,10 @@ from gfxmatrix.matrix.rules import Rule, deciding_rule
 from gfxmatrix.matrix.settings import DEFAULT_TIMEOUT
 from gfxmatrix.planning.options import RunOptions
 from gfxmatrix.planning.plan import CellPlan, PlanAction
-from gfxmatrix.reporting.text import one_line, plural
+from gfxmatrix.reporting.text import one_line
 from gfxmatrix.reproduction.survey import survey_cell
 from gfxmatrix.supervision.suite_setup import paths_of
+from gfxmatrix.wording import plural
 
 _Tests = Mapping[str, Decision]
 

@@ -10,7 +10,7 @@ from rich.text import Text
 from gfxmatrix.contract.places import Place
 from gfxmatrix.errors import ExitCode
 from gfxmatrix.frontends.progress import Progress
-from gfxmatrix.reporting.text import listed, one_line, plural, seconds
+from gfxmatrix.reporting.text import one_line, seconds
 from gfxmatrix.reproduction.differences import Difference
 from gfxmatrix.reproduction.failure import Failure
 from gfxmatrix.reproduction.narrowing import narrow
@@ -19,6 +19,7 @@ from gfxmatrix.reproduction.sighting import Observation, Sight, observe, verdict
 from gfxmatrix.results.model import TestResult
 from gfxmatrix.results.provenance import provenance_of
 from gfxmatrix.supervision.control import Observer
+from gfxmatrix.wording import listed, plural
 
 _REPLAYED_UNASKED_SECONDS = 60
 _OBSERVATIONS_SHOWN = 20

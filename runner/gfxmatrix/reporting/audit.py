@@ -1,8 +1,8 @@
 """An audit of the rules, in words."""
 
 from gfxmatrix.reporting.outline import Item, Outline
-from gfxmatrix.reporting.text import listed, plural
 from gfxmatrix.results.audit import Audit, Standing
+from gfxmatrix.wording import listed, plural
 
 _HEADINGS: dict[Standing, str] = {
     "unneeded": "No longer needed",

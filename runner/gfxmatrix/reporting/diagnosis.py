@@ -10,10 +10,10 @@ from gfxmatrix.contract.places import Place
 from gfxmatrix.reporting.digest import CellRow, Digest, Finding, FindingKey
 from gfxmatrix.reporting.repro_command import repro_command
 from gfxmatrix.reporting.scope import Axes, Scope, members, union
-from gfxmatrix.reporting.text import listed, plural
 from gfxmatrix.results.model import Problem, TestResult
 from gfxmatrix.results.names import function_of, in_other_dtypes, short_name
 from gfxmatrix.results.novelty import NOVELTY_WORDS, Novelty
+from gfxmatrix.wording import listed, plural
 
 # Two tests that fail with like messages may be chance. More are taken to share a cause.
 _FUNCTIONS_TO_MERGE = 3

@@ -9,10 +9,11 @@ from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.reporting.outline import Item, Outline
 from gfxmatrix.reporting.scope import Axes, union
-from gfxmatrix.reporting.text import first_line, listed, plural, seconds
+from gfxmatrix.reporting.text import first_line, seconds
 from gfxmatrix.results.comparison import Change, Changed, Comparison, Measure, Shift
 from gfxmatrix.results.model import CellResult
 from gfxmatrix.results.names import function_of
+from gfxmatrix.wording import listed, plural
 
 _CELLS_NAMED = 3
 _WORDS: dict[Change, str] = {

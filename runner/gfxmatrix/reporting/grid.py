@@ -8,9 +8,9 @@ from typing import Literal
 from gfxmatrix.contract.outcomes import Status
 from gfxmatrix.contract.places import Place
 from gfxmatrix.reporting.digest import CellRow
-from gfxmatrix.reporting.text import plural
 from gfxmatrix.results.model import CellResult
 from gfxmatrix.results.names import dtype_order, natural_order, split_cell
+from gfxmatrix.wording import plural
 
 PLACES: dict[Place | Status, str] = {
     **{place: place.manner for place in Place if place is not Place.NONE},

@@ -11,7 +11,8 @@ from gfxmatrix.reporting.diagnosis import Cause
 from gfxmatrix.reporting.excerpt import excerpt
 from gfxmatrix.reporting.grid import where_it_ran
 from gfxmatrix.reporting.summary import Summary, tally
-from gfxmatrix.reporting.text import first_line, inert, one_line, plural
+from gfxmatrix.reporting.text import first_line, inert, one_line
+from gfxmatrix.wording import plural
 
 MAX_CHARACTERS = 60_000  # GitHub refuses a comment past 65,536.
 _SKIP_REASONS = 20

@@ -13,8 +13,8 @@ from operator import and_, or_
 from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.vendors import GPU_VENDORS, Vendor
 from gfxmatrix.matrix.toolchains import Toolchain, parse_toolchain
-from gfxmatrix.reporting.text import listed, plural
 from gfxmatrix.results.model import CellResult
+from gfxmatrix.wording import listed, plural
 
 _MAX_AXES = 3
 _MAX_ALTERNATIVES = 2

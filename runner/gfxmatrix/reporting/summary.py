@@ -11,10 +11,10 @@ from gfxmatrix.errors import ExitCode
 from gfxmatrix.reporting.diagnosis import Cause, diagnose
 from gfxmatrix.reporting.digest import CellRow, Digest
 from gfxmatrix.reporting.grid import PLACES, Grid, grid_of, place_of
-from gfxmatrix.reporting.text import plural
 from gfxmatrix.results.model import CellResult
 from gfxmatrix.results.novelty import Novelties
 from gfxmatrix.results.verdict import Verdict, overall
+from gfxmatrix.wording import plural
 
 _CAUSES_IN_FULL = 6
 _CAUSES_PER_KIND = 30

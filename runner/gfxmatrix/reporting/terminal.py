@@ -10,9 +10,10 @@ from gfxmatrix.reporting.diagnosis import Cause
 from gfxmatrix.reporting.excerpt import excerpt
 from gfxmatrix.reporting.grid import Grid, where_it_ran
 from gfxmatrix.reporting.summary import Summary, summarize, tally
-from gfxmatrix.reporting.text import first_line, inert, one_line, plural, seconds
+from gfxmatrix.reporting.text import first_line, inert, one_line, seconds
 from gfxmatrix.results.model import CellResult
 from gfxmatrix.results.novelty import Novelties
+from gfxmatrix.wording import plural
 
 _SKIP_REASONS = 8
 _COLOURS = {"passed": "green", "pass": "green", "built": "cyan", "skipped": "dim", "skip": "dim", "": ""}

@@ -4,8 +4,6 @@ import re
 from datetime import UTC, datetime
 
 from gfxmatrix.results.model import Evidence
-from gfxmatrix.wording import listed as listed
-from gfxmatrix.wording import plural as plural
 
 _BARE_EXCEPTION = re.compile(r"[\w.]+: ?")
 _COLOURS = re.compile(r"\x1b\[[0-9;]*[mK]")

@@ -13,9 +13,9 @@ from gfxmatrix.contract.places import Place
 from gfxmatrix.devices.masks import CUDA, ROCR
 from gfxmatrix.matrix.ci_settings import GPU_ACCESS
 from gfxmatrix.matrix.toolchains import parse_toolchain
-from gfxmatrix.reporting.text import listed
 from gfxmatrix.results.model import CellResult, FoundToolchain
 from gfxmatrix.results.provenance import Provenance, provenance_of
+from gfxmatrix.wording import listed
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _PACKAGE = re.compile(r"[a-z0-9][a-z0-9.-]*==\d[\w.+!-]*")

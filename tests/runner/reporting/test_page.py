@@ -7,8 +7,8 @@ import pytest
 
 from gfxmatrix.reporting.merged import Outputs, write_reports
 from gfxmatrix.reporting.page import packing
-from gfxmatrix.results.history import record_run
 from gfxmatrix.results.completeness import Completeness
+from gfxmatrix.results.history import record_run
 from gfxmatrix.results.merge import Merge
 from gfxmatrix.results.model import BuildRecord, Evidence, KernelUsage, Problem
 from gfxmatrix.results.sources import find_sources

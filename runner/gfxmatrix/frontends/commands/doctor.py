@@ -24,8 +24,9 @@ from gfxmatrix.matrix.selection import select_cells
 from gfxmatrix.matrix.toolchains import parse_toolchain
 from gfxmatrix.planning.options import RunOptions
 from gfxmatrix.planning.plan import CellPlan
-from gfxmatrix.reporting.text import inert, plural
+from gfxmatrix.reporting.text import inert
 from gfxmatrix.toolchains.discovery import Installed, installed_toolchains
+from gfxmatrix.wording import plural
 
 
 @click.command()

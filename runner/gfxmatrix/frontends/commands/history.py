@@ -15,11 +15,12 @@ from gfxmatrix.frontends.history_option import existing, history_option
 from gfxmatrix.frontends.options import config_option, config_path
 from gfxmatrix.matrix.entries import names_test
 from gfxmatrix.matrix.globs import glob_matches
-from gfxmatrix.reporting.text import moment, one_line, plural
+from gfxmatrix.reporting.text import moment, one_line
 from gfxmatrix.results import history as stored
 from gfxmatrix.results.history_file import connect, history_path
 from gfxmatrix.results.names import short_name
 from gfxmatrix.results.sources import find_sources
+from gfxmatrix.wording import plural
 
 _LEGEND = (
     "Oldest first: . passed  F failed  E error  T timeout  C crashed  ~ flaky  s skipped  x xfail  X xpass"

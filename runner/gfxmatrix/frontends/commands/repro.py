@@ -12,10 +12,10 @@ from gfxmatrix.frontends.options import pass_matrix
 from gfxmatrix.frontends.reproducing import Reproduction, Strategy
 from gfxmatrix.matrix.load import DEFAULT_FILE
 from gfxmatrix.matrix.model import Matrix
-from gfxmatrix.reporting.text import listed
 from gfxmatrix.reproduction.failure import find_failure
 from gfxmatrix.reproduction.rerun import Rerun
 from gfxmatrix.results.run_folder import new_run_id
+from gfxmatrix.wording import listed
 
 
 @click.command("repro", cls=PassesOn)

@@ -14,8 +14,8 @@ from gfxmatrix.frontends.progress import Progress
 from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.matrix.selection import select_cells
 from gfxmatrix.planning.options import RunOptions
-from gfxmatrix.reporting.text import listed
 from gfxmatrix.reproduction.shell import CellEnvironment, cell_environment
+from gfxmatrix.wording import listed
 
 
 @click.command("shell")

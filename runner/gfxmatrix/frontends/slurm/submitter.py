@@ -17,7 +17,7 @@ from gfxmatrix.frontends.slurm.task import write_orders
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.planning.options import RunOptions
 from gfxmatrix.planning.pytest_arguments import PytestArguments
-from gfxmatrix.reporting.text import one_line, plural
+from gfxmatrix.reporting.text import one_line
 from gfxmatrix.results.history import cell_durations
 from gfxmatrix.results.model import CellResult
 from gfxmatrix.results.owed import Requirement
@@ -25,6 +25,7 @@ from gfxmatrix.results.run_folder import claim_cells, new_run_id
 from gfxmatrix.scheduling.opening import Opening
 from gfxmatrix.scheduling.signals import stop_on_signals
 from gfxmatrix.supervision.control import RunControl
+from gfxmatrix.wording import plural
 
 
 def run_on_slurm(matrix: Matrix, options: RunOptions) -> int:

@@ -5,12 +5,13 @@ import hashlib
 import shutil
 from collections import Counter
 from pathlib import Path
-from typing import IO, get_args
+from typing import IO
 
 import jinja2
 from markupsafe import Markup
 
 from gfxmatrix.contract.outcomes import Category, Outcome
+from gfxmatrix.contract.places import Place
 from gfxmatrix.reporting import text
 from gfxmatrix.reporting.diagnosis import Cause
 from gfxmatrix.reporting.excerpt import excerpt
@@ -21,6 +22,7 @@ from gfxmatrix.results.model import TestResult
 from gfxmatrix.results.novelty import NOVELTY_WORDS
 from gfxmatrix.results.provenance import provenance_of
 from gfxmatrix.results.revision import revision_of
+from gfxmatrix.wording import listed, plural
 
 _ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = ("data.js", "parts.js", "tests.js", "timeline.js", "details.js", "main.js")
@@ -56,13 +58,15 @@ def write_page(page: IO[bytes], summary: Summary, packer: Packer, blocks: IO[byt
         data=_data(summary, causes),
         style=Markup(style),
         policy=f"default-src 'none'; img-src data:; style-src {_hash(style)}; script-src {_hash(script)}",
-        outcomes=get_args(Outcome),
+        outcomes=list(Outcome),
+        tried_places=[place for place in Place if place is not Place.NONE],
         headings={category: category.heading for category in Category},
         places=PLACES,
         excerpt=excerpt,
         tally=tally,
         where_it_ran=where_it_ran,
         text=text,
+        plural=plural,
     )
     page.write(html.encode())
     blocks.seek(0)
@@ -79,7 +83,7 @@ def _origin(summary: Summary) -> list[str]:
     commits = list(dict.fromkeys(filter(None, (revision_of(each).title for each in results))))
     branches = list(dict.fromkeys(filter(None, (provenance_of(each).branch for each in results))))
     started = min((each.started for each in results if each.started), default=0)
-    facts = (text.listed(branches), text.listed(commits), text.moment(started) if started else "")
+    facts = (listed(branches), listed(commits), text.moment(started) if started else "")
     return list(filter(None, facts))
 
 
