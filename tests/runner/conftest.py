@@ -1,3 +1,4 @@
+import os
 import re
 
 import pytest
@@ -5,12 +6,9 @@ import pytest
 from projects import Project
 
 
-def pytest_addoption(parser):
-    parser.addoption("--expected-skips", metavar="REGEX", help="fail a test that skips for any other reason")
-
-
-def _failed_if_unexpected(config, report):
-    expected = config.getoption("--expected-skips")
+def _failed_if_unexpected(report):
+    """EXPECTED_SKIPS is a regular expression. Where it is set, a test that skips for another reason fails."""
+    expected = os.environ.get("EXPECTED_SKIPS")
     if expected and report.skipped and not hasattr(report, "wasxfail"):
         reason = report.longrepr[2]
         if not re.search(expected, reason):
@@ -19,13 +17,13 @@ def _failed_if_unexpected(config, report):
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
-def pytest_runtest_makereport(item):
-    return _failed_if_unexpected(item.config, (yield))
+def pytest_runtest_makereport():
+    return _failed_if_unexpected((yield))
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_make_collect_report(collector):
-    return _failed_if_unexpected(collector.config, (yield))
+def pytest_make_collect_report():
+    return _failed_if_unexpected((yield))
 
 
 @pytest.fixture
