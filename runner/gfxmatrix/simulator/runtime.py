@@ -15,6 +15,7 @@ from gfxmatrix.processes.commands import run_command
 from gfxmatrix.simulator.building import ALIAS, built_folder, sanitizer_library
 from gfxmatrix.simulator.layout import Layout, find_layout, layout_of
 from gfxmatrix.simulator.reports import REPORTS_VARIABLE
+from gfxmatrix.toolchains import store
 from gfxmatrix.toolchains.elf import as_program
 
 if TYPE_CHECKING:
@@ -59,7 +60,9 @@ class Runtime:
     def prefix(self, program: Path, inherited: Mapping[str, str] = os.environ) -> list[str]:
         """The words to put before a program. Only one that Debian built for this suite needs any."""
         binary, loader = as_program(program), self.layout.loader
-        if not binary or not loader or binary.loader == loader:
+        if not (binary and binary.loader and loader):
+            return []
+        if any(map(store.receipt_of, binary.loader.parents)):  # It has a cached toolchain's loader already.
             return []
         if not any(name.startswith(("libamdhip64.", "libhip", "libroc")) for name in binary.needed):
             return []

@@ -28,7 +28,7 @@ def planned(folder, without_gpu, build, toolchain, arch="gfx90a", **options):
         ("emulate", "", "test", "cpu", "no [build] sources to emulate"),
         ("emulate", COMMANDS, "unavailable", "none", "cannot stand in for it in [build] commands"),
         (["emulate", "skip"], COMMANDS, "skip", "none", "cannot stand in for it in [build] commands"),
-        ("simulate", SOURCES, "unavailable", "none", "the simulator needs that compiler"),
+        ("simulate", SOURCES, "unavailable", "none", "the simulator needs it"),
         (["simulate", "emulate"], SOURCES, "test", "emulator", "ROCm 99.1 not installed"),
         ("build", SOURCES, "unavailable", "none", "it takes the toolchain to build"),
         (["build", "emulate"], SOURCES, "test", "emulator", "emulated"),
