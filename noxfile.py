@@ -9,6 +9,17 @@ register_sessions()
 
 PYTEST = ["pytest", "-n", "auto", "--dist", "worksteal"]
 SIMULATOR = Path("runner/gfxmatrix/simulator")
+SIMULATOR_TESTS = "tests/runner/simulator"
+LONG_TESTS = [
+    "tests/runner/backends/test_simulated.py",
+    "tests/runner/backends/test_simulated_examples.py",
+    "tests/runner/ci/test_pipelines.py",
+    "tests/runner/emulator/test_examples.py",
+    "tests/runner/execution/test_fault_files.py",
+    "tests/runner/execution/test_soak.py",
+    "tests/runner/foreign/test_unchanged_suites.py",
+    "tests/runner/test_released.py",
+]
 
 
 def module_session(name: str, description: str, *commands: list[str]) -> None:
@@ -39,7 +50,9 @@ def lowest_pytest(session: nox.Session) -> None:
     lowest = [each.replace(">=", "==") for each in declared if each.startswith("pytest")]
     folder = session.cache_dir.absolute() / "lowest"
     session.run(sys.executable, "-m", "pip", "install", "--quiet", "--upgrade", f"--target={folder}", *lowest)
-    tests = [f"tests/runner/{name}" for name in ("execution", "plugin", "foreign")]
+    parts = ("exit_codes", "false_greens", "pytest_arguments", "workers")
+    tests = ["tests/runner/plugin", "tests/runner/foreign/test_ctest_and_commands.py"]
+    tests += (f"tests/runner/execution/test_{name}.py" for name in parts)
     session.run(sys.executable, "-m", *PYTEST, *tests, *session.posargs, env={"PYTHONPATH": str(folder)})
 
 
@@ -47,11 +60,17 @@ def lowest_pytest(session: nox.Session) -> None:
 def sanitized_simulator(session: nox.Session) -> None:
     """The simulator's tests, on a build with every warning and the address and undefined-behaviour checks."""
     flags = "-O1 -Wall -Wextra -Werror -fsanitize=address,undefined -fno-sanitize-recover=all"
-    arguments = [*PYTEST, "tests/runner/simulator", *session.posargs]
+    arguments = [*PYTEST, SIMULATOR_TESTS, *session.posargs]
     session.run(sys.executable, "-m", *arguments, env={"GFXMATRIX_SIMULATOR_FLAGS": flags})
 
 
-module_session("tests", "The runner's own tests.", PYTEST)
+module_session(
+    "tests",
+    "The runner's own tests.",
+    [*PYTEST, *(f"--ignore={path}" for path in (*LONG_TESTS, SIMULATOR_TESTS))],
+)
+module_session("long_tests", "Pipelines, soaks, others' suites and simulated cells.", [*PYTEST, *LONG_TESTS])
+module_session("simulator", "The simulator's own tests; needs a HIP toolchain.", [*PYTEST, SIMULATOR_TESTS])
 module_session("typecheck", "Strict mypy on the source.", ["mypy"])
 module_session("planted_bugs", "Plant bugs in the kernels; the suites must catch each.", ["tests.planted"])
 module_session("slurm", "Test `run --slurm` against a single-node Slurm on loopback.", ["tests.slurm"])
