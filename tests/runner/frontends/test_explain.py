@@ -73,7 +73,7 @@ def test_a_group_with_its_excluded_cell(explain, project):
     assert set(explain("ROCm6.5-bfloat16")) >= {
         "rocm65-gfx950-bf16: ROCm 6.5, gfx950 (wave64), bf16",
         "rules[0] exclude: gfx950 came with 7.0",
-        "here emulated, wave64; ROCm 6.5 not installed",
+        "here on the CPU, with no [build] sources to emulate; ROCm 6.5 not installed",
         "tier quick (the default)",
         "timeout 7 s per test",
         "Suite sparse: pytest tests",
