@@ -42,7 +42,8 @@ class Narrowing:
         # Or the conftests beside the user's paths would be loaded into this suite.
         config.known_args_namespace.file_or_dir = parser.parse_known_args(before).file_or_dir
         yield
-        paths = [each for each in parser.parse_known_args(args).file_or_dir if type(each) is _Typed]
+        known, left = parser.parse_known_and_unknown_args(args)  # pytest 8 leaves paths that follow an option
+        paths = [each for each in (*known.file_or_dir, *left) if type(each) is _Typed and each[:1] != "-"]
         args[:] = _without(args, paths)
         self.paths += map(self._from_root, paths)
 

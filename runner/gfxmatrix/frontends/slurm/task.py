@@ -22,7 +22,7 @@ REFUSAL = "refused.txt"
 
 def write_orders(stem: Path, matrix: Matrix, options: RunOptions, cells: Sequence[Cell]) -> Path:
     """Returns the batch script. Pickled options reach the nodes whole, their choice of tests included."""
-    orders, script = stem.with_suffix(".orders"), stem.with_suffix(".sh")
+    orders, script = stem.with_suffix(".orders"), stem.with_suffix(".sbatch")
     orders.write_bytes(pickle.dumps((matrix.path, options, [cell.name for cell in cells])))
     program = [sys.executable, "-m", "gfxmatrix.frontends.slurm.task", str(orders)]
     script.write_bytes(os.fsencode(f"#!/bin/sh\nexec {shlex.join(program)}\n"))
