@@ -1,9 +1,17 @@
 """What a sanitizer found in a kernel. The simulator and compute-sanitizer both report in this form."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gfxmatrix.contract.words import Word
+
+# The language's own headers. An atomic or a vector's operator lies there, and the bug in its caller.
+_LANGUAGE_HEADER = re.compile(
+    r"(^|/)(include/(hip/(amd_|nvidia_|hcc_)detail|c\+\+|crt|cuda/std)|lib/clang)/"
+    r"|(^|/)(sm_\d+_\w+|device_(atomic_)?functions|cuda_[fb][pf]\d+)\.h(pp)?$"
+)
+_TEMPLATE_ARGUMENTS = re.compile(r"(?<=\w)<.*>")
 
 
 class FindingKind(Word):
@@ -13,6 +21,9 @@ class FindingKind(Word):
     OUT_OF_BOUNDS = "out_of_bounds", "access out of bounds"
     MISSING_WAIT = "missing_wait", "register used before its load was waited for"
     LEAK = "leak", "leaked allocation"
+    MISALIGNED = "misaligned", "misaligned access"
+    BARRIER = "barrier", "misused barrier"
+    OTHER = "other", "error in a kernel"
 
     def __init__(self, spelling: str, heading: str) -> None:
         self.heading = heading
@@ -23,6 +34,12 @@ class Frame:
     file: str
     line: int
     function: str
+
+    @property
+    def place(self) -> str:
+        """Without folders, which differ from one build or toolchain to the next."""
+        name = self.file.rpartition("/")[2]
+        return f"{name}:{self.line}" if self.line else name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +55,10 @@ class Site:
     frames: Sequence[Frame] = ()
     """The innermost first, then those that it is inlined into. Empty for code without line tables."""
 
+    @property
+    def own_frames(self) -> Sequence[Frame]:
+        return [each for each in self.frames if not _LANGUAGE_HEADER.search(each.file)] or self.frames
+
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
@@ -45,3 +66,28 @@ class Finding:
     sites: Sequence[Site]
     """Where it showed; then the other access of a race, or the load that the value came from."""
     advice: str = ""
+    accepted_by: str = ""
+    """The rule that accepts it. Then it fails nothing."""
+    reason: str = ""
+    """That rule's."""
+
+    @property
+    def identity(self) -> str:
+        """Equal for one bug in any test, arch, template instantiation, and order of a race's accesses.
+
+        Callers count only as far as they differ between the accesses: a bug that lies within a helper is
+        one bug in all the kernels that use it, and two bugs that merely go through one helper are two.
+        """
+        paths = [[frame.place for frame in site.own_frames] for site in self.sites]
+        while paths and all(len(path) > 1 and path[-1] == paths[0][-1] for path in paths):
+            paths = [path[:-1] for path in paths]
+        places = (
+            " in ".join(path) or without_arguments(site.kernel)
+            for path, site in zip(paths, self.sites, strict=True)
+        )
+        return f"{self.kind}: {', '.join(sorted(set(places) - {''}))}"
+
+
+def without_arguments(function: str) -> str:
+    """`scale`, for `scale<float, 4>`."""
+    return _TEMPLATE_ARGUMENTS.sub("", function)

@@ -1,0 +1,63 @@
+"""A finding in words."""
+
+import os
+from collections.abc import Iterator
+
+from gfxmatrix.contract.findings import Finding, Frame, Site, without_arguments
+from gfxmatrix.contract.vendors import Vendor
+
+LINE_TABLE_FLAGS = {Vendor.ROCM: "-gline-tables-only", Vendor.CUDA: "-lineinfo"}
+_MOST_FRAMES = 4
+_LONGEST_NAME = 60
+
+
+def headline(finding: Finding) -> str:
+    """As in "race in LDS at scan.h:12 and scan.h:14"."""
+    places = dict.fromkeys(site.own_frames[0].place for site in finding.sites if site.frames)
+    kernels = dict.fromkeys(without_arguments(site.kernel) for site in finding.sites if site.kernel)
+    if places:
+        return f"{finding.kind.heading} at {' and '.join(places)}"
+    return f"{finding.kind.heading} in {' and '.join(kernels)}" if kernels else finding.kind.heading
+
+
+def describe(finding: Finding, vendor: Vendor = Vendor.ROCM) -> str:
+    lines = [headline(finding)]
+    for site in finding.sites:
+        lines += [f"  {_access(site, 'warp' if vendor is Vendor.CUDA else 'wave')}", *_source(site)]
+    if finding.advice:
+        lines.append(f"  {finding.advice}")
+    if any(site.kernel and not site.frames for site in finding.sites):
+        lines.append(f"  For source lines, compile with {LINE_TABLE_FLAGS[vendor]}.")
+    if finding.accepted_by:
+        lines.append(f"  Accepted by {finding.accepted_by}: {finding.reason}")
+    return "\n".join(lines)
+
+
+def _access(site: Site, wave: str) -> str:
+    parts = (("lane", site.lane), (wave, site.wave), ("workgroup", site.workgroup))
+    who = " of ".join(f"{noun} {value}" for noun, value in parts if value is not None)
+    kernel = f"{_short(site.kernel)}:" if site.kernel else ""
+    return " ".join(filter(None, (kernel, who, site.action, site.instruction and f"({site.instruction})")))
+
+
+def _source(site: Site) -> Iterator[str]:
+    """Of a deep stack, the innermost frames and the kernel's own."""
+    frames = site.own_frames
+    outer = "inlined from" if site.kernel else "called from"
+    lines = [f"    {outer if index else 'at'} {_frame(frame)}" for index, frame in enumerate(frames)]
+    if (hidden := len(lines) - _MOST_FRAMES) > 1:
+        lines[_MOST_FRAMES - 1 : -1] = [f"    ({hidden} more frames)"]
+    yield from lines
+
+
+def _frame(frame: Frame) -> str:
+    """A library's header goes by the name with which it is included."""
+    file = os.path.normpath(frame.file)
+    file = file.rpartition("/include/")[2] if file.startswith("/") else file
+    place = f"{file}:{frame.line}" if frame.line else file
+    return f"{place} in {_short(frame.function)}" if frame.function else place
+
+
+def _short(function: str) -> str:
+    plain = without_arguments(function)
+    return f"{plain}<...>" if len(function) > _LONGEST_NAME and plain != function else function
