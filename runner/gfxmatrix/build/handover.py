@@ -1,6 +1,5 @@
 """Hand a finished build to another machine, which checks that it would have built the same."""
 
-import hashlib
 import shutil
 import time
 from pathlib import Path
@@ -16,6 +15,7 @@ from gfxmatrix.build.targets import BuildTarget, digest, work_folder
 from gfxmatrix.errors import UsageError
 from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.processes.commands import run_command
+from gfxmatrix.toolchains.digests import file_digest
 
 _NOT_NEEDED = ("*.o", "*.o.d", ".ninja_*")
 
@@ -67,13 +67,13 @@ def export_build(matrix: Matrix, target: BuildTarget, result: BuildResult, folde
         settings_digest=_settings_digest(matrix, target),
         source_digest=_source_digest(matrix, target, sources),
         sources=sources,
-        archive_digest=_file_digest(archive),
+        archive_digest=file_digest(archive),
         root=str(matrix.root),
         directory=str(result.directory),
         flags=result.flags,
         library=library,
         python_path=python_path,
-        fixed_in_place={name: _file_digest(result.directory / name) for name in fixed},
+        fixed_in_place={name: file_digest(result.directory / name) for name in fixed},
     )
     (file := folder / f"{target.name}.json").write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
     return file
@@ -130,10 +130,10 @@ def _mismatch(matrix: Matrix, target: BuildTarget, manifest: Manifest, archive: 
         return "[build] or the list of source files differs here"
     if manifest.source_digest != _source_digest(matrix, target, manifest.sources):
         return "the source files differ here"
-    if manifest.archive_digest != _file_digest(archive):
+    if manifest.archive_digest != file_digest(archive):
         return f"{archive.name} is missing or damaged"
     for name, exported in manifest.fixed_in_place.items():
-        if _file_digest(other := Path(manifest.directory, name)) not in ("", exported):
+        if file_digest(other := Path(manifest.directory, name)) not in ("", exported):
             return f"its programs name {other} in full, and another build's lies there. Delete that"
     return None
 
@@ -158,14 +158,7 @@ def _source_digest(matrix: Matrix, target: BuildTarget, sources: list[str]) -> s
     changes = (
         _git(matrix, "diff", "--no-ext-diff", "--no-color", "--binary", "HEAD") if target.commands else None
     )
-    return digest(changes, [_file_digest(matrix.root / name) for name in sources])
-
-
-def _file_digest(file: Path) -> str:
-    if not file.is_file():
-        return ""
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+    return digest(changes, [file_digest(matrix.root / name) for name in sources])
 
 
 def _git(matrix: Matrix, *arguments: str) -> str | None:

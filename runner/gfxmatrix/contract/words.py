@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 _Word = TypeVar("_Word", bound="Word")
 
 
-class Word(str, Enum):  # noqa: UP042 (StrEnum needs Python 3.11, which a toolchain's interpreter may lack)
+class Word(str, Enum):
     """A member is its stored spelling. What follows the spelling in its row goes to `__init__`."""
 
     def __new__(cls, spelling: str, *row: Any) -> Any:

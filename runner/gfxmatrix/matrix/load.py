@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-import tomllib
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from pathlib import Path
@@ -27,6 +27,11 @@ from gfxmatrix.matrix.tables import convert_tables, join_key
 from gfxmatrix.matrix.tiers import parse_tiers
 from gfxmatrix.matrix.toolchains import parse_toolchain
 from gfxmatrix.matrix.values import check_values
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
 
 _T = TypeVar("_T")
 

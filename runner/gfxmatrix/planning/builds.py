@@ -4,7 +4,8 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+
+from typing_extensions import Self
 
 from gfxmatrix.build.builder import BuildResult, build
 from gfxmatrix.build.handover import find_manifest, import_build

@@ -1,9 +1,9 @@
-"""A test's time limit. pytest-timeout has the settings and the gentle attempt; the supervisor times it."""
+"""A test's time limit. pytest-timeout, if it is there, has the settings; the supervisor times it."""
 
 import os
 import signal
 import threading
-from importlib import import_module
+from collections.abc import Generator
 from typing import Any
 
 import pytest
@@ -18,11 +18,13 @@ class Deadlines:
         self, config: pytest.Config, matrix_limit: float | None, default: float, *, off: bool
     ) -> None:
         """To be made before pytest-timeout reads its option."""
-        self._has_plugin = hasattr(config.option, "timeout")
+        # Before 2.1, pytest-timeout has no such hook, and keeps its own time beside the supervisor's.
+        hook = getattr(config.pluginmanager.hook, "pytest_timeout_set_timer", None)
+        self._has_plugin = bool(hook and hook.has_spec())
         self._default = matrix_limit or default
         self._off = off
-        self._timed: pytest.Item | None = None
-        if self._has_plugin and threading.current_thread() is threading.main_thread():
+        self._is_in_test = False
+        if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGALRM, self._fail_from_within)
         if self._has_plugin and config.option.timeout is None and not os.environ.get("PYTEST_TIMEOUT"):
             ini = config.getini("timeout")
@@ -57,15 +59,21 @@ class Deadlines:
     def pytest_timeout_set_timer(self, item: pytest.Item, settings: Any) -> bool:
         """No timer is set. The supervisor sends the signal, once it has the stacks."""
         item.stash[_SETTINGS] = settings
-        self._timed = item
         return True
 
     @pytest.hookimpl(optionalhook=True, tryfirst=True)
     def pytest_timeout_cancel_timer(self) -> bool:
-        self._timed = None
         return True
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_protocol(self) -> Generator[None, Any, Any]:
+        self._is_in_test = True
+        try:
+            return (yield)
+        finally:
+            self._is_in_test = False
 
     def _fail_from_within(self, *_: object) -> None:
         __tracebackhide__ = True
-        if self._timed:
-            import_module("pytest_timeout").timeout_sigalrm(self._timed, self._timed.stash[_SETTINGS])
+        if self._is_in_test:
+            pytest.fail("Timeout: it was sent SIGALRM")

@@ -3,6 +3,7 @@
 import faulthandler
 import os
 import sys
+import tempfile
 import time
 import traceback
 from functools import partial
@@ -34,7 +35,8 @@ class Link:
         """Whether every test must ask for room."""
         self._pid = os.getpid()
         self._captures = [os.dup(file) for file in (1, 2) if _is_capture(file)]
-        self._stacks = os.memfd_create("stacks")
+        with tempfile.TemporaryFile() as stacks:
+            self._stacks = os.dup(stacks.fileno())
         self._read_load = partial(os.pread, os.open("/proc/loadavg", os.O_RDONLY), 128, 0)
         self.dump_stacks_to_supervisor()
         self._channel.send(wire.packed(Hello(int(process))), [self._stacks, *self._captures])

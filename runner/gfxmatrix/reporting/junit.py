@@ -5,7 +5,7 @@ It is written as strings: a tree of 200,000 elements costs several times the tim
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from html import escape
 from typing import NamedTuple
 
@@ -31,7 +31,7 @@ def junit_xml(result: CellResult) -> bytes:
 
 def suites_xml(result: CellResult) -> bytes:
     """Any number of these make one document, between HEAD and TAIL."""
-    started = datetime.fromtimestamp(result.started, UTC).strftime("%Y-%m-%dT%H:%M:%S")
+    started = datetime.fromtimestamp(result.started, timezone.utc).strftime("%Y-%m-%dT%H:%M:%S")
     properties = [
         ("cell", result.cell),
         ("ran_on", result.ran_on),

@@ -1,7 +1,7 @@
 """Wording that all reports share, and the one place where users' text is made inert."""
 
 import re
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 
 from gfxmatrix.results.model import Evidence
 
@@ -39,7 +39,7 @@ def seconds(duration: float) -> str:
 
 
 def moment(time: float) -> str:
-    return datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%d %H:%M UTC")
+    return datetime.fromtimestamp(time, timezone.utc).strftime("%Y-%m-%d %H:%M UTC")
 
 
 def evidence_text(evidence: Evidence | None) -> str:

@@ -2,9 +2,9 @@
 
 import hashlib
 from collections.abc import Collection, Iterable
-from typing import Self
 
 from msgspec import Struct
+from typing_extensions import Self
 
 from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.words import Word

@@ -20,9 +20,12 @@ from gfxmatrix.matrix.toolchains import Toolchain
 from gfxmatrix.matrix.versions import Version
 from gfxmatrix.processes.commands import run_command
 from gfxmatrix.toolchains import store, survey
+from gfxmatrix.toolchains.digests import file_digest
 from gfxmatrix.toolchains.probe import ask, behind, environment
 
-TEST_TOOLS = ("pytest>=8.2", "pytest-xdist>=3.6", "pytest-timeout>=2.3", "numpy", "ml_dtypes")
+LOWEST_PYTHON = (3, 10)
+PLUGIN_NEEDS = ("pytest>=7.3", "pluggy>=1.2")
+TEST_TOOLS = (*PLUGIN_NEEDS, "pytest-xdist>=3.3.1", "pytest-timeout>=2.1", "numpy", "ml_dtypes")
 _READY = "gfxmatrix-ready"  # Written last. A venv cannot be moved, so it is not made elsewhere and renamed.
 
 
@@ -73,7 +76,13 @@ def interpreter_for(matrix: Matrix, toolchain: Toolchain) -> Interpreter:
     if python == sys.executable and not launcher and "PYTHONPATH" not in settings.env:
         return Interpreter(executable=Path(python), launcher=(), torch=running_torch())
     facts = ask([*behind(launcher, settings.env), python], settings.env, matrix.root, "packages", cached=True)
-    if not venv and (missing := _missing(("pytest", *matrix.run.requirements), facts["versions"])):
+    if tuple(facts["python"]) < LOWEST_PYTHON:
+        found, lowest = (".".join(map(str, each)) for each in (facts["python"], LOWEST_PYTHON))
+        raise UnavailableError(
+            f"{_base_python(matrix, toolchain)}, the Python of {toolchain.name}, is {found}, and tests need "
+            f'{lowest} or later. Name another as [toolchains."{toolchain.name}"] python.'
+        )
+    if not venv and (missing := _missing((*PLUGIN_NEEDS, *matrix.run.requirements), facts["versions"])):
         raise UnavailableError(
             f"{python}, the Python of {toolchain.name}, lacks {', '.join(missing)}. Install that there, "
             f'or list it in [toolchains."{toolchain.name}"] requirements for a venv made from it.'
@@ -152,13 +161,8 @@ def _venv_needed(matrix: Matrix, toolchain: Toolchain) -> _Venv | None:
         requirements=requirements,
         launcher=behind(settings.launcher, settings.env) if settings.python else (),
         project=None if all(map(_parse, requirements)) else matrix.root,
-        files=tuple(_file_digest(path) for path in paths if path.is_file()),
+        files=tuple(file_digest(path) for path in paths if path.is_file()),
     )
-
-
-def _file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _pip_words(requirements: Iterable[str]) -> list[str]:
@@ -196,13 +200,15 @@ def _installed_here(text: str, extra: str = "") -> bool:
 
 def _missing(requirements: Iterable[str], versions: Mapping[str, str]) -> list[str]:
     known = {canonicalize_name(name): version for name, version in versions.items()}
-    return [
-        str(wanted)
-        for wanted in filter(None, map(_parse, requirements))
-        if not wanted.marker or wanted.marker.evaluate()
-        if not (version := known.get(canonicalize_name(wanted.name)))
-        or not wanted.specifier.contains(version, prereleases=True)
-    ]
+    missing = []
+    for wanted in filter(None, map(_parse, requirements)):
+        if wanted.marker and not wanted.marker.evaluate():
+            continue
+        if not (version := known.get(canonicalize_name(wanted.name))):
+            missing.append(str(wanted))
+        elif not wanted.specifier.contains(version, prereleases=True):
+            missing.append(f"{wanted} (it has {version})")
+    return missing
 
 
 def _create(venv: _Venv, matrix: Matrix, toolchain: Toolchain) -> None:

@@ -48,4 +48,6 @@ def ask(
     if finished.timed_out:
         raise UnavailableError(f"`{shlex.join(python)}` gave no answer in {DEADLINE} s.")
     said = finished.output.strip()[-500:]
-    raise UnavailableError(f"`{shlex.join(python)}` does not run Python (exit {finished.returncode}): {said}")
+    raise UnavailableError(
+        f"`{shlex.join(python)}` does not run Python 3.10 or later (exit {finished.returncode}): {said}"
+    )

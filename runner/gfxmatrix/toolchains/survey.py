@@ -171,11 +171,12 @@ def compilers(kind: str, search: bool, extra: list[tuple[str, str]]) -> list[dic
 
 
 def packages() -> dict[str, Any]:
-    """Every distribution's version, and what torch's version.py says."""
+    """Python's and every distribution's version, and what torch's version.py says."""
     from importlib import metadata  # Slow to import, and most questions do without.
 
     names = {each.metadata["Name"]: each.version for each in reversed(list(metadata.distributions()))}
-    return {"versions": {name: version for name, version in names.items() if name}, "torch": torch_build()}
+    versions = {name: version for name, version in names.items() if name}
+    return {"python": sys.version_info[:3], "versions": versions, "torch": torch_build()}
 
 
 def torch_build() -> dict[str, str | None] | None:

@@ -123,6 +123,18 @@ def test_an_existing_interpreter_is_never_changed(tmp_path):
         interpreter(tmp_path, existing(tmp_path, version="2"), run='requirements = ["absent>=1"]')
 
 
+def test_an_interpreter_below_the_floor_is_told_what_it_needs(tmp_path):
+    settings = existing(tmp_path, version="2")
+    write_files(tmp_path / "site", {"pytest-6.2.5.dist-info/METADATA": "Name: pytest\nVersion: 6.2.5\n"})
+    with pytest.raises(UnavailableError, match=r"lacks pytest>=7\.3 \(it has 6\.2\.5\)\. Install"):
+        interpreter(tmp_path, settings)
+
+    old = tmp_path / "old"
+    write_files(old, {"site/sitecustomize.py": "import sys; sys.version_info = (3, 9, 18, 'final', 0)"})
+    with pytest.raises(UnavailableError, match=r"is 3\.9\.18, and tests need 3\.10 or later"):
+        interpreter(old, existing(old, version="2"))
+
+
 def test_an_interpreter_that_is_not_there(tmp_path):
     with pytest.raises(UnavailableError, match=r"does not run Python .* No such file"):
         interpreter(tmp_path, 'python = "gone/python"')

@@ -1,7 +1,8 @@
 """What each of the plugin's events means to the supervisor."""
 
 import time
-from typing import assert_never
+
+from typing_extensions import assert_never
 
 from gfxmatrix.contract import events, wire
 from gfxmatrix.contract.decisions import NO_NEEDS, RUN
