@@ -13,10 +13,13 @@ from xml.etree import ElementTree
 
 import psutil
 
+import warm_start
+
 HOST_MATRIX = '[matrix]\ntoolchains = ["host"]\narchs = ["cpu"]\ndtypes = {dtypes}\n'
 # What a CI job or an outer pytest would otherwise pass on.
 _OUTER = ("GFXMATRIX_", "PYTEST_", "GITHUB_", "GITLAB_", "CI_", "JENKINS_", "SLURM_")
 _MARK = "PROJECT_UNDER_TEST"
+_PATIENCE = 240
 
 
 @dataclass
@@ -87,13 +90,19 @@ class Project:
         self._started.append(process)
         return process
 
-    def finish(self, process, timeout=240, input=None):
+    def finish(self, process, timeout=_PATIENCE, input=None):
         output, _ = process.communicate(input, timeout)
+        return self._finished(process.returncode, output)
+
+    def _finished(self, code, output):
         assert "Traceback (most recent call last)" not in (output or "").partition("\n    | ")[0], output
-        return Run(process.returncode, output, (self.root / "reports/latest").resolve())
+        return Run(code, output, (self.root / "reports/latest").resolve())
 
     def gfxmatrix(self, *arguments, env=None):
-        return self.finish(self.start(*arguments, env=env))
+        whole = {name: os.fspath(value) for name, value in (self.env | (env or {})).items()}
+        if not warm_start.can_serve(whole):
+            return self.finish(self.start(*arguments, env=env))
+        return self._finished(*warm_start.run(list(map(str, arguments)), self.root, whole, _PATIENCE))
 
     def run(self, *arguments, env=None):
         """`gfxmatrix run`, with one worker unless the arguments or the matrix say otherwise."""

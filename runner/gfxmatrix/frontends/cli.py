@@ -1,5 +1,6 @@
 """The `gfxmatrix` command. Each subcommand is a module of `commands`, imported only when it is used."""
 
+import gc
 import os
 import pkgutil
 import sys
@@ -53,4 +54,8 @@ def main() -> None:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
-    sys.exit(run_command_line(sys.argv[1:]))
+    # Looking for garbage among the modules, as they load and at exit, would be a fifth of a short command.
+    gc.set_threshold(50_000)
+    code = run_command_line(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)

@@ -7,11 +7,12 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from gfxmatrix.processes.channel import Channel, Message
+from gfxmatrix.processes.keeper import execute, keep
 
 PACKAGE = Path(__file__).resolve().parent.parent
 _START_KEEPER = (
@@ -26,14 +27,14 @@ class Leaked(NamedTuple):
 
 
 class Child:
-    def __init__(self, channel: Channel, keeper: subprocess.Popen[bytes] | None = None) -> None:
+    def __init__(self, channel: Channel, reap_keeper: Callable[[], object] = lambda: None) -> None:
         self.channel = channel
         self.pid: int | None = None
         """None until it has started, and when it lives in another PID namespace (a container)."""
         self.returncode: int | None = None
         """Set only once all its descendants have ended too."""
         self.leaked: list[Leaked] = []
-        self._keeper = keeper
+        self._reap_keeper = reap_keeper
 
     def poll(self) -> int | None:
         if self.returncode is None:
@@ -43,8 +44,7 @@ class Child:
                 self.returncode = -signal.SIGKILL  # a child dies with its keeper
             if self.returncode is not None:
                 self.channel.close()
-                if self._keeper:
-                    self._keeper.wait()
+                self._reap_keeper()
         return self.returncode
 
     def wait(self, timeout: float) -> int | None:
@@ -82,18 +82,21 @@ def wait_readable(connections: Sequence[socket.socket], timeout: float) -> None:
 
 
 def start_child(
-    argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], files: Sequence[int], foreground: bool = False
+    argv: Sequence[str],
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    files: Sequence[int],
+    foreground: bool = False,
+    only_child: bool = False,
 ) -> Child:
-    """Start a program under a new keeper. `files` become its stdin, stdout and stderr."""
+    """Start a program under a new keeper. `files` become its stdin, stdout and stderr.
+
+    A caller with no other child and no thread may say `only_child`, which saves the start of an interpreter.
+    """
     ours, theirs = socket.socketpair()
     with theirs:
-        keeper = subprocess.Popen(
-            [sys.executable, "-IS", "-c", _START_KEEPER, str(theirs.fileno()), str(PACKAGE.parent)],
-            pass_fds=[theirs.fileno()],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            start_new_session=not foreground,
-        )
+        reap_keeper = _fork_keeper(ours, theirs) if only_child else _spawn_keeper(theirs, foreground)
     channel = Channel(ours)
     request = {
         "argv": list(argv),
@@ -103,4 +106,24 @@ def start_child(
         "foreground": foreground,
     }
     channel.send(request, files)
-    return Child(channel, keeper)
+    return Child(channel, reap_keeper)
+
+
+def _spawn_keeper(connection: socket.socket, foreground: bool) -> Callable[[], object]:
+    return subprocess.Popen(
+        [sys.executable, "-IS", "-c", _START_KEEPER, str(connection.fileno()), str(PACKAGE.parent)],
+        pass_fds=[connection.fileno()],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        start_new_session=not foreground,
+    ).wait
+
+
+def _fork_keeper(ours: socket.socket, theirs: socket.socket) -> Callable[[], object]:
+    if pid := os.fork():
+        return lambda: os.waitpid(pid, 0)
+    try:
+        ours.close()
+        execute(keep(Channel(theirs))["argv"])
+    finally:
+        os._exit(1)

@@ -46,7 +46,7 @@ def command(
         reports = Path(folder)
         env = {**os.environ, **runtime.variables(arch, reports=reports, seed=seed, threads=threads)}
         words = [*runtime.prefix(Path(program)), program, *argv[1:]]
-        child = start_child(words, cwd=Path.cwd(), env=env, files=[0, 1, 2], foreground=True)
+        child = start_child(words, cwd=Path.cwd(), env=env, files=[0, 1, 2], foreground=True, only_child=True)
         try:
             timed_out = child.wait(timeout or math.inf) is None
         finally:
