@@ -8,7 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from gfxmatrix.contract import wire
+from gfxmatrix.contract.findings import Finding
+
 REPORTS_VARIABLE = "GFXMATRIX_SIMULATOR_REPORTS"
+FINDINGS_FILE = "findings.jsonl"
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,12 @@ class LongKernel:
 
 def problems_in(folder: Path) -> list[Problem]:
     """In the order in which they happened. The list only grows."""
-    path = folder / "problems.jsonl"
-    whole_lines = _text(path).split("\n")[:-1]
-    return [Problem(**json.loads(line)) for line in whole_lines]
+    return [Problem(**json.loads(line)) for line in _whole_lines(folder / "problems.jsonl")]
+
+
+def findings_in(folder: Path) -> list[Finding]:
+    """The sanitizer's, in order: each again for every launch that meets it, and leaks when a process ends."""
+    return [wire.read(Finding, json.loads(line)) for line in _whole_lines(folder / FINDINGS_FILE)]
 
 
 def long_kernels_in(folder: Path) -> list[LongKernel]:
@@ -49,6 +56,10 @@ def forget_long_kernels(folder: Path) -> None:
     """For those of processes that were killed. One that still runs is written again."""
     for path in folder.glob("waves-*.json"):
         path.unlink(missing_ok=True)
+
+
+def _whole_lines(path: Path) -> list[str]:
+    return _text(path).split("\n")[:-1]
 
 
 def _text(path: Path) -> str:

@@ -41,10 +41,12 @@ class Runtime:
         reports: Path | None = None,
         seed: int = 0,
         threads: int = 1,
+        sanitize: bool = False,
         inherited: Mapping[str, str] = os.environ,
     ) -> dict[str, str]:
         """With these, a process and all its descendants get the simulator where they ask for HIP."""
-        variables = {"GFXMATRIX_SIMULATED_DEVICE": _describe_device(arch, seed, threads, inherited)}
+        device = _describe_device(arch, seed, threads, inherited)
+        variables = {"GFXMATRIX_SIMULATED_DEVICE": f"{device} sanitize={sanitize:d}"}
         if reports:
             variables[REPORTS_VARIABLE] = str(reports)
         # A library that is loaded already answers to its soname, before any RPATH is searched.
