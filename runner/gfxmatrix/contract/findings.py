@@ -66,6 +66,8 @@ class Finding:
     sites: Sequence[Site]
     """Where it showed; then the other access of a race, or the load that the value came from."""
     advice: str = ""
+    at: float | None = None
+    """For a leak: when it was allocated, on the monotonic clock."""
     accepted_by: str = ""
     """The rule that accepts it. Then it fails nothing."""
     reason: str = ""
