@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Literal
 
 from gfxmatrix.contract.vendors import Vendor
@@ -58,6 +59,22 @@ LIMITS = {
     "gfx1201": Limits("gfx12", "gfx12-generic", 32, 16, 8),
 }
 
+# The most shared memory that a block may ask for, by compute capability. Any other has the default.
+_NVIDIA_SHARED_KIB = {70: 96, 75: 64, 80: 163, 86: 99, 87: 163, 89: 99, 90: 227, 100: 227, 103: 227, 120: 99}
+_NVIDIA_DEFAULT_SHARED_KIB = 48
+_FIRST_NVIDIA_WITH_FP8 = 89
+
+
+class Fp8(Enum):
+    """The two families of 8-bit floats. No GPU has both."""
+
+    OCP = auto()
+    FNUZ = auto()
+
+    @property
+    def macro(self) -> str:
+        return f"GFXMATRIX_FP8_{self.name}"
+
 
 @dataclass(frozen=True)
 class Arch:
@@ -73,6 +90,26 @@ class Arch:
     @property
     def limits(self) -> Limits | None:
         return LIMITS.get(self.processor)
+
+    @property
+    def capability(self) -> int:
+        """NVIDIA's compute capability, such as 90. Any other arch has 0."""
+        return int(self.processor.removeprefix("sm_").rstrip("af")) if self.kind is Vendor.CUDA else 0
+
+    @property
+    def shared_bytes(self) -> int:
+        """The most that one workgroup can have, static and dynamic together."""
+        if self.kind is Vendor.CUDA:
+            return _NVIDIA_SHARED_KIB.get(self.capability, _NVIDIA_DEFAULT_SHARED_KIB) << 10
+        return (self.limits or Limits).lds_bytes
+
+    @property
+    def fp8(self) -> Fp8 | None:
+        """The family that its instructions convert."""
+        if self.processor in ("gfx940", "gfx941", "gfx942"):
+            return Fp8.FNUZ
+        has_ocp = self.processor.startswith(("gfx950", "gfx12")) or self.capability >= _FIRST_NVIDIA_WITH_FP8
+        return Fp8.OCP if has_ocp else None
 
     @property
     def slug(self) -> str:
