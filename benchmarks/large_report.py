@@ -70,7 +70,7 @@ def made_test(number: int, toolchain: str, arch: str, dtype: str, rng: random.Ra
 
 def write_run(folder: Path, tests_per_cell: int) -> None:
     rng = random.Random(0)
-    for toolchain, arch, dtype in itertools.product(TOOLCHAINS, ARCHS, DTYPES):
+    for toolchain, arch, dtype in itertools.product(TOOLCHAINS, ARCHS, list(DTYPES)[:10]):
         tests = [made_test(number, toolchain, arch, dtype, rng) for number in range(tests_per_cell)]
         clocks = [0.0, 0.0]
         for number, test in enumerate(tests):

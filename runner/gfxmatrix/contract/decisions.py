@@ -36,6 +36,8 @@ class Decision(NamedTuple):
     reason: str = ""
     rule: str = ""
     needs: Needs = NO_NEEDS
+    guest_dtype: str = ""
+    """The test's own, where the cell of another dtype takes it because no cell has that one."""
 
 
 RUN = Decision(Action.RUN)

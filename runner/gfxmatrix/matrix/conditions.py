@@ -11,7 +11,7 @@ from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.errors import ConfigError, suggest
 from gfxmatrix.matrix.archs import Arch, parse_arch
-from gfxmatrix.matrix.dtypes import CELL_DTYPES, parse_dtype
+from gfxmatrix.matrix.dtypes import DTYPES, OTHER, parse_dtype
 from gfxmatrix.matrix.entries import Entries
 from gfxmatrix.matrix.globs import glob_matches, is_glob
 from gfxmatrix.matrix.toolchains import parse_toolchain
@@ -130,6 +130,10 @@ def _check(key: str, wanted: str, choices: Mapping[str, Collection[str]]) -> _Ch
     if key in VERSION_KEYS:
         versions = VersionRange.parse(wanted)
         return lambda found: Version.parse(found) in versions
+    if key == "dtype":
+        names = _dtypes_matching(wanted.lower(), choices.get(key, ()))
+        # A test outside its own dtype's cell is of that dtype and of `other`.
+        return lambda found: not names.isdisjoint(found.split())
     known = _FIXED_CHOICES.get(key, choices.get(key))
     if known is not None and not any(glob_matches(wanted.lower(), each.lower()) for each in known):
         # The nearest spelling to ran_on = "gpu" is "cpu".
@@ -147,14 +151,24 @@ def _check(key: str, wanted: str, choices: Mapping[str, Collection[str]]) -> _Ch
         return lambda found: parts <= set(found.split(":"))
     if key == "toolchain":
         return parse_toolchain(wanted).name.__eq__
-    if key == "dtype":
-        return parse_dtype(wanted).name.__eq__
     return lambda found: found.lower() == wanted.lower()
 
 
+def _dtypes_matching(wanted: str, own: Collection[str]) -> set[str]:
+    if not is_glob(wanted):
+        return {wanted if wanted in own else parse_dtype(wanted).name}
+    names = [*own, *DTYPES, OTHER.name]
+    if found := {name for name in names if any(glob_matches(wanted, each) for each in _twins(name))}:
+        return found
+    raise ValueError(f"{wanted!r} matches none of the dtypes: {', '.join(names[:14])}, ...")
+
+
+def _twins(dtype: str) -> set[str]:
+    """`fp*` and `float*` are one family, whichever way its members are named."""
+    return {re.sub(r"^(?:fp|float)(?=\d)", prefix, dtype) for prefix in ("fp", "float")}
+
+
 def _glob_check(key: str, glob: str) -> _Check:
-    if key == "dtype" and not any(glob_matches(glob, name) for name in CELL_DTYPES):
-        raise ValueError(f"{glob!r} matches none of the dtypes: {', '.join(CELL_DTYPES)}.")
     # As in a cell's name, rocm6.4 is also rocm64, and sm_90 is sm90.
     dropped = {"toolchain": ".", "arch": "_"}.get(key, "")
     return lambda found: any(glob_matches(glob, each.lower()) for each in (found, found.replace(dropped, "")))

@@ -2,11 +2,17 @@
 
 from typing import Any, NamedTuple
 
-from gfxmatrix.matrix.dtypes import DType, Tolerance, parse_dtype
+from gfxmatrix.matrix.dtypes import BY_SPELLING, DTYPES, DType, Kind, Tolerance, parse_dtype, plain_spelling
+from gfxmatrix.plugin.cell import own_dtypes
 
 
 def tolerance_for(dtype: DType | str) -> Tolerance:
-    return parse_dtype(str(dtype)).tolerance
+    return parse_dtype(str(dtype), own_dtypes()).tolerance
+
+
+def dtype_of_values(values: Any) -> DType | None:
+    """Of an array or a tensor."""
+    return BY_SPELLING.get(plain_spelling(str(getattr(values, "dtype", ""))))
 
 
 class Comparison(NamedTuple):
@@ -48,10 +54,31 @@ def compare(actual: Any, expected: Any, rtol: float, atol: Any) -> Comparison:
 
 
 def _as_array(values: Any) -> Any:
+    """In a type that numpy can compute with."""
     import numpy as np
 
     if hasattr(values, "detach"):
-        tensor = values.detach().to_dense().cpu().resolve_conj().resolve_neg()
-        return (tensor.float() if "bfloat16" in str(tensor.dtype) else tensor).numpy()
+        return _from_torch(values.detach().cpu())
     array = values.numpy() if hasattr(values, "pointer") else np.asarray(values)
-    return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
+    dtype = dtype_of_values(array)
+    if not dtype or dtype.numpy_home == "numpy":
+        return array
+    return array.astype({Kind.INTEGER: np.int8, Kind.COMPLEX: np.complex64}.get(dtype.kind, np.float32))
+
+
+def _from_torch(tensor: Any) -> Any:
+    import numpy as np
+
+    if tensor.is_quantized:
+        return tensor.dequantize().numpy()
+    tensor = tensor.to_dense().resolve_conj().resolve_neg()
+    dtype = dtype_of_values(tensor)
+    if not dtype or (dtype.numpy_home == "numpy" and dtype.kind is not Kind.BITS):
+        return tensor.numpy()
+    if dtype.name == "float4_e2m1fn_x2":
+        packed = tensor.view(DTYPES["uint8"].torch).numpy()
+        nibbles = np.stack([packed & 15, packed >> 4], axis=-1).reshape(*packed.shape[:-1], -1)
+        return nibbles.view(DTYPES["float4_e2m1fn"].numpy).astype(np.float32)
+    if dtype.kind in (Kind.BITS, Kind.INTEGER):  # torch has no conversions for these
+        return tensor.view(DTYPES[f"int{8 * tensor.element_size()}"].torch).numpy()
+    return tensor.to(DTYPES["complex64" if dtype.is_complex else "fp32"].torch).numpy()

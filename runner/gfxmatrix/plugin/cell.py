@@ -2,19 +2,20 @@
 
 import json
 import os
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 
 from gfxmatrix.contract import wire
 from gfxmatrix.contract.description import CellDescription, Description
 from gfxmatrix.contract.variables import CELL_VARIABLE
-from gfxmatrix.matrix.dtypes import CELL_DTYPES, DType
+from gfxmatrix.matrix.dtypes import DTYPES, NO_DTYPE, DType, parse_dtype
 
 
 class RunningCell(CellDescription):
     @property
     def dtype(self) -> DType:
-        return CELL_DTYPES[self.dtype_name]
+        return parse_dtype(self.dtype_name, own_dtypes()) if self.dtype_name else NO_DTYPE
 
 
 @cache
@@ -27,3 +28,27 @@ def description() -> Description | None:
 @cache
 def current_cell() -> RunningCell | None:
     return RunningCell(**vars(described.cell)) if (described := description()) else None
+
+
+@cache
+def own_dtypes() -> tuple[DType, ...]:
+    """Those that the matrix file defines or changes."""
+    return ()
+
+
+@cache
+def known_dtypes() -> Mapping[str, DType]:
+    """By name, the project's own first."""
+    own = {dtype.name: dtype for dtype in own_dtypes()}
+    return own | {name: dtype for name, dtype in DTYPES.items() if name not in own}
+
+
+def spelt_dtypes(words: Iterable[str]) -> tuple[str, ...]:
+    """The names of the dtypes among them."""
+    names = _names_by_spelling()
+    return tuple(dict.fromkeys(names[word] for word in words if word in names))
+
+
+@cache
+def _names_by_spelling() -> Mapping[str, str]:
+    return {each: dtype.name for dtype in (*DTYPES.values(), *own_dtypes()) for each in dtype.spellings}

@@ -11,6 +11,7 @@ from gfxmatrix.errors import ConfigError, suggest
 from gfxmatrix.matrix.conditions import Condition
 from gfxmatrix.matrix.dtypes import parse_dtype
 from gfxmatrix.matrix.rules import Rule
+from gfxmatrix.plugin.cell import own_dtypes
 
 MARKERS = {
     "gfx_dtypes": "(*names): the test belongs only to the cells of these dtypes",
@@ -39,7 +40,7 @@ def check_names(mark: pytest.Mark, choices: Mapping[str, Collection[str]]) -> No
 
 def marked_dtypes(mark: pytest.Mark) -> set[str]:
     try:
-        return {parse_dtype(str(name)).name for name in mark.args}
+        return {parse_dtype(str(name), own_dtypes()).name for name in mark.args}
     except ValueError as error:
         raise ConfigError(mark.name, str(error)) from None
 

@@ -10,11 +10,12 @@ import pytest
 from gfxmatrix.contract.decisions import NO_NEEDS, RUN, Action, Decision
 from gfxmatrix.contract.description import Selection
 from gfxmatrix.errors import ConfigError
+from gfxmatrix.matrix.conditions import Facts
 from gfxmatrix.matrix.dtypes import OTHER
 from gfxmatrix.matrix.entries import Entries
 from gfxmatrix.matrix.rules import Rule, deciding_rule
 from gfxmatrix.plugin.cell import RunningCell
-from gfxmatrix.plugin.dtype_split import dtype_of
+from gfxmatrix.plugin.dtype_split import dtypes_of, home_of
 from gfxmatrix.plugin.markers import RULE_MARKERS, check_names, marked_dtypes, marked_needs, marked_rule
 
 DECISION = pytest.StashKey[Decision]()
@@ -55,7 +56,7 @@ class Selector:
         try:
             for mark in marks:
                 check_names(mark, self._selection.choices)
-            return self._placement(item, marks) or self._by_rules(item.nodeid, marks, suite)
+            return self._placement(item, marks) or self._by_dtype(item, marks, suite)
         except ConfigError as error:
             return Decision(Action.ERROR, f"bad marker: {error}")
 
@@ -115,25 +116,31 @@ class Selector:
                 return Decision(
                     Action.DESELECT, f"marked for the tier {', '.join(map(str, mark.args))}", mark.name
                 )
-            if mark.name == "gfx_dtypes" and dtype not in (marked := marked_dtypes(mark)):
+            if mark.name == "gfx_dtypes" and dtype not in (marked := marked_dtypes(mark)) and dtype:
                 if marked.isdisjoint(selection.matrix_dtypes):
                     return Decision(Action.UNCOVERED, " or ".join(sorted(marked)), mark.name)
                 return Decision(Action.DESELECT, f"not marked for {dtype}", mark.name)
         if dtype == OTHER.name and _takes_dtype(item):
             return Decision(Action.DESELECT, "takes a dtype, which this cell has not", "gfx_dtypes")
-        if selection.split_dtypes is None or _follows_cell(item, marks):
-            return None
-        own = dtype_of(item)
-        home = own or next(iter(selection.split_dtypes), dtype)
-        if home not in selection.matrix_dtypes and OTHER.name in selection.arch_dtypes:
-            home = OTHER.name
-        if home == dtype:
-            return None
-        if home in selection.arch_dtypes:
-            return Decision(Action.DESELECT, f"runs in the {home} cell", "split_by_dtype")
-        return Decision(Action.UNCOVERED, home, "split_by_dtype")
+        return None
 
-    def _by_rules(self, test_id: str, marks: list[pytest.Mark], suite: str | None) -> Decision:
+    def _by_dtype(self, item: pytest.Item, marks: list[pytest.Mark], suite: str | None) -> Decision:
+        selection, dtype = self._selection, self._cell.dtype.name
+        facts = {**self._cell.facts, "test": item.nodeid, **({"suite": suite} if suite else {})}
+        if selection.split_dtypes is None or _follows_cell(item, marks):
+            return self._by_rules(facts, marks)
+        named = dtypes_of(item)
+        home = home_of(named, selection.matrix_dtypes) or next(iter(selection.split_dtypes), dtype)
+        if dtype and home != dtype:
+            where = "runs in the {} cell" if home in selection.arch_dtypes else "a rule excludes the {} cell"
+            return Decision(Action.DESELECT, where.format(home), "split_by_dtype")
+        if not named or named[0] == dtype:
+            return self._by_rules(facts, marks)
+        # The rules about the cell's dtype are not about this test's.
+        decision = self._by_rules({**facts, "dtype": f"{named[0]} {OTHER.name}"}, marks)
+        return decision if self._cell.dtype.is_mixed else decision._replace(guest_dtype=named[0])
+
+    def _by_rules(self, facts: Facts, marks: list[pytest.Mark]) -> Decision:
         if not (marks or self._rules):
             return RUN
         needs = NO_NEEDS
@@ -143,7 +150,6 @@ class Selector:
                 rules.append(marked_rule(mark, self._selection.choices))
             elif mark.name == "gfx_resources":
                 needs = marked_needs(mark, needs)
-        facts = {**self._cell.facts, "test": test_id, **({"suite": suite} if suite else {})}
         rule = deciding_rule(rules, facts)
         if rule is None:
             return Decision(Action.RUN, needs=needs)

@@ -18,7 +18,7 @@ from gfxmatrix.results.novelty import Novelties, Novelty
 from gfxmatrix.results.pseudo_tests import pseudo_test_for
 from gfxmatrix.results.verdict import Verdict, verdict_of
 
-_DTYPE_NAMES = "|".join(name for each in DTYPES.values() for name in (each.name, each.long_name))
+_DTYPE_NAMES = "|".join({name for each in DTYPES.values() for name in (each.name, each.long_name)})
 _VARYING = re.compile(
     rf"\[.*\]|/tmp/\S+|\b(?:{_DTYPE_NAMES}|gfx\w+|0x[0-9a-f]+)\b|[-+]?(?:\d[\d.,]*(?:e[-+]?\d+)?|\b(?:nan|inf)\b)"
 )

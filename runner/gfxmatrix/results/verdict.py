@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from gfxmatrix.contract.outcomes import Outcome, ProblemKind, Status
 from gfxmatrix.contract.places import Place
 from gfxmatrix.errors import ExitCode
+from gfxmatrix.matrix.dtypes import OTHER
 from gfxmatrix.results.model import CellResult, Problem, TestResult
 from gfxmatrix.results.names import file_of
 from gfxmatrix.results.owed import Collected, Owed
@@ -141,6 +142,8 @@ def _may_be_idle(result: CellResult, owed: Owed, suites: dict[str, Collected | N
     """Whether the matrix wanted nothing to run, or this is a part whose whole is judged elsewhere."""
     if owed.follows:
         return False
+    if result.dtype == OTHER.name and not result.tests:
+        return not any(each and each.is_empty for each in suites.values())
     if (result.shard or owed.chosen) and any(each and each.count for each in suites.values()):
         return True
     return all(test.rule for test in result.tests) and bool(result.tests or _exclusions(owed))

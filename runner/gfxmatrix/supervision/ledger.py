@@ -227,11 +227,14 @@ class Ledger:
         return replace(result, outcome=outcome, rule=decision.rule)
 
     def _note_uncovered(self) -> None:
-        counts = Counter(each.reason for each in self.decisions.values() if each.action is Action.UNCOVERED)
-        if counts:
-            dtypes = ", ".join(f"{dtype} ({count})" for dtype, count in counts.most_common())
-            self.problem(
-                ProblemKind.UNCOVERED,
-                self.suite,
-                f"{counts.total()} of its tests have a dtype that no cell has: {dtypes}",
-            )
+        decisions = self.decisions.values()
+        marked = Counter(each.reason for each in decisions if each.action is Action.UNCOVERED)
+        guests = Counter(
+            each.guest_dtype for each in decisions if each.guest_dtype and each.action.has_result
+        )
+        guests_note = '. Until "other" is in [matrix] dtypes, the cells of another dtype take them'
+        for counts, note in ((marked, ""), (guests, guests_note)):
+            if counts:
+                dtypes = ", ".join(f"{dtype} ({count})" for dtype, count in counts.most_common())
+                message = f"{counts.total()} of its tests have a dtype that no cell has: {dtypes}{note}"
+                self.problem(ProblemKind.UNCOVERED, self.suite, message)

@@ -8,6 +8,10 @@ from gfxmatrix.plugin import dtype_split
 from gfxmatrix.plugin.foreign import dtypes
 
 
+def first(names):
+    return names[0] if names else None
+
+
 @pytest.mark.parametrize(
     ("type_param", "dtype"),
     [
@@ -23,6 +27,22 @@ from gfxmatrix.plugin.foreign import dtypes
         ("std::tuple<long, double const>", "fp64"),
         ("Params<signed char, int>", "int8"),
         ("long long", "int64"),
+        ("Params<__hip_fp8_e4m3_fnuz, float>", "float8_e4m3fnuz"),
+        ("__hip_fp8_e4m3", "float8_e4m3fn"),
+        ("__nv_fp8_e5m2", "float8_e5m2"),
+        ("hipblaslt_bf8_fnuz", "float8_e5m2fnuz"),
+        ("rocblas_f8", "float8_e4m3fnuz"),
+        ("ck::bf8_ocp_t", "float8_e5m2"),
+        ("c10::Float8_e4m3fn", "float8_e4m3fn"),
+        ("ml_dtypes::float8_e4m3", "float8_e4m3"),
+        ("cutlass::float_ue8m0_t", "float8_e8m0fnu"),
+        ("__hip_fp6_e3m2", "float6_e3m2fn"),
+        ("__nv_fp4x2_e2m1", "float4_e2m1fn_x2"),
+        ("c10::complex<c10::Half>", "complex32"),
+        ("hipblasLtHalf", "fp16"),
+        ("rocblas_double_complex", "complex128"),
+        ("unsigned __int128", "uint128"),
+        ("Params<true, bool, short>", "int16"),
         ("unsigned int", "uint32"),
         ("unsigned long long", "uint64"),
         ("long double", "longdouble"),
@@ -32,7 +52,7 @@ from gfxmatrix.plugin.foreign import dtypes
     ],
 )
 def test_googletests_type_parameter(type_param, dtype):
-    assert dtypes.dtype_in_type(type_param) == dtype
+    assert first(dtypes.dtypes_in_type(type_param)) == dtype
 
 
 @pytest.mark.parametrize(
@@ -42,6 +62,9 @@ def test_googletests_type_parameter(type_param, dtype):
         ("quick/csrmm.level3/f64_c_275_2", "complex128"),
         ("_/gemm_ex.blas3/quick_gemm_ex_bf16_rbf16_rf32_r_NN", "bf16"),
         ("quick/spmv_csr.level2/i32_i32_i8_r_i8_r_i32_r", "int8"),
+        ("_/matmul_test.matmul/quick_f8_fnuz_rbf8_fnuz_rf32_r", "float8_e4m3fnuz"),
+        ("_/matmul_test.matmul/quick_bf8_rf8_rf16_r", "float8_e5m2"),
+        ("All/Quantise.Works/fp8_e5m2_fnuz_128", "float8_e5m2fnuz"),
         ("Smoke/GPU_Conv_FP16.Test/3", "fp16"),
         ("All/Fill.Works/double", "fp64"),
         ("All/Conv.Works/c64_double_buffer_i32", None),
@@ -49,7 +72,7 @@ def test_googletests_type_parameter(type_param, dtype):
     ],
 )
 def test_googletests_value_parameter(case, dtype):
-    assert dtypes.dtype_in_name(case) == dtype
+    assert first(dtypes.dtypes_in_name(case)) == dtype
 
 
 @pytest.mark.parametrize(
@@ -62,7 +85,7 @@ def test_googletests_value_parameter(case, dtype):
     ],
 )
 def test_catch2s_template_case(case, dtype):
-    assert dtypes.dtype_in_template_case(case) == dtype
+    assert first(dtypes.dtypes_in_template_case(case)) == dtype
 
 
 @pytest.mark.parametrize(
@@ -78,11 +101,12 @@ def test_catch2s_template_case(case, dtype):
         ("test_float16", None),
         ("test_cpu_fallback", None),
         ("test_mm_cuda_float8_e4m3fnuz", "float8_e4m3fnuz"),
+        ("test_mm_cuda_float4_e2m1fn_x2", "float4_e2m1fn_x2"),
         ("test_any_cpu_bool", "bool"),
     ],
 )
 def test_pytorchs_name_suffix(name, dtype):
-    assert dtype_split.dtype_of(SimpleNamespace(name=name)) == dtype
+    assert first(dtype_split.dtypes_of(SimpleNamespace(name=name))) == dtype
 
 
 @pytest.mark.parametrize(
@@ -104,4 +128,17 @@ def test_pytorchs_name_suffix(name, dtype):
 )
 def test_pytests_parameters(parameters, dtype):
     item = SimpleNamespace(name="test_x[0]", callspec=SimpleNamespace(params=parameters))
-    assert dtype_split.dtype_of(item) == dtype
+    assert first(dtype_split.dtypes_of(item)) == dtype
+
+
+@pytest.mark.parametrize(
+    ("cells", "home"),
+    [
+        (["fp16", "fp32", "other", "float8_e5m2"], "float8_e5m2"),
+        (["fp16", "fp32", "other"], "other"),
+        (["fp16", "fp32"], "fp32"),
+        (["fp16"], None),
+    ],
+)
+def test_a_test_goes_to_its_own_dtype_then_to_other_then_to_one_that_it_also_names(cells, home):
+    assert dtype_split.home_of(dtypes.dtypes_in_type("Params<__nv_fp8_e5m2, float>"), cells) == home

@@ -79,7 +79,7 @@ def names(result):
 
 def uncovered(results):
     (message,) = {each["message"] for result in results.values() for each in result["problems"]}
-    return message.replace(" of its tests have a dtype that no cell has", "")
+    return message.replace(" of its tests have a dtype that no cell has", "").partition(". Until")[0]
 
 
 def test_scipys_graph_tests_end_as_when_run_directly(tmp_path):
@@ -93,7 +93,12 @@ def test_scipys_graph_tests_end_as_when_run_directly(tmp_path):
 def test_split_by_pytests_parameters(tmp_path):
     done, results = split(tmp_path, 'pytest = ["."]', files={"test_a.py": PARAMETRIZED})
     assert {dtype: names(result) for dtype, result in results.items()} == {
-        "fp32": ["test_no_dtype", "test_sum[float32]"],
+        "fp32": [
+            "test_no_dtype",
+            "test_sum[<class 'numpy.float64'>]",
+            "test_sum[float32]",
+            "test_sum[uint8]",
+        ],
         "fp16": ["test_sum[<class 'numpy.float16'>]"],
         "bf16": ["test_sum[bfloat16]"],
     }
@@ -122,7 +127,7 @@ def test_tests_with_no_dtype_move_on_when_the_first_cell_skips_the_suite(tmp_pat
 def test_split_by_googletests_type_parameter(cases):
     done, results = split(cases.parent, 'gtest = ["cases"]\nargs = ["--gtest_filter=Typed*:Plain.Passes"]')
     assert {dtype: names(result) for dtype, result in results.items()} == {
-        "fp32": ["Plain.Passes", "Typed/0.Adds"],
+        "fp32": ["Plain.Passes", "Typed/0.Adds", "Typed/4.Adds", "Typed/5.Adds", "Typed/6.Adds"],
         "fp16": ["Typed/1.Adds", "Typed/3.Adds"],
         "bf16": ["Typed/2.Adds"],
     }
@@ -143,7 +148,6 @@ def test_torchs_device_type_tests_split_end_as_when_run_directly(tmp_path):
     ]
     expected = direct(tmp_path, "test_ops.py")
     assert set(expected.values()) == {"passed", "failed", "skipped", "xfailed"}
-    del expected["test_ops.py::TestOpsCPU::test_small_sum_cpu_complex64"]
     assert sorted(pair for result in results.values() for pair in outcomes(result).items()) == sorted(
         expected.items()
     )

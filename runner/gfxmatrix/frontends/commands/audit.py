@@ -31,7 +31,7 @@ class _NotingLeftOut(Progress):
         self.left_out: dict[str, list[LeftOut]] = {}
 
     def tests_decided(self, cell: str, suite: str, decisions: Mapping[str, Decision]) -> None:
-        for test, (action, reason, rule, _) in decisions.items():
+        for test, (action, reason, rule, *_) in decisions.items():
             if not action.has_result:
                 self.left_out.setdefault(cell, []).append(LeftOut(suite, test, action, reason, rule))
 

@@ -12,7 +12,7 @@ import pytest
 
 from gfxmatrix.contract.outcomes import Outcome
 from gfxmatrix.plugin.foreign.binaries import BinaryCollector
-from gfxmatrix.plugin.foreign.dtypes import dtype_in_template_case
+from gfxmatrix.plugin.foreign.dtypes import dtypes_in_template_case
 from gfxmatrix.plugin.foreign.invocation import Invocation
 from gfxmatrix.plugin.foreign.items import ForeignItem, cell_of_suite
 from gfxmatrix.plugin.foreign.listings import Listing
@@ -132,8 +132,8 @@ class Catch2Item(ForeignItem):
         self.extra_keyword_matches.update(re.findall(r"\[(.+?)\]", case.tags))
 
     @cached_property
-    def dtype_name(self) -> str | None:
-        return dtype_in_template_case(self.case.name)
+    def dtype_names(self) -> tuple[str, ...]:
+        return dtypes_in_template_case(self.case.name)
 
     def runtest(self) -> None:
         self.binary.run(self.case).deliver()

@@ -23,9 +23,9 @@ def running_suite() -> SuiteDescription:
 
 class ForeignItem(pytest.Item):
     @cached_property
-    def dtype_name(self) -> str | None:
+    def dtype_names(self) -> tuple[str, ...]:
         """For split_by_dtype."""
-        return None
+        return ()
 
     def take_pass(self) -> bool:
         """Whether it has run and passed already. Then it is neither set up nor called."""

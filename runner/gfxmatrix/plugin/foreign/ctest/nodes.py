@@ -15,7 +15,7 @@ from gfxmatrix.contract.suite_kinds import SuiteKind
 from gfxmatrix.plugin.foreign import catch2
 from gfxmatrix.plugin.foreign.binaries import BinaryCollector
 from gfxmatrix.plugin.foreign.ctest.tests import Test, list_tests
-from gfxmatrix.plugin.foreign.dtypes import dtype_in_template_case
+from gfxmatrix.plugin.foreign.dtypes import dtypes_in_template_case
 from gfxmatrix.plugin.foreign.googletest.binary import Binary
 from gfxmatrix.plugin.foreign.googletest.cases import Case
 from gfxmatrix.plugin.foreign.googletest.nodes import GoogleTestBinary, GoogleTestItem
@@ -129,8 +129,8 @@ class CTestItem(ForeignItem):
         self._chosen = dict.fromkeys([self.name, *beside])
 
     @cached_property
-    def dtype_name(self) -> str | None:
-        return dtype_in_template_case(self.name)
+    def dtype_names(self) -> tuple[str, ...]:
+        return dtypes_in_template_case(self.name)
 
     def runtest(self) -> None:
         names = "|".join(re.sub(r"[][\\^$.|?*+()]", r"\\\g<0>", name) for name in self._chosen)

@@ -9,7 +9,7 @@ import pytest
 
 from gfxmatrix.contract.outcomes import Outcome
 from gfxmatrix.plugin.foreign.binaries import BinaryCollector
-from gfxmatrix.plugin.foreign.dtypes import dtype_in_name, dtype_in_type
+from gfxmatrix.plugin.foreign.dtypes import dtypes_in_name, dtypes_in_type
 from gfxmatrix.plugin.foreign.googletest.binary import Binary
 from gfxmatrix.plugin.foreign.googletest.cases import Case
 from gfxmatrix.plugin.foreign.items import ForeignItem, cell_of_suite
@@ -30,8 +30,8 @@ class GoogleTestItem(ForeignItem):
             self.add_marker(pytest.mark.skip(reason="disabled in GoogleTest (DISABLED_)"))
 
     @cached_property
-    def dtype_name(self) -> str | None:
-        return dtype_in_type(self.case.type_param) or dtype_in_name(self.case.name)
+    def dtype_names(self) -> tuple[str, ...]:
+        return dtypes_in_type(self.case.type_param) + dtypes_in_name(self.case.name)
 
     def take_pass(self) -> bool:
         return self.binary.take_pass(self.case)
