@@ -6,7 +6,7 @@ A lease is a `flock` on a file named after the GPU. The kernel drops it when its
 import fcntl
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
@@ -22,28 +22,35 @@ _POLL_SECONDS = 0.1
 
 class DevicePool:
     def __init__(self, gpus: Iterable[Gpu]) -> None:
+        """One GPU may be given twice, as cells with other variables see it. Its id is what is leased."""
         self._healthy = list(gpus)
-        self._unchecked = set(self._healthy)
-        self._locks: dict[Gpu, int] = {}
+        self._unchecked = {gpu.id for gpu in self._healthy}
+        self._locks: dict[str, int] = {}
         self._changed = threading.Condition()
         self._folder = Path(os.environ.get("GFXMATRIX_LOCK_DIR") or DEFAULT_LOCK_FOLDER)
 
-    def count(self, arch: Arch) -> int:
+    def count(self, arch: Arch, among: Collection[Gpu] | None = None) -> int:
         """How many GPUs suit `arch` and are not lost, leased or not."""
         with self._changed:
-            return sum(gpu.suits(arch) for gpu in self._healthy)
+            return len({gpu.id for gpu in self._suitable(arch, among)})
 
     def acquire(
-        self, arch: Arch, most: int, *, cancel: threading.Event, on_wait: Callable[[], None]
+        self,
+        arch: Arch,
+        most: int,
+        *,
+        cancel: threading.Event,
+        on_wait: Callable[[], None],
+        among: Collection[Gpu] | None = None,
     ) -> list[Gpu]:
         """Wait for one suitable GPU, and lease up to `most`. `on_wait` is called once, if there is a wait.
 
         Empty when cancelled, or when every suitable GPU is lost.
         """
         waiting = False
-        while not cancel.is_set() and self.count(arch):
+        while not cancel.is_set() and self.count(arch, among):
             with self._changed:
-                if taken := self._take(arch, most):
+                if taken := self._take(self._suitable(arch, among), most):
                     return taken
                 if waiting:
                     self._changed.wait(_POLL_SECONDS)  # another run's release sends no signal
@@ -55,27 +62,30 @@ class DevicePool:
     def release(self, gpus: Iterable[Gpu]) -> None:
         with self._changed:
             for gpu in gpus:
-                if gpu in self._locks:
-                    os.close(self._locks.pop(gpu))
+                if gpu.id in self._locks:
+                    os.close(self._locks.pop(gpu.id))
             self._changed.notify_all()
 
     def claim_first_check(self, gpu: Gpu) -> bool:
         """True once for each GPU. Only its holder may ask."""
         with self._changed:
-            is_first = gpu in self._unchecked
-            self._unchecked.discard(gpu)
+            is_first = gpu.id in self._unchecked
+            self._unchecked.discard(gpu.id)
             return is_first
 
     def mark_lost(self, gpu: Gpu) -> None:
         """Never lease it again in this run. Its holder still releases it."""
         with self._changed:
-            self._healthy = [each for each in self._healthy if each != gpu]
+            self._healthy = [each for each in self._healthy if each.id != gpu.id]
             self._changed.notify_all()
 
-    def _take(self, arch: Arch, most: int) -> list[Gpu]:
+    def _suitable(self, arch: Arch, among: Collection[Gpu] | None) -> list[Gpu]:
+        return [gpu for gpu in self._healthy if gpu.suits(arch) and (among is None or gpu in among)]
+
+    def _take(self, suitable: Iterable[Gpu], most: int) -> list[Gpu]:
         taken: list[Gpu] = []
-        for gpu in self._healthy:
-            if len(taken) < max(most, 1) and gpu.suits(arch) and gpu not in self._locks and self._lock(gpu):
+        for gpu in suitable:
+            if len(taken) < max(most, 1) and gpu.id not in self._locks and self._lock(gpu):
                 taken.append(gpu)
         return taken
 
@@ -92,7 +102,7 @@ class DevicePool:
         except BlockingIOError:
             os.close(descriptor)
             return False
-        self._locks[gpu] = descriptor
+        self._locks[gpu.id] = descriptor
         return True
 
 
@@ -101,6 +111,13 @@ def _open_shared(path: Path) -> int:
     with suppress(FileExistsError):
         path.parent.mkdir(parents=True)
         path.parent.chmod(0o1777)
+    if path.parent == Path(DEFAULT_LOCK_FOLDER):  # Docker makes the folder of a volume for root alone.
+        with suppress(OSError):
+            folder = os.open(path.parent, os.O_DIRECTORY | os.O_NOFOLLOW)
+            try:
+                os.fchmod(folder, 0o1777)
+            finally:
+                os.close(folder)
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_CREAT | os.O_EXCL)
     except FileExistsError:

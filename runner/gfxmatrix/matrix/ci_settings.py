@@ -7,15 +7,8 @@ from typing import Annotated, Any, TypeVar
 from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
-from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.errors import ConfigError, suggest
 from gfxmatrix.matrix.conditions import CELL_KEYS, Condition
-
-GPU_ACCESS = {
-    Vendor.ROCM: "--device /dev/kfd --device /dev/dri --group-add video --cap-add SYS_PTRACE",
-    Vendor.CUDA: "--gpus all --cap-add SYS_PTRACE",
-}
-"""Docker's options for a container that sees the GPUs, and in which a hung test's stacks can be read."""
 
 _Words = tuple[str, ...]
 _Count = Annotated[int, Meta(ge=1, le=1024)]
@@ -48,6 +41,7 @@ class CiSettings(Struct, frozen=True, kw_only=True):
     labels: _Words = ()
     image: str = ""
     setup: _Words | None = None
+    submodules: bool = True
     timeout_minutes: _Minutes = 360
     durations: str = ""
     record_env: _Words = ()

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gfxmatrix.contract.places import Place
+from gfxmatrix.devices.containers import GPU_ACCESS
 from gfxmatrix.devices.masks import CUDA, ROCR
-from gfxmatrix.matrix.ci_settings import GPU_ACCESS
 from gfxmatrix.matrix.toolchains import parse_toolchain
 from gfxmatrix.results.model import CellResult, FoundToolchain
 from gfxmatrix.results.provenance import Provenance, provenance_of

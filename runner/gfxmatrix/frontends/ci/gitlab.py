@@ -5,12 +5,24 @@ from typing import Any
 
 import yaml
 
+from gfxmatrix.frontends.ci.containers import CCACHE, add_programs
 from gfxmatrix.frontends.ci.plan import Job, Request, plan_jobs
 from gfxmatrix.frontends.ci.scripts import BUILDS, REPORT, RESULTS, Scripts
 from gfxmatrix.matrix.model import Matrix
 
 _CHILD_FILE = "gfxmatrix-jobs.yml"
 _MAX_NEEDS = 50
+_SECONDS_TO_UPLOAD = 900
+_TIME_LEFT = f"""\
+# A runner's own cap may end the job before RUNNER_SCRIPT_TIMEOUT, and then nothing is uploaded.
+seconds=0
+if [ -n "${{CI_JOB_TIMEOUT:-}}" ]; then
+  spent=$(($(date +%s) - $(date -d "${{CI_JOB_STARTED_AT:-now}}" +%s)))
+  spare=$((CI_JOB_TIMEOUT / 5 < {_SECONDS_TO_UPLOAD} ? CI_JOB_TIMEOUT / 5 : {_SECONDS_TO_UPLOAD}))
+  seconds=$((CI_JOB_TIMEOUT - spent - spare))
+  [ "$seconds" -gt 0 ] || seconds=1
+fi"""
+_WITHIN_TIME_LEFT = 'timeout --foreground --preserve-status "$seconds" '
 
 
 def parent_pipeline(matrix: Matrix, request: Request) -> str:
@@ -20,6 +32,7 @@ def parent_pipeline(matrix: Matrix, request: Request) -> str:
         "gfxmatrix-plan": {
             "stage": "build",
             **_machine(ci.labels, ci.image),
+            "variables": _checkout(matrix),
             "script": [scripts.after_setup(f"{scripts.ci('gitlab', '--child')} > {_CHILD_FILE}")],
             "artifacts": {"paths": [_CHILD_FILE]},
         },
@@ -45,7 +58,7 @@ def child_pipeline(matrix: Matrix, request: Request) -> str:
         # Without this, a merge request's child pipeline would have no jobs.
         "workflow": {"rules": [{"when": "always"}]},
         "stages": ["build", "test", "merge"],
-        "variables": {"GFXMATRIX_TIER": request.tier or ""},
+        "variables": {"GFXMATRIX_TIER": request.tier or "", **_checkout(matrix)},
         ".build": {
             "stage": "build",
             "timeout": f"{ci.timeout_minutes} minutes",
@@ -55,9 +68,9 @@ def child_pipeline(matrix: Matrix, request: Request) -> str:
         ".test": {
             "stage": "test",
             # A job that reaches its own timeout uploads nothing, so the script's ends first.
-            "timeout": f"{ci.timeout_minutes + 15} minutes",
+            "timeout": f"{ci.timeout_minutes + _SECONDS_TO_UPLOAD // 60} minutes",
             "variables": {"RUNNER_SCRIPT_TIMEOUT": f"{ci.timeout_minutes}m"},
-            "script": [scripts.test],
+            "script": [scripts.test(_TIME_LEFT, prefix=_WITHIN_TIME_LEFT)],
             "artifacts": {
                 "when": "always",
                 "paths": [RESULTS],
@@ -65,10 +78,11 @@ def child_pipeline(matrix: Matrix, request: Request) -> str:
             },
         },
     }
-    pipeline |= {job.name: _job(job, ".build") for job in plan.builds}
+    pipeline |= {job.name: _job(job, ".build", compiles=True) for job in plan.builds}
     for job in plan.include:
         waits = "needs" if len(job.builds) <= _MAX_NEEDS else "dependencies"
-        pipeline[job.name] = _job(job, ".test") | {waits: list(job.builds)}
+        compiles = scripts.compiles and not job.builds
+        pipeline[job.name] = _job(job, ".test", compiles=compiles) | {waits: list(job.builds)}
     pipeline["merge"] = {
         "stage": "merge",
         "when": "always",
@@ -81,13 +95,21 @@ def child_pipeline(matrix: Matrix, request: Request) -> str:
     return _dump(pipeline)
 
 
-def _job(job: Job, template: str) -> dict[str, Any]:
+def _checkout(matrix: Matrix) -> dict[str, str]:
+    return {"GIT_SUBMODULE_STRATEGY": "recursive" if matrix.settings.ci.submodules else "none"}
+
+
+def _job(job: Job, template: str, *, compiles: bool) -> dict[str, Any]:
     variables = {name: value.replace("$", "$$") for name, value in job.variables.items() if value}
-    return {"extends": template, **_machine(job.labels, job.image), "variables": variables}
+    spec = {"extends": template, **_machine(job.labels, job.image, compiles=compiles), "variables": variables}
+    if compiles and job.image:
+        spec["cache"] = {"key": f"ccache-{job.name}", "paths": [CCACHE], "when": "always"}
+    return spec
 
 
-def _machine(labels: Sequence[str], image: str) -> dict[str, Any]:
-    return {key: value for key, value in (("tags", list(labels)), ("image", image)) if value}
+def _machine(labels: Sequence[str], image: str, *, compiles: bool = False) -> dict[str, Any]:
+    container = {"image": image, "before_script": [add_programs(compiles=compiles)]} if image else {}
+    return ({"tags": list(labels)} if labels else {}) | container
 
 
 class _Dumper(yaml.SafeDumper):

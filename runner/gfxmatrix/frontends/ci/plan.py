@@ -9,8 +9,9 @@ from typing import NamedTuple, TypeVar
 from msgspec import Struct
 
 from gfxmatrix.contract.vendors import Vendor
+from gfxmatrix.devices.containers import GPU_ACCESS
 from gfxmatrix.errors import ConfigError, UsageError
-from gfxmatrix.matrix.ci_settings import GPU_ACCESS, RunnerSettings, runner_placements
+from gfxmatrix.matrix.ci_settings import RunnerSettings, runner_placements
 from gfxmatrix.matrix.fallbacks import Fallback
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.matrix.selection import select_cells

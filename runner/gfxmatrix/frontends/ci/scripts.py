@@ -11,6 +11,8 @@ from urllib.parse import unquote, urlsplit
 
 import jinja2
 
+from gfxmatrix.devices.pool import DEFAULT_LOCK_FOLDER
+from gfxmatrix.frontends.ci import containers
 from gfxmatrix.frontends.ci.plan import Request
 from gfxmatrix.matrix.load import DEFAULT_FILE
 from gfxmatrix.matrix.model import Matrix
@@ -59,8 +61,13 @@ class Scripts:
         return "\n".join([*(self._install() if setup is None else setup), *lines])
 
     @property
+    def compiles(self) -> bool:
+        return bool(self.matrix.build.sources or self.matrix.build.commands)
+
+    @property
     def build(self) -> str:
         return self.after_setup(
+            containers.USE_LASTING_CCACHE,
             "# A failed build leaves results that hold its error. A good one leaves them to the test jobs.",
             "# shellcheck disable=SC2086",
             f"{self.program} run $JOB_CELLS --build-only --require toolchain --reports {RESULTS}",
@@ -69,8 +76,8 @@ class Scripts:
             f"exec {self.program} build $JOB_CELLS --export {BUILDS}",
         )
 
-    @property
-    def test(self) -> str:
+    def test(self, *just_before: str, prefix: str = "") -> str:
+        """A service may add lines before the runner starts, and words before its command."""
         folder = os.path.relpath(self.matrix.root, self.top)
         durations = ("" if folder == "." else f"{shlex.quote(folder)}/") + '"$JOB_DURATIONS"'
         has_packages = any(each.packages for each in self.matrix.settings.toolchains.values())
@@ -79,9 +86,11 @@ class Scripts:
         return self.after_setup(
             "# shellcheck disable=SC2086",
             f'[ -z "${{JOB_INSTALL:-}}" ] || gfxmatrix toolchain install $JOB_INSTALL{packages}',
+            *([containers.USE_LASTING_CCACHE] if self.compiles else []),
+            *just_before,
             "# With exec, a cancelled job's signal reaches the runner, which then finishes its report.",
             "# shellcheck disable=SC2086",
-            f"exec {self.program} run $JOB_CELLS --reports {RESULTS} \\",
+            f"exec {prefix}{self.program} run $JOB_CELLS --reports {RESULTS} \\",
             f'  ${{JOB_REQUIRE:+--require "$JOB_REQUIRE"}} ${{JOB_BUILDS:+--prebuilt {BUILDS}}} \\',
             f'  ${{JOB_SHARD:+--shard "$JOB_SHARD"}} ${{JOB_DURATIONS:+--durations {durations}}}',
         )
@@ -114,14 +123,16 @@ class Scripts:
             "groovy": _groovy,
         }
         known = {"ci": self.matrix.settings.ci, "tier": self.request.tier or "", "scripts": self}
-        folders = {"RESULTS": RESULTS, "BUILDS": BUILDS, "REPORT": REPORT}
-        return environment.get_template(template).render(**known, **folders, **values)
+        folders = {"RESULTS": RESULTS, "BUILDS": BUILDS, "REPORT": REPORT, "LEASES": DEFAULT_LOCK_FOLDER}
+        return environment.get_template(template).render(**known, **folders, **values, containers=containers)
 
     def _install(self) -> list[str]:
         if requirement := own_requirement(self.top):
             steps = [
-                "python3 -m venv --system-site-packages .gfxmatrix/ci",
-                f".gfxmatrix/ci/bin/pip install --quiet {shlex.quote(requirement)}",
+                "# Without Ubuntu's python3-venv, a venv gets no pip of its own, and uses the system's.",
+                "if python3 -c 'import ensurepip' 2> /dev/null; then pip=; else pip=--without-pip; fi",
+                "python3 -m venv --system-site-packages $pip .gfxmatrix/ci",
+                f".gfxmatrix/ci/bin/python -m pip install --quiet {shlex.quote(requirement)}",
                 'export PATH="$PWD/.gfxmatrix/ci/bin:$PATH"',
             ]
         else:

@@ -1,10 +1,31 @@
-<% macro checkout() %>
+<% macro checkout(compiles=false) %>
+      # Without git, the checkout would be an archive that has no commit and no submodules.
+      - name: Add what the image lacks
+        if: job.container.id
+        run: |
+          << containers.add_programs(compiles=compiles) | indent(10) >>
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          submodules: << "recursive" if ci.submodules else "false" >>
       - name: Let git read the checkout from inside the container
         if: job.container.id
-        run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+        run: |
+          if command -v git > /dev/null; then
+            git config --global --add safe.directory "$GITHUB_WORKSPACE"
+            git config --global --add safe.directory "$GITHUB_WORKSPACE/*"
+          fi
+<%- endmacro %>
+<% macro ccache(action, condition) %>
+      - uses: actions/cache/<< action >>@v4
+        if: ${{ << condition >> }}
+        with:
+          path: << containers.CCACHE >>
+          key: ccache-${{ matrix.name }}-${{ github.run_id }}-${{ github.run_attempt }}
+<%- if action == "restore" %>
+
+          restore-keys: ccache-${{ matrix.name }}-
+<%- endif %>
 <%- endmacro %>
 <% macro upload_results(condition) %>
       - uses: actions/upload-artifact@v4
@@ -76,9 +97,11 @@ jobs:
     runs-on: ${{ matrix.labels }}
     container:
       image: ${{ matrix.image }}
+      options: --user root
     timeout-minutes: << ci.timeout_minutes >>
     steps:
-<< checkout() >>
+<< checkout(true) >>
+<< ccache("restore", "matrix.image") >>
       - name: Compile
         env:
           JOB_CELLS: ${{ join(matrix.cells, ' ') }}
@@ -93,6 +116,7 @@ jobs:
           retention-days: 7
           overwrite: true
 << upload_results("failure()") >>
+<< ccache("save", "!cancelled() && matrix.image") >>
 
   test:
     name: ${{ matrix.name }}
@@ -105,10 +129,14 @@ jobs:
     runs-on: ${{ matrix.labels }}
     container:
       image: ${{ matrix.image }}
-      options: ${{ matrix.container_options }}
+      # Only root can open /dev/kfd whichever number the host gives its render group.
+      options: --user root ${{ matrix.container_options }}
     timeout-minutes: << ci.timeout_minutes + 15 >>
     steps:
-<< checkout() >>
+<< checkout(scripts.compiles) >>
+<% if scripts.compiles %>
+<< ccache("restore", "matrix.image && !matrix.artifacts") >>
+<% endif %>
       - uses: actions/download-artifact@v5
         if: matrix.artifacts
         with:
@@ -127,8 +155,17 @@ jobs:
           GFXMATRIX_IMAGE: ${{ matrix.image }}
           GFXMATRIX_ARTIFACT: results-${{ matrix.name }}
         run: |
-          << scripts.test | indent(10) >>
+          << scripts.test(containers.NOTE_PROCESS) | indent(10) >>
+      # In a container, the signal that ends a step goes to `docker exec`, which hands it to nobody.
+      - name: Let a cancelled run finish its results
+        if: always() && job.container.id
+        timeout-minutes: 2
+        run: |
+          << containers.STOP_NOTED_PROCESS | indent(10) >>
 << upload_results("always()") >>
+<% if scripts.compiles %>
+<< ccache("save", "!cancelled() && matrix.image && !matrix.artifacts") >>
+<% endif %>
 
   merge:
     needs: [plan, test]
