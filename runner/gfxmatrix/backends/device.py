@@ -17,7 +17,9 @@ def obstacle(situation: Situation) -> Obstacle | None:
 
 
 def note(situation: Situation) -> str:
-    return f"on {situation.gpus[0].name} ({situation.cell.arch.name})"
+    runtime = situation.tools.other_runtime
+    where = f"on {situation.gpus[0].name} ({situation.cell.arch.name})"
+    return f"{where}; Python tests use the HIP runtime {runtime}" if runtime else where
 
 
 def stand_in(situation: Situation, variables: Mapping[str, str]) -> BuildTarget | None:

@@ -1,7 +1,11 @@
 """What this machine has of one toolchain."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
+from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.errors import UnavailableError
 from gfxmatrix.matrix.model import Matrix
@@ -19,6 +23,25 @@ class Tools:
     found: FoundToolchain | None
     obstacle: str | None
     """Why they cannot run tests on a GPU."""
+
+    @property
+    def other_runtime(self) -> str:
+        """Which HIP runtime has a GPU's Python tests, if it is not the toolchain's own."""
+        torch = self.interpreter and self.interpreter.torch
+        if not (torch and torch.runtime and self.installed):
+            return ""
+        own = self.installed.hip_library
+        with suppress(OSError):
+            if own and own.samefile(torch.runtime):
+                return ""
+        return f"bundled with torch {torch.version}"
+
+    def found_on(self, place: Place) -> FoundToolchain | None:
+        return (
+            replace(self.found, runtime=self.other_runtime)
+            if self.found and place is Place.DEVICE
+            else self.found
+        )
 
 
 def find_tools(matrix: Matrix, toolchain: Toolchain, *, with_interpreter: bool) -> Tools:

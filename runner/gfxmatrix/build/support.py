@@ -11,7 +11,10 @@ SUPPORT_SOURCES = (NATIVE / "support" / "support.hip",)
 CUDA_INCLUDE = NATIVE / "cuda"
 
 # native/support/launch_hooks.h defines the wrappers.
-HIP_LINK_FLAGS = ("-Wl,--wrap=__hipRegisterFunction,--wrap=hipLaunchKernel",)
+HIP_LINK_FLAGS = (
+    "-Wl,--wrap=__hipRegisterFunction,--wrap=hipGetLastError",
+    "-Wl,--wrap=hipLaunchKernel,--wrap=hipLaunchKernel_spt,--wrap=hipExtLaunchKernel",
+)
 CUDA_LINK_FLAGS = (
     "-Xlinker=--wrap=__cudaRegisterFunction,--wrap=cudaLaunchKernel",
     "-Xlinker=--wrap=__cudaGetKernel,--wrap=__cudaLaunchKernel",

@@ -97,11 +97,14 @@ def _hip_recipe(matrix: Matrix, cell: Cell, installed: Installed) -> LibraryReci
     # The cache's clang knows its root, and a distribution's looks in /usr.
     apart = installed.runs_on_device and root != Path("/usr")
     place: tuple[str, ...] = (f"--rocm-path={root}",) if apart else ()
+    if installed.device_libraries:
+        place += (f"--rocm-device-lib-path={installed.device_libraries}",)
     runtime: tuple[str, ...] = (f"-L{root / 'lib'}", f"-Wl,-rpath,{root / 'lib'}") if apart else ()
     host = None if matrix.toolchain_settings(cell.toolchain).launcher else host_libraries(installed)
     if host:
         place = host.flags
-    runtime = (*host.flags, str(host.hip_library)) if host else (*runtime, "-lamdhip64")
+    hip_library = str(installed.hip_library or "-lamdhip64")
+    runtime = (*host.flags, str(host.hip_library)) if host else (*runtime, hip_library)
     link = ("-shared", arch, *runtime, "-Wl,--no-undefined", *support.HIP_LINK_FLAGS)
     return _HipRecipe(
         host=host,

@@ -3,24 +3,32 @@
 import os
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.devices import amd_sources
-from gfxmatrix.devices.amd_sources import Agent, read_sysfs
+from gfxmatrix.devices.amd_sources import XNACK, Agent, read_sysfs
 from gfxmatrix.devices.masks import CUDA, HIP, ROCR, hidden_note, visible_to_hip
 from gfxmatrix.devices.model import Gpu, Inventory
 from gfxmatrix.devices.probes import run_probe
 from gfxmatrix.matrix.archs import Arch, parse_arch
+from gfxmatrix.processes.gpu_files import WSL
 
 DRM = Path("/sys/class/drm")
 _OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"
+_FIND_WSL = "HSA_ENABLE_DXG_DETECTION"
+PROCESS_SETTINGS = (XNACK, _OVERRIDE, _FIND_WSL)
+"""Each process reads them for itself, and they change which GPUs it finds."""
 
 
-def find_amd_gpus() -> Inventory:
+def find_amd_gpus(settings: Mapping[str, str]) -> Inventory:
     notes: list[str] = []
-    agents = _list_agents(notes)
+    env = {**os.environ, **settings}
+    agents = _list_agents(notes, env)
+    if notes and not agents and Path(WSL).exists() and env.get(_FIND_WSL) != "1":
+        notes.append(f"under WSL, librocdxg finds a GPU only with {_FIND_WSL}=1 before ROCm 7.13")
     visible = visible_to_hip([agent.uuid for agent in agents], os.environ)
     notes += hidden_note(len(agents), len(visible), (ROCR, HIP, CUDA), os.environ)
     uuid_uses = Counter(agent.uuid for agent in agents)
@@ -28,7 +36,7 @@ def find_amd_gpus() -> Inventory:
     for index in visible:
         agent = agents[index]
         try:
-            arch = _overridden(parse_arch(agent.target), notes)
+            arch = _overridden(parse_arch(agent.target), env.get(_OVERRIDE), notes)
         except ValueError:
             notes.append(f"AMD GPU {index} reports no usable gfx target: install rocminfo, or a newer driver")
             continue
@@ -46,9 +54,19 @@ def find_amd_gpus() -> Inventory:
                 driver=read_sysfs(Path("/sys/module/amdgpu/version")),
                 mask=_pin(index),
                 render_minor=agent.render_minor,
+                pci_slot=agent.pci_slot,
             )
         )
     return Inventory(tuple(gpus), tuple(dict.fromkeys(notes)))
+
+
+def advice_on_xnack(gpu: Gpu, wanted: Arch) -> str:
+    """Empty unless that mode is all that keeps the GPU from suiting."""
+    for mode, other, value in (("xnack+", "xnack-", 1), ("xnack-", "xnack+", 0)):
+        features = tuple(mode if each == other else each for each in gpu.arch.features)
+        if not gpu.suits(wanted) and replace(gpu, arch=replace(gpu.arch, features=features)).suits(wanted):
+            return f'it needs {XNACK}={value} in every suite, as from [archs."{wanted.name}"] env'
+    return ""
 
 
 def amd_usage(gpu: Gpu) -> tuple[int, int, str] | None:
@@ -60,17 +78,17 @@ def amd_usage(gpu: Gpu) -> tuple[int, int, str] | None:
     return (int(used), int(total), busy) if used.isdigit() and total.isdigit() else None
 
 
-def _list_agents(notes: list[str]) -> list[Agent]:
+def _list_agents(notes: list[str], env: Mapping[str, str]) -> list[Agent]:
     """KFD's files come first: reading them starts no program and touches no GPU."""
     if topology := os.environ.get("GFXMATRIX_KFD_TOPOLOGY"):
-        from_kfd = amd_sources.read_kfd(Path(topology), notes, device_folder=None)
+        from_kfd = amd_sources.read_kfd(Path(topology), notes, device_folder=None, env=env)
     else:
-        from_kfd = amd_sources.read_kfd(amd_sources.KFD_TOPOLOGY, notes, device_folder=Path("/dev"))
+        from_kfd = amd_sources.read_kfd(amd_sources.KFD_TOPOLOGY, notes, device_folder=Path("/dev"), env=env)
     if from_kfd and all(agent.target for agent in from_kfd):
         return from_kfd
 
     # The masks and the override are applied here, once, to whichever source answers.
-    env = {name: value for name, value in os.environ.items() if name not in (ROCR, HIP, CUDA, _OVERRIDE)}
+    env = {name: value for name, value in env.items() if name not in (ROCR, HIP, CUDA, _OVERRIDE)}
     denied = bool(notes)
     if agents := amd_sources.parse_rocminfo(run_probe(["rocminfo"], notes, env=env)):
         return agents
@@ -85,8 +103,8 @@ def _list_agents(notes: list[str]) -> list[Agent]:
     return agents or from_kfd
 
 
-def _overridden(arch: Arch, notes: list[str]) -> Arch:
-    if not (override := os.environ.get(_OVERRIDE)):
+def _overridden(arch: Arch, override: str | None, notes: list[str]) -> Arch:
+    if not override:
         return arch
     if not (numbers := re.fullmatch(r"([1-9][0-9]?)\.([0-9])\.(1[0-5]|[0-9])", override.strip())):
         notes.append(f"{_OVERRIDE}={override!r} is not a version such as 11.0.0, and is ignored")

@@ -1,17 +1,27 @@
 """Find GPUs without loading a GPU runtime into this process."""
 
+from collections.abc import Mapping
+
 from gfxmatrix.contract.vendors import Vendor
-from gfxmatrix.devices.amd import amd_usage, find_amd_gpus
+from gfxmatrix.devices.amd import PROCESS_SETTINGS, amd_usage, find_amd_gpus
 from gfxmatrix.devices.masks import CUDA, HIP, ROCR
 from gfxmatrix.devices.model import Gpu, Inventory
 from gfxmatrix.devices.nvidia import find_nvidia_gpus, nvidia_usage
 
+GpuSettings = tuple[tuple[str, str], ...]
 
-def find_gpus(kind: Vendor) -> Inventory:
-    """The GPUs inside the inherited masks. Each call probes anew."""
+
+def gpu_settings(kind: Vendor, variables: Mapping[str, str]) -> GpuSettings:
+    """Those of a process's variables that change what its GPUs are."""
+    names = PROCESS_SETTINGS if kind == Vendor.ROCM else ()
+    return tuple((name, variables[name]) for name in names if name in variables)
+
+
+def find_gpus(kind: Vendor, settings: GpuSettings = ()) -> Inventory:
+    """The GPUs inside the inherited masks, for a process with these settings. Each call probes anew."""
     if kind == Vendor.HOST:
         return Inventory()
-    return find_amd_gpus() if kind == Vendor.ROCM else find_nvidia_gpus()
+    return find_amd_gpus(dict(settings)) if kind == Vendor.ROCM else find_nvidia_gpus()
 
 
 def hide_gpus() -> dict[str, str]:

@@ -10,6 +10,8 @@ from gfxmatrix.devices.model import Gpu
 from gfxmatrix.devices.probes import failure, probe_timeout
 from gfxmatrix.processes.commands import run_command
 
+UNCHECKED_GPUS = logging.getLogger(__name__)
+"""The arguments of each record are the GPU's id and the reason."""
 _DEFAULT_TIMEOUT = 60.0
 _CANNOT_CHECK = (runtime_probe.CANNOT_CHECK, 126, 127)  # the last two: the program could not be started
 _PYTHON_FAILED = 1
@@ -42,8 +44,6 @@ def check_gpu(
     if finished.timed_out:
         return f"the device check gave no answer in {timeout:g} s"
     if finished.returncode in inconclusive:
-        logging.getLogger(__name__).warning(
-            "%s could not be checked: the check %s", gpu.id, failure(finished)
-        )
+        UNCHECKED_GPUS.warning("%s could not be checked: the check %s", gpu.id, failure(finished))
         return None
     return f"the device check {failure(finished)}"

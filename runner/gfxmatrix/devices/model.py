@@ -30,6 +30,8 @@ class Gpu:
     """The variables that pin a child to this GPU alone. None means unset."""
     render_minor: int | None = None
     """The N of an AMD GPU's /dev/dri/renderDN."""
+    pci_slot: int | None = None
+    """An AMD GPU's bus times 32, plus its device number."""
 
     def suits(self, arch: Arch) -> bool:
         """Whether a pass here is a pass on `arch`. sm_80 code may run on sm_86, but that is another GPU."""

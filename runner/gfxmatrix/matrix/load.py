@@ -38,7 +38,7 @@ _T = TypeVar("_T")
 
 def load_matrix(path: Path | str = DEFAULT_FILE) -> Matrix:
     try:
-        return _build_matrix(Path(path).parent.resolve() / Path(path).name, _read(Path(path)))
+        return build_matrix(Path(path).parent.resolve() / Path(path).name, _read(Path(path)))
     except ConfigError as error:
         raise ConfigError(error.key, error.problem, str(path)) from None
 
@@ -104,7 +104,7 @@ def _rejoined(tables: dict[str, Any]) -> Iterator[tuple[str, Any]]:
             yield dotted, inner
 
 
-def _build_matrix(path: Path, settings: FileSettings) -> Matrix:
+def build_matrix(path: Path, settings: FileSettings) -> Matrix:
     choices = {**settings.matrix.axes, "suite": tuple(settings.suites), "tier": tuple(settings.tiers)}
     rules = tuple(
         _parse_rule(f"rules[{index}]", rule, choices, path.parent)

@@ -1,6 +1,6 @@
 """What a front end can ask of a run."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -61,6 +61,8 @@ class RunOptions:
     """Run what rules and markers would skip or expect to fail; each such result still names its rule."""
     env: Mapping[str, str] = field(default_factory=dict)
     """Variables for the tests, over the matrix's own."""
+    gpus: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """By cell, the ids of the only GPUs that it may use."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 from gfxmatrix.backends import host
 from gfxmatrix.backends.protocol import Backend, Obstacle, Situation
@@ -12,12 +13,14 @@ from gfxmatrix.build.toolchain_target import native_target
 from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.contract.words import Word
-from gfxmatrix.devices.discovery import find_gpus
+from gfxmatrix.devices.amd import advice_on_xnack
+from gfxmatrix.devices.discovery import GpuSettings, find_gpus, gpu_settings
 from gfxmatrix.devices.model import Gpu, Inventory
 from gfxmatrix.errors import UnavailableError
-from gfxmatrix.matrix.conditions import ran_on_fact
+from gfxmatrix.matrix.conditions import MACHINE_KEYS, ran_on_fact
 from gfxmatrix.matrix.fallbacks import Fallback
 from gfxmatrix.matrix.model import Cell, Matrix
+from gfxmatrix.matrix.rules import deciding_rule
 from gfxmatrix.matrix.selection import canonical_name
 from gfxmatrix.matrix.toolchains import Toolchain
 from gfxmatrix.planning.options import RunOptions
@@ -73,17 +76,17 @@ class Planner:
         self._environments = environments
         self._tier = matrix.tier(options.tier)
         self._named = {canonical_name(matrix, name) for name in options.names}
-        self._inventories: dict[Vendor, Inventory] = {}
+        self._inventories: dict[tuple[Vendor, GpuSettings], Inventory] = {}
         self._tools: dict[Toolchain, Tools | UnavailableError] = {}
 
     def plan_cells(self, cells: Sequence[Cell]) -> list[CellPlan]:
-        present = {cell.group for cell in cells if not self._options.build_only and self._gpus(cell)}
+        present = {cell.group for cell in cells if not self._options.build_only and self.gpus_for(cell)}
         return [self._plan_or_refuse(cell, cell.group in present) for cell in cells]
 
     def _plan_or_refuse(self, cell: Cell, group_has_gpu: bool) -> CellPlan:
         if not self._options.ignore_rules and (reason := self._matrix.skip_reason(cell, self._tier)):
             return CellPlan(cell=cell, action=PlanAction.SKIP, note=reason)
-        if group_has_gpu and cell.name not in self._named and not self._gpus(cell):
+        if group_has_gpu and cell.name not in self._named and not self.gpus_for(cell):
             return CellPlan(cell=cell, action=PlanAction.SKIP, note=self._no_gpu(cell))
         try:
             return self._plan(cell)
@@ -92,7 +95,7 @@ class Planner:
 
     def _plan(self, cell: Cell) -> CellPlan:
         options, needs_gpu = self._options, cell.toolchain.kind is not Vendor.HOST
-        gpus = self._gpus(cell) if needs_gpu and not options.build_only else ()
+        gpus = self.gpus_for(cell) if needs_gpu and not options.build_only else ()
         no_gpu = self._no_gpu(cell) if needs_gpu and not (gpus or options.build_only) else ""
         if no_gpu and self._matrix.fallbacks[0] is Fallback.SKIP and not options.require:
             return CellPlan(cell=cell, action=PlanAction.SKIP, note=no_gpu)
@@ -162,7 +165,7 @@ class Planner:
             cell=cell,
             action=PlanAction.TEST,
             note="",
-            found=tools.found,
+            found=tools.found_on(place),
             installed=tools.installed,
             interpreter=tools.interpreter,
             gpus=situation.gpus,
@@ -170,20 +173,38 @@ class Planner:
             facts=facts,
         )
 
-    def _gpus(self, cell: Cell) -> tuple[Gpu, ...]:
-        return tuple(gpu for gpu in self._inventory(cell.toolchain.kind).gpus if gpu.suits(cell.arch))
+    def gpus_for(self, cell: Cell) -> tuple[Gpu, ...]:
+        """Those that suit it in each of its suites."""
+        views = [[gpu for gpu in each.gpus if gpu.suits(cell.arch)] for each in self._inventories_of(cell)]
+        ids = set.intersection(*({gpu.id for gpu in view} for view in views))
+        return tuple(gpu for gpu in views[0] if gpu.id in ids & {*self._options.gpus.get(cell.name, ids)})
 
-    def _inventory(self, kind: Vendor) -> Inventory:
-        if kind not in self._inventories:
-            self._inventories[kind] = find_gpus(kind)
-        return self._inventories[kind]
+    def _inventories_of(self, cell: Cell) -> list[Inventory]:
+        """What a GPU is depends on variables such as HSA_XNACK, which the matrix may set for any suite."""
+        matrix, kind = self._matrix, cell.toolchain.kind
+        facts = {**cell.facts, "ran_on": ran_on_fact(Place.DEVICE, cell.arch)}
+        facts |= {"tier": self._tier.name} if self._tier else {}
+        suites = [facts | {"suite": name} for name in matrix.suites_of(self._tier)]
+        settings = [
+            gpu_settings(kind, {**matrix.variables(cell, each), **self._options.env}) for each in suites
+        ]
+        if len(set(settings)) > 1:
+            rules = (deciding_rule(matrix.rules, each, ("test", *MACHINE_KEYS)) for each in suites)
+            runs = [not rule or rule.action not in ("skip", "exclude") for rule in rules]
+            settings = list(compress(settings, runs)) or settings
+        for each in settings:
+            if (kind, each) not in self._inventories:
+                self._inventories[kind, each] = find_gpus(kind, each)
+        return [self._inventories[kind, each] for each in dict.fromkeys(settings)]
 
     def _no_gpu(self, cell: Cell) -> str:
-        inventory = self._inventory(cell.toolchain.kind)
-        others = ", ".join(dict.fromkeys(gpu.arch.name for gpu in inventory.gpus))
-        return "; ".join(
-            (f"no {cell.arch.name} GPU" + (f" (this host has {others})" if others else ""), *inventory.notes)
-        )
+        inventories = self._inventories_of(cell)
+        gpus = [gpu for each in inventories for gpu in each.gpus]
+        others = ", ".join(dict.fromkeys(gpu.arch.name for gpu in gpus))
+        notes = [note for each in inventories for note in each.notes]
+        notes += filter(None, (advice_on_xnack(gpu, cell.arch) for gpu in gpus))
+        absent = f"no {cell.arch.name} GPU" + (f" (this host has {others})" if others else "")
+        return "; ".join(dict.fromkeys((absent, *notes)))
 
     def _tools_of(self, toolchain: Toolchain) -> Tools:
         if toolchain not in self._tools:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.plugin.kernels import KernelLibrary
+from gfxmatrix.processes import gpu_files
 
 # CUDA's driver before any context exists: not initialised, deinitialised, no context.
 _CUDA_UNUSED = (3, 4, 34, 201)
@@ -44,15 +45,11 @@ def _synchronize_cuda() -> DeviceState:
 
 def _synchronize_hip() -> DeviceState:
     # Any HIP call would start the runtime; a started one holds the kernel driver open.
-    if not _hip_started() or not (runtime := _hip_runtime()):
+    if not gpu_files.holds_open(gpu_files.AMD) or not (runtime := _hip_runtime()):
         return DeviceState(False, None)
     status = runtime.hipDeviceSynchronize()
     runtime.hipGetErrorName.restype = ctypes.c_char_p
     return DeviceState(True, runtime.hipGetErrorName(status).decode() if status else None)
-
-
-def _hip_started() -> bool:
-    return any(os.path.realpath(entry) == "/dev/kfd" for entry in os.scandir("/proc/self/fd"))
 
 
 @cache

@@ -7,10 +7,13 @@ from typing import Any
 
 import pytest
 
+from gfxmatrix.contract.places import Place
+from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.matrix.dtypes import DType, Tolerance
 from gfxmatrix.plugin import device_errors
 from gfxmatrix.plugin.accuracy import compare
 from gfxmatrix.plugin.cell import RunningCell, current_cell
+from gfxmatrix.plugin.hip_runtime import load_torchs_runtime
 from gfxmatrix.plugin.kernels import KernelLibrary
 from gfxmatrix.plugin.seeds import seed_for
 
@@ -69,6 +72,8 @@ def kernel_library(gfx_cell: RunningCell) -> KernelLibrary:
     """The cell's built kernels, for fixtures of a wider scope than `kernels`."""
     if not gfx_cell.library:
         pytest.fail("this test needs kernels, but the matrix has no [build] sources", pytrace=False)
+    if gfx_cell.ran_on is Place.DEVICE and gfx_cell.vendor is Vendor.ROCM:
+        load_torchs_runtime()
     library = KernelLibrary(gfx_cell.library)
     device_errors.watch(library)
     return library

@@ -14,6 +14,7 @@ import sys
 from contextlib import suppress
 from importlib import import_module
 
+from gfxmatrix.processes import gpu_files
 from gfxmatrix.processes.channel import Channel, Message, listen
 from gfxmatrix.processes.forked_exit import ForkedExit
 from gfxmatrix.processes.keeper import execute, keep
@@ -24,7 +25,6 @@ _ALWAYS_PRELOADED = ("pytest", "gfxmatrix.plugin.entry")
 _PRELOADED_IF_PRESENT = ("execnet", "getpass", "pdb", "readline", "xml.etree.ElementTree")
 # Other plugins are left to pytest, which rewrites their asserts. These have none that a test could fail.
 _OUR_PLUGINS = ("pytest_timeout", "xdist", "xdist.dsession", "xdist.looponfail", "xdist.newhooks")
-_GPU_FILES = ("/dev/kfd", "/dev/nvidia")
 
 
 def main() -> None:
@@ -73,7 +73,7 @@ def _fork_hazard() -> str | None:
     if (trial := os.fork()) == 0:  # lets a pool that knows about forks, as OpenBLAS's does, stop itself
         os._exit(0)
     os.waitpid(trial, 0)
-    if any(os.path.realpath(entry).startswith(_GPU_FILES) for entry in os.scandir("/proc/self/fd")):
+    if gpu_files.holds_open(gpu_files.ANY):
         return "opened a GPU"
     return "started threads" if len(os.listdir("/proc/self/task")) > 1 else None
 

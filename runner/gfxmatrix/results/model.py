@@ -151,6 +151,8 @@ class FoundToolchain(Struct, kw_only=True):
     cuda: str | None = None
     compiler: str | None = None
     origin: str = ""
+    runtime: str = ""
+    """Set where Python tests run their kernels on another HIP runtime than the toolchain's own."""
 
 
 class ToolchainRecord(Struct, kw_only=True):

@@ -6,14 +6,14 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 from gfxmatrix.devices.model import Gpu
 from gfxmatrix.devices.pool import DevicePool
-from gfxmatrix.matrix.model import Cell
+from gfxmatrix.planning.plan import CellPlan
 from gfxmatrix.supervision.control import Observer, RunControl
 
 
 class Leases:
     def __init__(
         self,
-        cell: Cell,
+        plan: CellPlan,
         pool: DevicePool,
         check: Callable[[Gpu], str | None],
         control: RunControl,
@@ -22,7 +22,8 @@ class Leases:
         self.healthy: list[Gpu] = []
         self.used: list[Gpu] = []
         self._held: list[Gpu] = []
-        self._cell = cell
+        self._cell = plan.cell
+        self._suitable = plan.gpus
         self._pool = pool
         self._check = check
         self._control = control
@@ -40,6 +41,7 @@ class Leases:
             self.healthy = self._pool.acquire(
                 self._cell.arch,
                 most,
+                among=self._suitable,
                 cancel=self._control.stop,
                 on_wait=lambda: self._observer.notice(
                     self._cell.name, f"waiting for a free {self._cell.arch.name}"

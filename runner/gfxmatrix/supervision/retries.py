@@ -40,10 +40,10 @@ class Retries:
                 self._well_alone[test_id] = result
                 return None
         self.results[test_id] = result
+        if fatal and _went_wrong(result):
+            self._fatal.add(test_id)
         if result.is_failure:
             self._left.setdefault(test_id, 0 if result.outcome is Outcome.XPASSED else self._allowed)
-            if fatal:
-                self._fatal.add(test_id)
             if neighbours:
                 self._neighbours[test_id] = neighbours
         return result
@@ -72,7 +72,7 @@ class Retries:
     def judge_suspects(self) -> list[TestResult]:
         """A failure is a neighbour's doing only if that neighbour did not do well alone too."""
         well, self._well_alone = self._well_alone, {}
-        culprits = {each for each in self._fatal if each not in well and self.results[each].is_failure}
+        culprits = {each for each in self._fatal if each not in well and _went_wrong(self.results[each])}
         for test_id, again in well.items():
             earlier = self.results[test_id]
             if not culprits.isdisjoint(self._neighbours[test_id]):
@@ -109,9 +109,16 @@ class Retries:
                 book.pop(test_id, None)
             self._fatal.discard(test_id)
         self.barred.update(
-            each.id for each in self.results.values() if each.device == device and each.is_failure
+            each.id
+            for each in self.results.values()
+            if each.device == device and (each.is_failure or each.id in self._fatal)
         )
         return victims
+
+
+def _went_wrong(result: TestResult) -> bool:
+    """A fault that was expected hurts its GPU and its neighbours like any other."""
+    return result.is_failure or result.outcome is Outcome.XFAILED
 
 
 def _after_retry(earlier: TestResult, result: TestResult) -> TestResult:

@@ -63,7 +63,7 @@ class SuiteSequence:
         self._worker_numbers = itertools.count()
         self._leases = None
         if gpus:
-            self._leases = Leases(self._plan.cell, shared.pool, self._check, shared.control, shared.observer)
+            self._leases = Leases(self._plan, shared.pool, self._check, shared.control, shared.observer)
 
     def suites(self) -> list[str]:
         """All of the tier's, but for those that a rule excludes from this cell."""

@@ -34,6 +34,9 @@ class Installed:
     stamp: str  # Changes when the compiler's file is replaced, as by a local build with the same banner.
     runs_on_device: bool
     env: dict[str, str] = field(hash=False)  # What a process needs to build with it and load its runtime.
+    hip_library: Path | None = None  # The runtime, where it lies in the root's lib/.
+    device_libraries: Path | None = None  # Set where clang would not find them by the root.
+    advice: str = ""  # What it lacks, and how to add that.
 
     @property
     def title(self) -> str:
@@ -127,6 +130,8 @@ def _installed(kind: Vendor, facts: _Facts) -> Installed:
     receipt = store.receipt_of(root) if kind == Vendor.ROCM else None
     stated = [str(facts.get(name)) for name in ("banner", "version", "hip_version", "contents")]
     numbers = re.search(r"(?:clang version |, V|\) )(\d+(?:\.\d+)+)", banner)
+    hip_library, bitcode = facts.get("hip_library"), facts.get("device_libraries")
+    variables = {} if kind == Vendor.HOST else _variables(kind, root, runs=not receipt)
     return Installed(
         kind=kind,
         vendor=_vendor(kind, banner),
@@ -139,7 +144,10 @@ def _installed(kind: Vendor, facts: _Facts) -> Installed:
         identity=hashlib.sha256("\n".join([kind, *stated]).encode()).hexdigest()[:16],
         stamp="" if receipt else facts["stamp"],  # A fresh cache must still hit in ccache.
         runs_on_device=kind != Vendor.HOST and not receipt,
-        env={} if kind == Vendor.HOST else _variables(kind, root, runs=not receipt),
+        env=variables | ({"HIP_DEVICE_LIB_PATH": bitcode} if bitcode else {}),
+        hip_library=Path(hip_library) if hip_library else None,
+        device_libraries=Path(bitcode) if bitcode else None,
+        advice=facts.get("advice", ""),
     )
 
 

@@ -26,6 +26,12 @@ from gfxmatrix.toolchains.probe import ask, behind, environment
 LOWEST_PYTHON = (3, 10)
 PLUGIN_NEEDS = ("pytest>=7.3", "pluggy>=1.2")
 TEST_TOOLS = (*PLUGIN_NEEDS, "pytest-xdist>=3.3.1", "pytest-timeout>=2.1", "numpy", "ml_dtypes")
+# TheRock's headers and CMake packages stay in an archive until their folder is first asked for.
+_UNPACK_ROCM = """
+import importlib.util, subprocess, sys
+if importlib.util.find_spec("rocm_sdk_devel"):
+    sys.exit(subprocess.call([sys.executable, "-m", "rocm_sdk", "path", "--root"]))
+"""
 _READY = "gfxmatrix-ready"  # Written last. A venv cannot be moved, so it is not made elsewhere and renamed.
 
 
@@ -34,6 +40,7 @@ class TorchBuild:
     version: str
     kind: str  # rocm, cuda or cpu
     toolkit_version: str | None
+    runtime: Path | None = None  # The HIP runtime that its wheel brings.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,7 +139,8 @@ def _torch(stated: Mapping[str, str | None] | None) -> TorchBuild | None:
         # HIP's version is not always ROCm's, so it is the last resort.
         label = version.partition("+rocm")[2]
         release = stated["rocm"] or ".".join((label or hip).split(".")[:2])
-        return TorchBuild(version=version, kind="rocm", toolkit_version=release)
+        runtime = Path(bundled) if (bundled := stated["runtime"]) else None
+        return TorchBuild(version=version, kind="rocm", toolkit_version=release, runtime=runtime)
     return TorchBuild(
         version=version, kind="cuda" if stated["cuda"] else "cpu", toolkit_version=stated["cuda"]
     )
@@ -221,6 +229,7 @@ def _create(venv: _Venv, matrix: Matrix, toolchain: Toolchain) -> None:
         [*make, str(folder)],
         *([[*pip, f"--index-url={venv.index_url}", *_pip_words(venv.indexed)]] if venv.indexed else []),
         [*pip, *_pip_words(venv.requirements), *TEST_TOOLS],
+        [*venv.launcher, venv.python, "-c", _UNPACK_ROCM],
     ]
     # With the runner's PYTHONPATH, pip would take its packages for installed.
     env = environment({**matrix.toolchain_settings(toolchain).env, "PYTHONPATH": ""})

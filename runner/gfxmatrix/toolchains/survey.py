@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 _SECONDS_PER_PROGRAM = 20
+_WHEELS = "TheRock wheels"
 
 
 def _output(*argv: str | Path) -> str:
@@ -55,13 +56,32 @@ def _root_of(program: str) -> Path | None:
 
 
 def _rocm_places() -> list[tuple[Any, str]]:
+    named = os.environ.get("ROCM_PATH")
+    folders = [(Path(named), "ROCM_PATH")] if named else []
+    folders += ((root, "/opt") for root in sorted(Path("/opt").glob("rocm*"), reverse=True))
     return [
-        (_package_folder("_rocm_sdk_devel"), "TheRock wheels"),
-        (_package_folder("_rocm_sdk_core"), "TheRock wheels"),
-        (os.environ.get("ROCM_PATH"), "ROCM_PATH"),
-        *((root, "/opt") for root in sorted(Path("/opt").glob("rocm*"), reverse=True)),
+        (None if _devel_is_packed() else _package_folder("_rocm_sdk_devel"), _WHEELS),
+        (_package_folder("_rocm_sdk_core"), _WHEELS),
+        # AMD's native packages put each release into a folder of its own, such as /opt/rocm/core-10.0.
+        *(
+            (root, origin)
+            for folder, origin in folders
+            for root in (folder, *sorted(folder.glob("core-*"), reverse=True))
+        ),
         (_root_of("hipcc"), "PATH"),
     ]
+
+
+def _devel_is_packed() -> bool:
+    """TheRock's development files come as an archive, which is deleted once all of it is unpacked."""
+    package = _package_folder("rocm_sdk_devel")
+    return bool(package and _first(package, "_devel.tar*"))
+
+
+def _release_behind(root: Path) -> Path:
+    """Where /opt/rocm is only links into a release's own folder, that alone says which ROCm it is."""
+    linked = (root / "include").resolve().parent
+    return linked if (linked / ".info").is_dir() and not (root / ".info").is_dir() else root
 
 
 def _rocm(root: Path, origin: str) -> dict[str, Any]:
@@ -93,7 +113,7 @@ def _rocm(root: Path, origin: str) -> dict[str, Any]:
     banner = _search(r"^(.*clang version.*)", _output(compiler, "--version"), f"{compiler} is not clang")
     if release := _first(root, ".info/version-rocm", ".info/version"):
         version = _search(r"^\s*(\d+\.\d+[\w.+~-]*)", release.read_text(), f"{release} states no version")
-    elif origin == "TheRock wheels":
+    elif origin == _WHEELS:
         version = import_module("importlib.metadata").version("rocm-sdk-core")
     else:
         version = ".".join(hip[:2])  # HIP's third number counts builds, not ROCm's patches.
@@ -104,7 +124,18 @@ def _rocm(root: Path, origin: str) -> dict[str, Any]:
         "version": version,
         "hip_version": ".".join(hip),
         "contents": hashlib.sha256(b"".join(path.read_bytes() for path in libraries)).hexdigest(),
+        # Given ROCM_PATH, clang looks only in amdgcn/bitcode, and the later ones beside themselves.
+        "device_libraries": str(bitcode) if bitcode == root / "lib/llvm/amdgcn/bitcode" else None,
+        # A wheel can hold no link, so -lamdhip64 finds nothing in it.
+        "hip_library": str(_first(root, "lib/libamdhip64.so", "lib/libamdhip64.so.*") or "") or None,
+        "advice": _advice_on_wheels() if origin == _WHEELS and root.name == "_rocm_sdk_core" else "",
     }
+
+
+def _advice_on_wheels() -> str:
+    unpack = f"run `{sys.executable} -m rocm_sdk path --root`"
+    remedy = unpack if _devel_is_packed() else f"install rocm[devel], then {unpack}"
+    return f"has no CMake packages and no headers of ROCm's libraries: {remedy}"
 
 
 def _cuda_places() -> list[tuple[Any, str]]:
@@ -153,7 +184,10 @@ def compilers(kind: str, search: bool, extra: list[tuple[str, str]]) -> list[dic
     }[kind]
     found: dict[Path, dict[str, Any]] = {}
     for place, origin in [*(places() if search else []), *extra]:
-        if not place or (real := Path(place).resolve()) in found:
+        if not place:
+            continue
+        real = Path(place).resolve()
+        if (real := _release_behind(real) if kind == "rocm" else real) in found:
             continue
         root = Path(place).absolute() if kind == "host" else real  # clang++ is a link to clang.
         try:
@@ -184,7 +218,18 @@ def torch_build() -> dict[str, str | None] | None:
     if not folder or not (folder / "version.py").is_file():
         return None
     stated = runpy.run_path(str(folder / "version.py"))
-    return {name: stated.get(name) for name in ("__version__", "hip", "rocm", "cuda")}
+    return {name: stated.get(name) for name in ("__version__", "hip", "rocm", "cuda")} | {
+        "runtime": torch_runtime()
+    }
+
+
+def torch_runtime() -> str | None:
+    """The HIP runtime that torch's wheel brings, or takes from TheRock's. One built from source has none."""
+    if not (folder := _package_folder("torch")):
+        return None
+    core = _package_folder("_rocm_sdk_core") if (folder / "_rocm_init.py").exists() else None
+    found = (_first(each, "lib/libamdhip64.so*") for each in (folder, core) if each)
+    return next((str(each) for each in found if each), None)
 
 
 if __name__ == "__main__":

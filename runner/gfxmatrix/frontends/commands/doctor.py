@@ -48,6 +48,7 @@ def command(config: Path | None, names: tuple[str, ...], tier: str | None, as_js
     notes = [note for inventory in inventories for note in inventory.notes]
     if matrix:
         notes += _mismatches(matrix, gpus)
+    notes += (f"{each.title} in {each.root} {each.advice}" for each in toolchains if each.advice)
     remedies = Counter(plan.remedy for plan in plans if plan.remedy)
     notes += (f"for {plural(count, 'cell')}: {command}" for command, count in remedies.items())
 

@@ -29,6 +29,7 @@ def _toolchain(found: FoundToolchain | None) -> str:
     if found is None:
         return "none"
     versions = {"ROCm": found.rocm, "HIP": found.hip, "CUDA": found.cuda, "compiler": found.compiler}
+    versions["HIP runtime"] = found.runtime
     return ", ".join((found.vendor, *(f"{name} {value}" for name, value in versions.items() if value)))
 
 

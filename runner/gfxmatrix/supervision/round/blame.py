@@ -12,6 +12,7 @@ from gfxmatrix.processes.child import PACKAGE
 from gfxmatrix.processes.output import read_text, safe_text
 from gfxmatrix.results.model import Evidence
 from gfxmatrix.supervision.round.context import SuiteContext
+from gfxmatrix.supervision.round.crashes import as_expected, with_gpu_fault
 from gfxmatrix.supervision.round.events import Events, timed_out
 from gfxmatrix.supervision.round.evidence import cause_of_death, examine_dead
 from gfxmatrix.supervision.round.simulated import as_witnessed, is_simulators_own, report_lacks
@@ -69,7 +70,9 @@ class Blame:
         if not worker.finished or code not in (0, _TESTS_FAILED, _NO_TESTS):
             self._events.report_full_folder(write_failed=blames_storage(worker.output()))
         if worker.stage is Stage.TESTING:
-            self._fail_test(worker, Outcome.CRASHED, cause, worker.output(), examine_dead(worker))
+            output = worker.output()
+            cause = with_gpu_fault(cause, output) if worker.gpu else cause
+            self._fail_test(worker, Outcome.CRASHED, cause, output, examine_dead(worker))
         elif worker.stage is Stage.EXITING:
             self._judge_exit(worker, cause, undisturbed)
         elif code == _USAGE_ERROR and worker.stage is Stage.STARTING:
@@ -130,6 +133,9 @@ class Blame:
             file=worker.subject.partition("::")[0],
         )
         summary = as_witnessed(summary, worker, self._ledger)
+        if outcome is Outcome.CRASHED:
+            decision = self._ledger.decisions.get(worker.subject)
+            summary = as_expected(summary, decision, worker.child.returncode or 0)
         self._events.record(worker, summary, fatal=True, evidence=evidence)
 
     def _judge_exit(self, worker: Worker, cause: str, undisturbed: bool) -> None:

@@ -4,6 +4,7 @@
 
 #include <mutex>
 #include <unordered_map>
+#include <utility>
 
 #include "last_kernel.h"
 
@@ -32,6 +33,18 @@ KernelNames& kernel_names() {
     return *names;
 }
 
+// Before HIP 7.0 any call that succeeds clears the last error, and `<<<>>>` has no other way to tell of one.
+thread_local hipError_t refused_launch = hipSuccess;
+
+hipError_t take_refused_launch() { return std::exchange(refused_launch, hipSuccess); }
+
+hipError_t note_launch(hipError_t result) {
+#ifndef __NVCC__
+    if (result != hipSuccess) refused_launch = result;
+#endif
+    return result;
+}
+
 }  // namespace
 
 #define GFXMATRIX_WRAP(Result, name, parameters) \
@@ -49,7 +62,7 @@ KernelNames& kernel_names() {
     GFXMATRIX_WRAP(hipError_t, name, (const void* kernel, dim3 grid, dim3 block, void** arguments,         \
                                       size_t shared_bytes, hipStream_t stream)) {                          \
         gfxmatrix::record_launch(kernel_names().find(kernel), grid, block);                                \
-        return __real_##name(kernel, grid, block, arguments, shared_bytes, stream);                        \
+        return note_launch(__real_##name(kernel, grid, block, arguments, shared_bytes, stream));           \
     }
 
 #ifdef __NVCC__
@@ -66,5 +79,21 @@ GFXMATRIX_WRAP(cudaError_t, __cudaGetKernel, (void** handle, const void* kernel)
 #endif
 #else
 GFXMATRIX_WRAP_REGISTER(__hipRegisterFunction)
+#undef hipLaunchKernel  // With a default stream for each thread, it stands for the next.
 GFXMATRIX_WRAP_LAUNCH(hipLaunchKernel)
+GFXMATRIX_WRAP_LAUNCH(hipLaunchKernel_spt)
+GFXMATRIX_WRAP(hipError_t, hipExtLaunchKernel, (const void* kernel, dim3 grid, dim3 block, void** arguments,
+                                                size_t shared_bytes, hipStream_t stream, hipEvent_t start,
+                                                hipEvent_t stop, int flags)) {
+    gfxmatrix::record_launch(kernel_names().find(kernel), grid, block);
+    return note_launch(
+        __real_hipExtLaunchKernel(kernel, grid, block, arguments, shared_bytes, stream, start, stop, flags));
+}
+
+// Code that has been told of the error may deal with it, as by launching smaller blocks.
+GFXMATRIX_WRAP(hipError_t, hipGetLastError, ()) {
+    const hipError_t error = __real_hipGetLastError();
+    if (error != hipSuccess) take_refused_launch();
+    return error;
+}
 #endif
