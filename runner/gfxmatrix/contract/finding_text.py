@@ -3,10 +3,9 @@
 import os
 from collections.abc import Iterator
 
-from gfxmatrix.contract.findings import Finding, Frame, Site, without_arguments
-from gfxmatrix.contract.vendors import Vendor
+from gfxmatrix.contract.findings import Finding, Frame, Site, Tool, without_arguments
+from gfxmatrix.contract.outcomes import Phase
 
-LINE_TABLE_FLAGS = {Vendor.ROCM: "-gline-tables-only", Vendor.CUDA: "-lineinfo"}
 _MOST_FRAMES = 4
 _LONGEST_NAME = 60
 
@@ -20,14 +19,18 @@ def headline(finding: Finding) -> str:
     return f"{finding.kind.heading} in {' and '.join(kernels)}" if kernels else finding.kind.heading
 
 
-def describe(finding: Finding, vendor: Vendor = Vendor.ROCM) -> str:
+def describe(finding: Finding) -> str:
+    is_amd = finding.tool is Tool.SIMULATOR
     lines = [headline(finding)]
     for site in finding.sites:
-        lines += [f"  {_access(site, 'warp' if vendor is Vendor.CUDA else 'wave')}", *_source(site)]
+        lines += [f"  {_access(site, 'wave' if is_amd else 'warp')}", *_source(site)]
     if finding.advice:
         lines.append(f"  {finding.advice}")
-    if any(site.kernel and not site.frames for site in finding.sites):
-        lines.append(f"  For source lines, compile with {LINE_TABLE_FLAGS[vendor]}.")
+    if not all(site.frames for site in finding.sites):
+        flags = "-gline-tables-only" if is_amd else "-lineinfo -Xcompiler=-g1"
+        lines.append(f"  For source lines, compile with {flags}.")
+    if finding.phase in (Phase.SETUP, Phase.TEARDOWN):
+        lines.append(f"  Found in the test's {finding.phase}.")
     if finding.accepted_by:
         lines.append(f"  Accepted by {finding.accepted_by}: {finding.reason}")
     return "\n".join(lines)

@@ -1,9 +1,10 @@
 """What a sanitizer found in a kernel. The simulator and compute-sanitizer both report in this form."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from gfxmatrix.contract.outcomes import Phase
 from gfxmatrix.contract.words import Word
 
 # The language's own headers. An atomic or a vector's operator lies there, and the bug in its caller.
@@ -12,6 +13,16 @@ _LANGUAGE_HEADER = re.compile(
     r"|(^|/)(sm_\d+_\w+|device_(atomic_)?functions|cuda_[fb][pf]\d+)\.h(pp)?$"
 )
 _TEMPLATE_ARGUMENTS = re.compile(r"(?<=\w)<.*>")
+
+
+class Tool(Word):
+    """What checks kernels: the simulator, or one of compute-sanitizer's tools."""
+
+    SIMULATOR = "simulator"
+    MEMCHECK = "memcheck"
+    RACECHECK = "racecheck"
+    INITCHECK = "initcheck"
+    SYNCCHECK = "synccheck"
 
 
 class FindingKind(Word):
@@ -66,6 +77,9 @@ class Finding:
     sites: Sequence[Site]
     """Where it showed; then the other access of a race, or the load that the value came from."""
     advice: str = ""
+    tool: Tool = Tool.SIMULATOR
+    phase: Phase | None = None
+    """Of the test. None where it was found after the test had ended."""
     at: float | None = None
     """For a leak: when it was allocated, on the monotonic clock."""
     accepted_by: str = ""
@@ -88,6 +102,14 @@ class Finding:
             for path, site in zip(paths, self.sites, strict=True)
         )
         return f"{self.kind}: {', '.join(sorted(set(places) - {''}))}"
+
+
+def distinct(findings: Iterable[Finding]) -> list[Finding]:
+    """The first of each identity."""
+    first: dict[str, Finding] = {}
+    for finding in findings:
+        first.setdefault(finding.identity, finding)
+    return list(first.values())
 
 
 def without_arguments(function: str) -> str:
