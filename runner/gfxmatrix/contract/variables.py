@@ -7,4 +7,6 @@ SOCKET_VARIABLE = "GFXMATRIX_SUPERVISOR"
 PROCESS_VARIABLE = "GFXMATRIX_PROCESS"
 KERNEL_VARIABLE = "GFXMATRIX_LAST_KERNEL"
 PLUGIN = "gfxmatrix.plugin.entry"
+CHILD_HEADING = "Child process "
+"""Among a hang's stacks, it begins the line above a child's."""
 STACKS_SIGNAL = signal.SIGRTMIN + 7

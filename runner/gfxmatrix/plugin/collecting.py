@@ -16,6 +16,7 @@ from gfxmatrix.plugin.link import Link, now
 from gfxmatrix.plugin.outcomes import describe_failure, skip_reason
 from gfxmatrix.plugin.seeds import seed_everything, seed_for
 from gfxmatrix.plugin.selection import DECISION, NARROWED, Selector
+from gfxmatrix.plugin.subtests import ExpectedFailures
 from gfxmatrix.processes.output import safe_text
 
 TEST_ID = pytest.StashKey[str]()
@@ -40,6 +41,8 @@ class CellCollection:
             decision = item.stash[DECISION] = self.selector.decide(item, self._suite_of(item))
             if decision.action is Action.XFAIL:
                 item.add_marker(pytest.mark.xfail(reason=decision.reason, strict=True))
+        if any(item.stash[DECISION].action is Action.XFAIL for item in items):
+            config.pluginmanager.register(ExpectedFailures())
         kept = self.choose(items)
         if dropped := list(set(items).difference(kept)):
             config.hook.pytest_deselected(items=dropped)

@@ -68,6 +68,10 @@ class Link:
                 os.lseek(file, 0, os.SEEK_SET)
                 os.write(file, kept)
 
+    def follow_fork(self) -> None:
+        """A fork that begins a test is a plugin's, as with pytest-forked. Its parent waits in silence."""
+        self._pid = _own_pid()
+
     def end_fork(self, error: BaseException | None) -> None:
         """A test's fork that falls back into pytest would run the other tests again, so it ends here."""
         if _own_pid() == self._pid:

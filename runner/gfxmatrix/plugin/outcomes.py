@@ -10,11 +10,15 @@ from gfxmatrix.contract.events import ProblemFound, Summary
 from gfxmatrix.contract.outcomes import Outcome, Phase, ProblemKind
 from gfxmatrix.contract.places import Place
 from gfxmatrix.plugin import link
+from gfxmatrix.plugin.subtests import STRICT_XPASS, is_subtest, naming_subtests
 from gfxmatrix.processes.output import safe_text
 
-_STRICT_XPASS = ("[XPASS(strict)]", "Unexpected success", "Failed: Unexpected success")
+_STRICT_XPASS = (STRICT_XPASS, "Unexpected success", "Failed: Unexpected success")
 # Other plugins make up phases of their own.
 _PHASES: dict[str | None, Phase] = {phase: phase for phase in Phase}
+_BY_PHASE: dict[str | None, Outcome] = {"call": Outcome.FAILED, "???": Outcome.CRASHED}
+"""The second is how pytest-forked reports the death of a test's process."""
+_PLACE = "gfxmatrix_place"
 
 
 class Crashed(Exception):
@@ -37,17 +41,27 @@ def report_problem(kind: str, where: str, message: str) -> None:
 
 def summarize(reports: Sequence[pytest.TestReport], root: Path, ran_on: Place, duration: float) -> Summary:
     if failed := next((report for report in reports if report.failed), None):
-        summary = describe_failure(failed, Outcome.FAILED if failed.when == "call" else Outcome.ERROR, root)
+        summary = describe_failure(failed, _BY_PHASE.get(failed.when, Outcome.ERROR), root)
         if summary.message.startswith(_STRICT_XPASS):
             summary = summary._replace(outcome=Outcome.XPASSED, strict=True)
-        return summary._replace(ran_on=ran_on, duration=duration, output=_output(reports[-1]))
+        elif is_subtest(failed):
+            summary = _of_subtests(summary, reports)
+        return summary._replace(ran_on=ran_on, duration=duration, output=_output(reports))
     outcome, phase, message = _without_failure(reports)
     return Summary(outcome, phase, message, ran_on if outcome.ran else Place.NONE, duration)
 
 
+def _of_subtests(first: Summary, reports: Sequence[pytest.TestReport]) -> Summary:
+    tracebacks = (
+        f"--- {report.head_line} ---\n{report.longreprtext}\n" for report in reports if report.failed
+    )
+    message = naming_subtests(first.message, reports)
+    return first._replace(message=safe_text(message), details=safe_text("".join(tracebacks)))
+
+
 def _without_failure(reports: Sequence[pytest.TestReport]) -> tuple[Outcome, Phase | None, str]:
     for report in reports:
-        if hasattr(report, "context"):  # a subtest that was skipped does not skip its test
+        if is_subtest(report):  # a subtest that was skipped does not skip its test
             continue
         if hasattr(report, "wasxfail"):
             outcome = Outcome.XFAILED if report.skipped else Outcome.XPASSED
@@ -67,8 +81,8 @@ def describe_failure(
     details = report.longreprtext
     crash = getattr(report.longrepr, "reprcrash", None)
     marked = [line[1:].strip() for line in details.splitlines() if line.startswith("E ")]
-    message = crash.message if crash else marked[-1] if marked else details
-    file, line = _place(report, root)
+    file, line, raised = getattr(report, _PLACE, None) or (*_place(report, root), "")
+    message = crash.message if crash else raised or (marked[-1] if marked else details)
     return Summary(
         outcome,
         _PHASES.get(report.when),
@@ -84,12 +98,29 @@ def skip_reason(report: pytest.TestReport | pytest.CollectReport) -> str:
     return safe_text(reason.removeprefix("Skipped: "))
 
 
+def note_place(report: pytest.TestReport, raised: pytest.ExceptionInfo[BaseException], root: Path) -> None:
+    """For a report that will not tell it: some --tb styles keep no places, and pytest-forked only text."""
+    for entry in reversed(raised.traceback):
+        frame = entry.frame
+        is_hidden = any(each.get("__tracebackhide__") for each in (frame.f_locals, frame.f_globals))
+        is_plumbing = "__unittest" in frame.f_globals or frame.f_globals.get("__package__") == __package__
+        if not (is_hidden or is_plumbing) and (path := _own_path(str(entry.path), root)):
+            setattr(
+                report, _PLACE, (safe_text(path), entry.lineno + 1, safe_text(raised.exconly(tryshort=True)))
+            )
+            return
+
+
+def _own_path(path: str, root: Path) -> str:
+    relative = os.path.relpath(root / path, root)
+    return "" if relative.startswith(("..", "<")) or "site-packages" in relative else relative
+
+
 def _place(report: pytest.TestReport | pytest.CollectReport, root: Path) -> tuple[str, int]:
     """The innermost frame in the project's own files."""
     entries = getattr(getattr(report.longrepr, "reprtraceback", None), "reprentries", ())
     for place in filter(None, (getattr(entry, "reprfileloc", None) for entry in reversed(entries))):
-        path = os.path.relpath(place.path, root)
-        if not path.startswith("..") and "site-packages" not in path:
+        if path := _own_path(os.path.abspath(place.path), root):  # noqa: PTH100 (no link is to be followed)
             return path, place.lineno
     location = getattr(report, "location", None)
     if location and location[0] == os.curdir:  # A command or a CTest test has no file.
@@ -97,5 +128,8 @@ def _place(report: pytest.TestReport | pytest.CollectReport, root: Path) -> tupl
     return (location[0], (location[1] or 0) + 1) if location else (report.fspath, 0)
 
 
-def _output(report: pytest.TestReport) -> str:
-    return safe_text("".join(f"--- {title} ---\n{safe_text(text)}\n" for title, text in report.sections))
+def _output(reports: Sequence[pytest.TestReport]) -> str:
+    """The last report has that of every phase. A subtest's is captured apart."""
+    telling = (reports[-1], *(each for each in reports if each.failed and is_subtest(each)))
+    sections = dict.fromkeys((title, text) for report in telling for title, text in report.sections)
+    return safe_text("".join(f"--- {title} ---\n{safe_text(text)}\n" for title, text in sections))

@@ -18,7 +18,7 @@ from gfxmatrix.plugin.deadlines import Deadlines
 from gfxmatrix.plugin.fixtures import MARGIN
 from gfxmatrix.plugin.leaks import ThreadLeaks
 from gfxmatrix.plugin.link import Link, now
-from gfxmatrix.plugin.outcomes import Crashed, Postponed, TimedOut, summarize
+from gfxmatrix.plugin.outcomes import Crashed, Postponed, TimedOut, note_place, summarize
 from gfxmatrix.plugin.selection import DECISION
 from gfxmatrix.plugin.shared_fixtures import SharedFixtures
 from gfxmatrix.plugin.stand_ins import witness
@@ -91,6 +91,7 @@ class TestReporter:
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_setup(self) -> _Wrapper:
+        self._link.follow_fork()
         self._streams = self._streams or (sys.stdout, sys.stderr)
         try:
             return (yield)
@@ -126,6 +127,13 @@ class TestReporter:
         """Here unittest's failures are known too. Within a phase, the report is a subtest's."""
         if call.excinfo or not self._in_phase:
             self._link.end_fork(call.excinfo.value if call.excinfo else None)
+
+    @pytest.hookimpl(wrapper=True, specname="pytest_runtest_makereport")
+    def pytest_note_place(self, item: pytest.Item, call: pytest.CallInfo[None]) -> _Wrapper:
+        report = yield
+        if report.failed and call.excinfo and isinstance(item, pytest.Function):
+            note_place(report, call.excinfo, self._cell.root)
+        return report
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:

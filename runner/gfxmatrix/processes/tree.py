@@ -50,6 +50,14 @@ def command_line(pid: int) -> str:
     return ""
 
 
+def catches(pid: int, number: int) -> bool:
+    with suppress(OSError), open(f"/proc/{pid}/status", "rb") as status:
+        return any(
+            int(line.split()[1], 16) >> (number - 1) & 1 for line in status if line.startswith(b"SigCgt:")
+        )
+    return False
+
+
 def send_signal(pid: int, number: int) -> None:
     """A stopped process gives a signal to whichever thread wakes first, while its main thread runs on."""
     if _SYS_TGKILL and _status(pid)[:1] == [b"T"]:

@@ -7,6 +7,7 @@ from functools import cache
 
 from gfxmatrix.contract.outcomes import Category, Outcome, Phase, ProblemKind
 from gfxmatrix.contract.places import Place
+from gfxmatrix.reporting.collisions import collision, met_a_taken_port
 from gfxmatrix.reporting.digest import CellRow, Digest, Finding, FindingKey
 from gfxmatrix.reporting.repro_command import repro_command
 from gfxmatrix.reporting.scope import Axes, Scope, members, union
@@ -170,6 +171,8 @@ class _Evidence:
             Category.INFRASTRUCTURE,
         ):
             return Scope("")
+        if met_a_taken_port(finding.example):
+            return Scope("a port was in use")
         if isinstance(finding.example, Problem):
             rows = self._digest.rows
             tried = (1 << index for index, row in enumerate(rows) if self._was_spared(row, finding))
@@ -194,6 +197,9 @@ class _Evidence:
         for place in tried:
             if place not in finding.places and (cells := self._passing(key, finding, place)):
                 yield f"passes {place.manner} in {plural(cells.bit_count(), 'cell')}"
+        if met_a_taken_port(finding.example):
+            cells = [row.result for row in self._digest.rows]
+            yield from filter(None, [collision(finding.example, cells[finding.example_cell], cells)])
         if scope.alternatives:
             yield f"these cells fit {' or '.join(scope.alternatives)} as well"
 

@@ -1,13 +1,17 @@
 """The few lines that show a cause: its message, then the telling part of the traceback or the stacks."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterator
 from itertools import groupby, pairwise, takewhile
 from pathlib import Path
 
 from gfxmatrix.contract.outcomes import Category
+from gfxmatrix.contract.variables import CHILD_HEADING
 from gfxmatrix.reporting.diagnosis import Cause
 from gfxmatrix.reporting.text import first_line
 from gfxmatrix.results.model import Problem, TestResult
+from gfxmatrix.wording import listed
 
 _LINES = 8
 _OWN_FRAMES = 3
@@ -19,6 +23,7 @@ _PLUMBING = re.compile(
 )
 _FOLDERS = re.compile(r'(?<=[("])/[^()"]*/')
 _ADDRESS = re.compile(r"(?<=\s\s)0x[0-9a-f]+(?= \()")
+_PYTHON_FRAME = re.compile(r'\.py(:\d|", line)')
 _PLACE = re.compile(r"(?!E )(\S[^:]*:\d+):(?: |$)")
 
 
@@ -34,7 +39,9 @@ def excerpt(cause: Cause) -> list[str]:
     if evidence and evidence.gpu:
         lines.append(f"GPU: {first_line(evidence.gpu)}")
     if evidence and evidence.stacks:
-        lines += _around_the_test(_frames(evidence.stacks), example)
+        own, *children = f"\n{evidence.stacks}".split(f"\n{CHILD_HEADING}")
+        lines += _around_the_test(_frames(own), example)
+        lines += _where_children_are(children, example)
     elif isinstance(example, TestResult):
         lines += _failing_lines(example)
     if cause.kind in (Category.HANG, Category.CRASH, Category.BUILD) and len(message) < 2:
@@ -56,14 +63,31 @@ def _frames(stacks: str) -> list[str]:
 
 def _around_the_test(frames: list[str], example: TestResult | Problem) -> list[str]:
     """The innermost frames, and the test's own even where native ones would crowd it out."""
-    where = example.id if isinstance(example, TestResult) else example.where
-    file = Path(where.partition("::")[0]).name
+    file = _file_name(example)
     first = next((index for index, frame in enumerate(frames) if file and file in frame), None)
     if first is None:
         return frames[:_LINES]
     own = list(takewhile(lambda frame: file in frame, frames[first : first + _OWN_FRAMES]))
     room = _LINES - len(own)
     return [*frames[:first], *own] if first <= room else [*frames[: room - 1], "    ...", *own]
+
+
+def _where_children_are(children: list[str], example: TestResult | Problem) -> Iterator[str]:
+    """Ranks mostly wait at one place. The one that is elsewhere is the one to look at."""
+    by_place: dict[str, list[str]] = defaultdict(list)
+    for child in children:
+        heading, _, stacks = child.partition("\n")
+        python = [frame.strip() for frame in _frames(stacks) if _PYTHON_FRAME.search(frame)]
+        own = [frame for frame in python if _file_name(example) in frame]
+        if python:
+            by_place[", from ".join(dict.fromkeys((python[0], *own[:1])))].append(heading.partition(":")[0])
+    for place, pids in sorted(by_place.items(), key=lambda each: len(each[1]))[:_OWN_FRAMES]:
+        yield f"child process{'es' * (len(pids) > 1)} {listed(pids, 3)}: {place}"
+
+
+def _file_name(example: TestResult | Problem) -> str:
+    where = example.id if isinstance(example, TestResult) else example.where
+    return Path(where.partition("::")[0]).name
 
 
 def _failing_lines(test: TestResult) -> list[str]:
