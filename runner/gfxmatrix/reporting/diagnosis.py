@@ -198,8 +198,8 @@ class _Evidence:
             if place not in finding.places and (cells := self._passing(key, finding, place)):
                 yield f"passes {place.manner} in {plural(cells.bit_count(), 'cell')}"
         if met_a_taken_port(finding.example):
-            cells = [row.result for row in self._digest.rows]
-            yield from filter(None, [collision(finding.example, cells[finding.example_cell], cells)])
+            results = [row.result for row in self._digest.rows]
+            yield from filter(None, [collision(finding.example, results[finding.example_cell], results)])
         if scope.alternatives:
             yield f"these cells fit {' or '.join(scope.alternatives)} as well"
 

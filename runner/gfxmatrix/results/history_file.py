@@ -12,7 +12,7 @@ from pathlib import Path
 from gfxmatrix.errors import UsageError
 
 DEFAULT_PATH = Path(".gfxmatrix/history.sqlite")
-_APPLICATION_ID = int.from_bytes(b"gfxm")
+_APPLICATION_ID = int.from_bytes(b"gfxm", "big")
 # Step N takes the schema from version N to N + 1. Add steps; never edit one.
 _STEPS = (
     (

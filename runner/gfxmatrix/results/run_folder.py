@@ -55,7 +55,7 @@ def claim_cells(folder: Path, names: Iterable[str]) -> Iterator[None]:
     """Runs may share a folder, but not a cell in it. A cell is one locked byte of one file."""
     with (folder / ".lock").open("a") as file:
         for name in names:
-            offset = int.from_bytes(hashlib.sha256(name.encode()).digest()[:7])
+            offset = int.from_bytes(hashlib.sha256(name.encode()).digest()[:7], "big")
             try:
                 fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, offset)
             except (BlockingIOError, PermissionError):

@@ -134,7 +134,7 @@ def test_a_missing_configured_root_is_an_error(tmp_path):
 
 
 def test_a_launcher_that_fails_or_hangs(tmp_path, monkeypatch):
-    with pytest.raises(UnavailableError, match=r"does not run Python \(exit 9\): no such image"):
+    with pytest.raises(UnavailableError, match=r"does not run Python .* \(exit 9\): no such image"):
         find(tmp_path, "rocm96.4", 'launcher = ["sh", "-c", "echo no such image; exit 9"]')
     monkeypatch.setattr(probe, "DEADLINE", 0.2)
     with pytest.raises(UnavailableError, match="gave no answer"):
