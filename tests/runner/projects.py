@@ -74,6 +74,9 @@ class Project:
         suite = '[suites.unit]\npytest = ["tests"]\n'
         self.write("test_matrix.toml", f"{head}[run]\n{textwrap.dedent(run)}\n{suite}{textwrap.dedent(rest)}")
 
+    def load_plugins(self, *names):
+        self.env["PYTEST_ADDOPTS"] += "".join(f" -p {name}" for name in names)
+
     def start(self, *arguments, env=None, module="gfxmatrix", **options):
         defaults = {
             "cwd": self.root,

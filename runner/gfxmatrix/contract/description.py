@@ -21,6 +21,8 @@ class CellDescription:
     ran_on: Place
     tier: str | None
     seed: int
+    drawn_seed: int | None = None
+    """Set where no seed was given: a number for this run alone."""
     axes: Mapping[str, str]
     root: Path
     build_dir: Path | None
@@ -48,6 +50,8 @@ class Selection:
     """With split_by_dtype: those that have a cell on this toolchain and arch."""
     matrix_dtypes: Sequence[str]
     ignore_rules: bool
+    try_own_skips: str | None = None
+    """Run what the suite itself would skip, with a reason that has this text."""
     suite_paths: Mapping[str, Sequence[str]]
     """In `gfxmatrix shell`, a test's file tells its suite."""
 

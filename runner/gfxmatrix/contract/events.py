@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gfxmatrix.contract.decisions import Decision
 from gfxmatrix.contract.outcomes import Outcome, Phase, ProblemKind
@@ -12,6 +12,8 @@ from gfxmatrix.contract.places import Place
 
 BirthMark = tuple[int, int]
 """A clock tick and a pid. Any process born later has a greater pair."""
+AS_THE_SUITE_ASKS = 0
+"""As many workers as an `-n` of the suite's own says, and else one."""
 
 
 class Summary(NamedTuple):
@@ -29,6 +31,7 @@ class Summary(NamedTuple):
     rule: str = ""
     strict: bool = False
     margin: float | None = None
+    properties: Sequence[tuple[str, Any]] = ()
 
 
 class Controlling(NamedTuple):
@@ -36,10 +39,28 @@ class Controlling(NamedTuple):
 
     at: float
     dist: str
+    workers: int
 
 
 class MaxFailures(NamedTuple):
     most: int
+
+
+class JunitWanted(NamedTuple):
+    """pytest was to write its own JUnit here, and writes into the folder of `Orders.outputs` instead."""
+
+    path: str
+    prefix: str
+
+
+class CoverageWanted(NamedTuple):
+    """What pytest-cov was to do with its data, which it now only leaves in that folder."""
+
+    config: str
+    reports: Mapping[str, str | None]
+    fail_under: float | None
+    precision: int | None
+    append: bool
 
 
 class Collecting(NamedTuple):
@@ -167,6 +188,8 @@ class Finished(NamedTuple):
 Event = (
     Controlling
     | MaxFailures
+    | JunitWanted
+    | CoverageWanted
     | Collecting
     | FileEnded
     | Collected
@@ -195,10 +218,17 @@ class Orders(NamedTuple):
     hanging_fixtures: Mapping[str, float]
     """By key, the limit that each has overrun. Only a test with a longer one may try it again."""
     workers: int
+    """Or `AS_THE_SUITE_ASKS`."""
+    cpus: int
+    """The cell's share."""
     socket: str
     timeout: float | None
     """The matrix's, if it sets one."""
     default_timeout: float
+    outputs: str
+    """A folder for the files that the run gathers. Empty for an xdist worker, whose controller has it."""
+    own_name: str
+    """The cell's, if there are others whose files its own must be kept apart from."""
     debugging: bool
     terse: bool
 

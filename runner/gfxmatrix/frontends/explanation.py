@@ -101,7 +101,11 @@ class Explanation:
             "timeout",
             f"{timeout:g} s per test" if timeout else f"pytest's own, or {DEFAULT_TIMEOUT:g} s per test",
         )
-        yield "workers", f"{run.workers}" + (f", retries {run.retries}" if run.retries else "")
+        yield (
+            "workers",
+            f"{run.workers or '1, or as the suite asks'}"
+            + (f", retries {run.retries}" if run.retries else ""),
+        )
 
     def _suite_text(self, name: str, tests: _Tests | None, each_test: bool) -> str:
         settings = self._matrix.suites[name]

@@ -19,6 +19,9 @@ config_option = click.option(
 tier_option = click.option(
     "--tier", envvar="GFXMATRIX_TIER", metavar="NAME", help="Use this tier's cells and tests."
 )
+ignore_rules_option = click.option(
+    "--ignore-rules", is_flag=True, help="Run what rules and gfx markers skip or expect to fail."
+)
 seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**63 - 2), metavar="N", help="The seed of every test's inputs."
 )

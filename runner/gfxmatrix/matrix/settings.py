@@ -35,13 +35,13 @@ class RunSettings(Table, frozen=True, kw_only=True):
     exit_timeout: Seconds | None = None
     build_timeout: Seconds = 3600
     cell_timeout: Seconds | None = None
-    workers: Count | Literal["auto"] = "auto"
+    workers: Count | Literal["auto"] | None = None
     retries: Annotated[int, Meta(ge=0, le=100)] = 0
     without_gpu: Fallback | tuple[Fallback, ...] = Fallback.FAIL
-    preload: Words | None = None
+    preload: Words = ()
     requirements: Words = ()
     tier: str | None = None
-    seed: Annotated[int, Meta(ge=0, lt=2**63 - 1)] = 0
+    seed: Annotated[int, Meta(ge=0, lt=2**63 - 1)] | None = None
     device_check: Words = ()
     env: Variables = {}
 
@@ -89,6 +89,7 @@ else:
 class SuiteSettings(_KindKeys, frozen=True, kw_only=True):
     args: Words = ()
     split_by_dtype: bool = False
+    one_cell_at_a_time: bool = False
     env: Variables = {}
 
     @property

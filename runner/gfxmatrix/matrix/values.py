@@ -39,7 +39,7 @@ def _check_variables(settings: FileSettings) -> None:
 
 
 def _check_commands(settings: FileSettings) -> None:
-    for index, module in enumerate(settings.run.preload or ()):
+    for index, module in enumerate(settings.run.preload):
         if not all(part.isidentifier() for part in module.split(".")):
             raise ConfigError(
                 f"run.preload[{index}]",

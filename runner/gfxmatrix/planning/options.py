@@ -1,7 +1,8 @@
 """What a front end can ask of a run."""
 
+import secrets
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gfxmatrix.errors import UsageError
@@ -42,6 +43,8 @@ class RunOptions:
     max_failures: int | None = None
     strict: bool = False
     seed: int | None = None
+    drawn_seed: int | None = None
+    """Stands in where no seed is given; see `CellResult.drawn_seed`."""
     resume: bool = False
     last_failed: bool = False
     sequel: Sequel | None = None
@@ -59,8 +62,19 @@ class RunOptions:
     """Recorded seconds per cell, so that the longest start first."""
     ignore_rules: bool = False
     """Run what rules and markers would skip or expect to fail; each such result still names its rule."""
+    try_own_skips: str | None = None
+    """Run what the suite's own marks and decorators would skip, with a reason that has this text."""
     env: Mapping[str, str] = field(default_factory=dict)
     """Variables for the tests, over the matrix's own."""
+
+    def seeded(self, configured: int | None) -> "RunOptions":
+        """With either `seed` or `drawn_seed`. `configured` is the matrix's seed."""
+        if self.seed is not None or self.drawn_seed is not None:
+            return self
+        if configured is None:
+            return replace(self, drawn_seed=secrets.randbits(32))
+        return replace(self, seed=configured)
+
     gpus: Mapping[str, Collection[str]] = field(default_factory=dict)
     """By cell, the ids of the only GPUs that it may use."""
 

@@ -35,9 +35,7 @@ class PytestArguments:
             paths=tuple(line.paths),
             workers=max(workers, 1) if isinstance(workers, int) else None,
             debugging=not _DEBUGS.isdisjoint(settings),
-            show_output=not _WANTS_OUTPUT.isdisjoint(settings)
-            or settings.get("verbose", 0) > 0
-            or any(word.partition("=")[0] == "--cov" for word in options),
+            show_output=not _WANTS_OUTPUT.isdisjoint(settings) or settings.get("verbose", 0) > 0,
         )
 
 

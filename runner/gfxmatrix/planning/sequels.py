@@ -39,8 +39,9 @@ def resumed(matrix: Matrix, options: RunOptions, code: str) -> tuple[RunOptions,
     known = {name: each for name, each in earlier.items() if code and owed_by(each).code == code}
     unfinished = {name: each for name, each in known.items() if _is_unfinished(each)}
     latest = max((unfinished or earlier).values(), key=lambda result: result.started)
-    if options.seed not in (None, latest.seed):
-        raise UsageError(f"{folder} is a run with seed {latest.seed}. Leave --seed out, or start anew.")
+    if options.seed not in (None, latest.given_seed):
+        seed = "no seed" if latest.given_seed is None else f"seed {latest.seed}"
+        raise UsageError(f"{folder} is a run with {seed}. Leave --seed out, or start anew.")
     options = replace(
         _with_demands(options, latest, list((unfinished or earlier).values())),
         reports=folder,
@@ -177,7 +178,7 @@ def _refuse_other_code(result: CellResult, code: str, folder: Path) -> None:
 
 
 def _sources(folder: Path, options: RunOptions, flag: str) -> list[tuple[CellResult, Source]]:
-    """Those of this shard, oldest first, each with its result."""
+    """Those of this shard, oldest first, each with its result. All treat the rules as the latest does."""
     sources = find_sources([folder], allow_empty=True) if folder.exists() else []
     own = [(result, source) for source in sources if (result := source.read()).shard == options.shard]
     if not own:
@@ -185,7 +186,11 @@ def _sources(folder: Path, options: RunOptions, flag: str) -> list[tuple[CellRes
         raise UsageError(
             f"{flag} needs an earlier run{shard}, and {folder} holds none. Name its folder with --reports."
         )
-    return sorted(own, key=lambda pair: pair[0].started)
+    own.sort(key=lambda pair: pair[0].started)
+    ignores_rules = own[-1][0].ignores_rules
+    if options.ignore_rules and not ignores_rules:
+        raise UsageError(f"{folder} is a run under the rules. Leave out {flag} or --ignore-rules.")
+    return [pair for pair in own if pair[0].ignores_rules == ignores_rules]
 
 
 def _with_demands(options: RunOptions, latest: CellResult, results: Sequence[CellResult]) -> RunOptions:
@@ -196,7 +201,9 @@ def _with_demands(options: RunOptions, latest: CellResult, results: Sequence[Cel
         resume=False,
         last_failed=False,
         tier=options.tier or latest.tier,
-        seed=latest.seed if options.seed is None else options.seed,
+        seed=latest.given_seed if options.seed is None else options.seed,
+        drawn_seed=latest.drawn_seed if options.seed is None else None,
+        ignore_rules=latest.ignores_rules,
         retries=owed_by(latest).retries if options.retries is None else options.retries,
         repeat=max([options.repeat, *(each.repeat for each in demands)]),
         strict=options.strict or any(each.strict for each in demands),

@@ -14,7 +14,7 @@ from gfxmatrix.plugin.arguments import Narrowing
 from gfxmatrix.plugin.cell import RunningCell
 from gfxmatrix.plugin.link import Link, now
 from gfxmatrix.plugin.outcomes import describe_failure, skip_reason
-from gfxmatrix.plugin.seeds import seed_everything, seed_for
+from gfxmatrix.plugin.seeds import seed_test
 from gfxmatrix.plugin.selection import DECISION, NARROWED, Selector
 from gfxmatrix.plugin.subtests import ExpectedFailures
 from gfxmatrix.processes.output import safe_text
@@ -50,7 +50,7 @@ class CellCollection:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
-        seed_everything(seed_for(self.cell.seed, item.nodeid))
+        seed_test(self.cell, item)
         yield
 
     def note_all(self, items: Sequence[pytest.Item]) -> None:

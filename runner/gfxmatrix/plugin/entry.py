@@ -10,7 +10,7 @@ from typing import Any
 import pytest
 
 from gfxmatrix.contract.variables import PROCESS_VARIABLE, SOCKET_VARIABLE
-from gfxmatrix.plugin import fixtures, link
+from gfxmatrix.plugin import fixtures, link, outputs
 from gfxmatrix.plugin.arguments import Narrowing
 from gfxmatrix.plugin.cell import current_cell, description
 from gfxmatrix.plugin.collecting import CellCollection, SupervisedCollection
@@ -20,7 +20,7 @@ from gfxmatrix.plugin.leaks import ThreadLeaks
 from gfxmatrix.plugin.lifecycle import Lifecycle, set_options, set_workers
 from gfxmatrix.plugin.markers import MARKERS
 from gfxmatrix.plugin.running import TestReporter
-from gfxmatrix.plugin.seeds import seed_everything
+from gfxmatrix.plugin.seeds import seed_process, seed_pytest_randomly
 from gfxmatrix.plugin.shared_fixtures import SharedFixtures
 from gfxmatrix.plugin.terse import Terse
 
@@ -39,12 +39,13 @@ def pytest_load_initial_conftests(
 ) -> Generator[None, None, None]:
     if not (described := description()):
         return (yield)
-    seed_everything(described.cell.seed % 2**32)
+    seed_process(described.cell)
     # Removed, so that a pytest that a test starts is not taken for a worker.
     if not (path := os.environ.pop(SOCKET_VARIABLE, None)):
         return (yield)
     link.active = early_config.stash[_LINK] = link.Link(path, os.environ.pop(PROCESS_VARIABLE))
     set_workers(early_config.known_args_namespace, link.active)  # pytest-cov looks this early
+    outputs.divert_coverage(early_config.known_args_namespace, link.active)
     narrowing = Narrowing(described.request, described.suite, described.cell.root)
     early_config.stash[_NARROWING] = narrowing
     with narrowing.around_conftests(early_config, parser, args):
@@ -55,6 +56,7 @@ def pytest_load_initial_conftests(
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
     if supervisor := config.stash.get(_LINK, None):
         set_options(config, supervisor)
+        outputs.divert_files(config.option, supervisor)
         config.stash[_NARROWING].join_expressions(config)
     return (yield)
 
@@ -66,11 +68,16 @@ def pytest_configure(config: pytest.Config) -> None:
     cell, described = current_cell(), description()
     if not (cell and described):
         return
+    seed_pytest_randomly(cell, config.option)
     register = config.pluginmanager.register
     if described.suite and described.suite.kind.is_foreign:
         from gfxmatrix.plugin.foreign.collection import ForeignSuite
 
         register(ForeignSuite(described.suite))
+    if described.selection.try_own_skips is not None:
+        from gfxmatrix.plugin.own_skips import OwnSkips
+
+        register(OwnSkips(described.selection.try_own_skips))
     if not (supervisor := config.stash.get(_LINK, None)):
         register(CellCollection(cell, described.selection))
         return

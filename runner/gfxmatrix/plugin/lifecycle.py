@@ -10,6 +10,7 @@ from typing import Any
 import pytest
 
 from gfxmatrix.contract import events
+from gfxmatrix.contract.outcomes import ProblemKind
 from gfxmatrix.plugin.link import Link, now
 from gfxmatrix.processes.output import safe_text
 
@@ -18,12 +19,15 @@ _MODES_THAT_REPLACE_WORKERS = ("no", "load", "worksteal")
 
 
 def set_options(config: pytest.Config, link: Link) -> None:
-    """The supervisor decides how many workers there are and when to stop, whatever the ini file says."""
+    """The supervisor decides when to stop, and how many workers there are unless it leaves that open."""
     option = config.option
     if option.maxfail:
         link.send(events.MaxFailures(option.maxfail))
     option.maxfail = 0
     option.continue_on_collection_errors = True
+    if link.orders.workers > 1 and not hasattr(option, "numprocesses"):
+        message = "its Python has no pytest-xdist, so its tests ran in one process"
+        link.send(events.ProblemFound(ProblemKind.SETTING, "", message))
     if hasattr(option, "numprocesses") and not hasattr(config, "workerinput"):
         set_workers(option, link)
         # xdist's other schedulers would run the fatal test again; there the supervisor starts a new round.
@@ -31,11 +35,15 @@ def set_options(config: pytest.Config, link: Link) -> None:
 
 
 def set_workers(option: Namespace, link: Link) -> None:
-    if hasattr(option, "numprocesses"):
-        workers = link.orders.workers
-        option.numprocesses, option.maxprocesses = (workers if workers > 1 else 0), None
-        if workers == 1:
-            option.dist = "no"
+    if not hasattr(option, "numprocesses"):
+        return
+    workers, cpus = link.orders.workers, link.orders.cpus
+    if workers > 1:
+        option.numprocesses, option.maxprocesses = workers, None
+    elif workers != events.AS_THE_SUITE_ASKS or not option.numprocesses:
+        option.numprocesses, option.maxprocesses, option.dist = 0, None, "no"
+    elif not isinstance(option.numprocesses, int):  # "auto" would take the other cells' CPUs too
+        option.maxprocesses = min(option.maxprocesses or cpus, cpus)
 
 
 class Lifecycle:
@@ -50,7 +58,7 @@ class Lifecycle:
     def pytest_xdist_setupnodes(self, config: pytest.Config, specs: Sequence[Any]) -> None:
         """Workers start through the supervisor, which pins each to a GPU and forks it from the parent."""
         home = str(Path(__file__).parents[2])
-        self._link.send(events.Controlling(now(), config.option.dist))
+        self._link.send(events.Controlling(now(), config.option.dist, len(specs)))
         for spec in specs:
             spec.python = shlex.join(
                 [sys.executable, "-IS", "-c", _START_STUB, home, self._link.orders.socket]

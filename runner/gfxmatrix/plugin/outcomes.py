@@ -1,8 +1,10 @@
 """From pytest's reports on a test to its one outcome."""
 
+import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 import pytest
 
@@ -49,6 +51,20 @@ def summarize(reports: Sequence[pytest.TestReport], root: Path, ran_on: Place, d
         return summary._replace(ran_on=ran_on, duration=duration, output=_output(reports))
     outcome, phase, message = _without_failure(reports)
     return Summary(outcome, phase, message, ran_on if outcome.ran else Place.NONE, duration)
+
+
+def properties_of(reports: Sequence[pytest.TestReport]) -> list[tuple[str, object]]:
+    recorded = reports[-1].user_properties if reports else ()
+    return [(safe_text(str(name)), _storable(value)) for name, value in recorded]
+
+
+def _storable(value: object) -> object:
+    """What every reader of JSON takes whole stays as it is. The rest is text, as in pytest's own JUnit."""
+    if isinstance(value, float) and math.isfinite(value):
+        return float(value)
+    if value is None or (type(value) in (bool, int) and abs(cast(int, value)) < 2**53):
+        return value
+    return safe_text(str(value))
 
 
 def _of_subtests(first: Summary, reports: Sequence[pytest.TestReport]) -> Summary:

@@ -18,7 +18,7 @@ from gfxmatrix.plugin.deadlines import Deadlines
 from gfxmatrix.plugin.fixtures import MARGIN
 from gfxmatrix.plugin.leaks import ThreadLeaks
 from gfxmatrix.plugin.link import Link, now
-from gfxmatrix.plugin.outcomes import Crashed, Postponed, TimedOut, note_place, summarize
+from gfxmatrix.plugin.outcomes import Crashed, Postponed, TimedOut, note_place, properties_of, summarize
 from gfxmatrix.plugin.selection import DECISION
 from gfxmatrix.plugin.shared_fixtures import SharedFixtures
 from gfxmatrix.plugin.stand_ins import witness
@@ -80,6 +80,8 @@ class TestReporter:
         state = device_errors.synchronize(self._gpu_vendor)
         ran_on = place or (Place.DEVICE if state.in_use else Place.CPU)
         summary = summarize(self._reports, self._cell.root, ran_on, now() - started)
+        if properties := properties_of(self._reports):
+            summary = summary._replace(properties=properties)
         if self._override and summary.outcome in _PLAIN_FAILURES:
             summary = summary._replace(outcome=self._override[0], message=self._override[1])
         if self._witness:

@@ -33,5 +33,7 @@ def audit_outline(audit: Audit) -> Outline:
     ]
     never_run = sum(map(len, audit.never_run.values()))
     stale = f"{plural(len(audit.stale), 'rule')} to remove or renew"
+    if audit.stale_skips:
+        stale += f", {plural(audit.stale_skips, 'skip')} in the tests to remove"
     idle = f"{plural(never_run, 'test')} that none of them runs"
     return Outline([f"Audit of {plural(len(audit.cells), 'cell')}: {stale}, {idle}"], sections)

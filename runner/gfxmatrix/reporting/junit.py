@@ -83,9 +83,7 @@ def _suite(name: str, cases: list[_Case], properties: list[tuple[str, str]], tim
         f'<testsuite name="{_attribute(name)}" tests="{len(cases)}"'
         f' failures="{verdicts["failure"]}" errors="{verdicts["error"]}" skipped="{verdicts["skipped"]}"'
         f' time="{sum(case.duration for case in cases):.3f}"{timestamp}>',
-        "<properties>",
-        *(f'<property name="{key}" value="{_attribute(value)}"/>' for key, value in properties),
-        "</properties>",
+        _properties(properties),
         *(case.xml for case in cases),
         "</testsuite>\n",
     ]
@@ -105,7 +103,8 @@ def _test_case(result: CellResult, test: TestResult) -> _Case:
         )
     elif test.outcome == Outcome.FLAKY:
         body = "".join(_element("flakyFailure", each.outcome, each.message, "") for each in test.attempts)
-    return _case(classname, name or file, test.duration, verdict, body + _output(test.output))
+    body = _properties(test.properties) + body + _output(test.output)
+    return _case(classname, name or file, test.duration, verdict, body)
 
 
 def _verdict(test: TestResult) -> tuple[str, str]:
@@ -142,6 +141,14 @@ def _case(classname: str, name: str, duration: float, verdict: str, body: str) -
 
 def _element(tag: str, kind: str, message: str, text: str) -> str:
     return f'<{tag} type="{kind}" message="{_attribute(first_line(message)[:1000])}">{_text(text)}</{tag}>'
+
+
+def _properties(properties: Sequence[tuple[str, object]]) -> str:
+    each = (
+        f'<property name="{_attribute(name)}" value="{_attribute(str(value))}"/>'
+        for name, value in properties
+    )
+    return "\n".join(("<properties>", *each, "</properties>")) if properties else ""
 
 
 def _output(output: str) -> str:

@@ -58,7 +58,9 @@ class Rerun:
         self._options = RunOptions(
             names=[self._cell.name],
             tier=tier.name if tier and tier.has_cell(self._cell) else None,
-            seed=recorded.seed,
+            seed=recorded.given_seed,
+            drawn_seed=recorded.drawn_seed,
+            ignore_rules=recorded.ignores_rules,
             pytest_args=[*again, *pytest_args],
             workers=1,
             retries=0,

@@ -47,9 +47,12 @@ def cell_environment(
     matrix: Matrix, cell: Cell, options: RunOptions, observer: Observer, suite: str | None = None
 ) -> Iterator[CellEnvironment]:
     """Plain `pytest` acts as in the cell here. A GPU stays leased until the block ends."""
+    options = options.seeded(matrix.run.seed)
     (plan,) = Planner(matrix, replace(options, names=[cell.name])).plan_cells([cell])
     if plan.action is not PlanAction.TEST:
-        raise UnavailableError(f"{cell.name} does not run here: {plan.note}")
+        is_by_rule = not options.ignore_rules and matrix.skip_reason(cell, matrix.tier(options.tier))
+        advice = "\nTo enter it all the same, add --ignore-rules." if is_by_rule else ""
+        raise UnavailableError(f"{cell.name} does not run here: {plan.note}{advice}")
     built = build_cell(matrix, plan, options, observer)
     setup = CellSetup(
         matrix=matrix, built=built, options=options, arguments=PytestArguments.parse((), matrix.root)

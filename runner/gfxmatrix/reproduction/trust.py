@@ -22,6 +22,7 @@ _TAKES_WORDS = re.compile(
 _WORDS = re.compile(r"\w[\w.,:=+-]{0,200}")
 _TIME_ZONE = re.compile(r"[\w+-]{1,30}(/[\w+-]{1,30}){0,2}")
 _LONGEST_TIMEOUT = 1e8
+_SHUFFLING = re.compile(r"--randomly-(seed[= ]\d{1,20}|dont-reset-seed|dont-reorganize)|-p ?no:randomly")
 # They pick tests, which a rerun does itself, or change only what is printed.
 _IRRELEVANT = {
     *("keyword", "markexpr", "numprocesses", "deselect", "ignore", "maxfail"),
@@ -61,6 +62,8 @@ def split_pytest_args(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
     for words, settings in read_command_line(arguments).options:
         if settings and set(settings) == {"timeout"} and 0 <= settings["timeout"] < _LONGEST_TIMEOUT:
             again.append(f"--timeout={settings['timeout']:.10g}")
+        elif _SHUFFLING.fullmatch(" ".join(words)):
+            again += words
         elif settings is None or not _IRRELEVANT.issuperset(settings):
             withheld += words
     return again, withheld

@@ -8,9 +8,11 @@ from itertools import chain
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from gfxmatrix.contract.outcomes import Outcome, Phase, ProblemKind
 from gfxmatrix.contract.places import Place
+from gfxmatrix.contract.variables import LIFTED_SKIP
 from gfxmatrix.matrix.conditions import MACHINE_KEYS, Facts, ran_on_fact
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.matrix.rules import Rule
@@ -40,6 +42,8 @@ class Judgement(Struct, frozen=True):
     rule: str
     reason: str
     evidence: str
+    is_own_skip: bool = False
+    """It is about a skip in a test's own code, which may have reasons that no pass refutes."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,11 @@ class Audit:
 
     @property
     def stale(self) -> set[str]:
-        return {each.rule for each in self.judgements if each.standing in _STALE}
+        return {each.rule for each in self.judgements if each.standing in _STALE and not each.is_own_skip}
+
+    @property
+    def stale_skips(self) -> int:
+        return sum(each.is_own_skip and each.standing in _STALE for each in self.judgements)
 
 
 @dataclass
@@ -91,6 +99,7 @@ def audit(
     """`left_out` is by cell."""
     cells = {cell.name: cell for cell in matrix.cells}
     trials: dict[str, _Trial] = defaultdict(_Trial)
+    own_skips: dict[tuple[str, str], _Trial] = defaultdict(_Trial)
     reasons: dict[tuple[str, str], set[str]] = defaultdict(set)
     running: set[tuple[str, str]] = set()
     audited: dict[str, CellResult] = {}
@@ -115,6 +124,7 @@ def audit(
                 trials[name].add(result, test)
             skips = [rule.explanation for rule in rules if rule.action == "skip"]
             skips += [f"a {name} marker" for name in marker if "xfail" not in name]
+            skips += _note_own_skips(own_skips, result, test)
             if test.outcome == Outcome.SKIPPED or skips:
                 reasons[test.suite, test.id].add(skips[0] if skips else test.message)
             else:
@@ -127,11 +137,23 @@ def audit(
         for name in trials
         if not name.startswith("rules[")
     ]
+    judgements += (
+        replace(_by_trial(f"the skip of {function}", reason, trial, True, [some_cells]), is_own_skip=True)
+        for (function, reason), trial in own_skips.items()
+    )
     never_run = defaultdict(list)
     for key, why in (why_left_out(chain(*left_out.values())) | reasons).items():
         if key not in running:
             never_run["; ".join(sorted(why))].append(key[1])
     return Audit(judgements, dict(never_run), list(audited), dict(gaps))
+
+
+def _note_own_skips(trials: dict[tuple[str, str], _Trial], result: CellResult, test: TestResult) -> list[str]:
+    """Returns the reasons of those in spite of which the test ran."""
+    reasons = list(dict.fromkeys(str(value) for name, value in test.properties if name == LIFTED_SKIP))
+    for reason in reasons:
+        trials[function_of(test.id), reason].add(result, test)
+    return reasons
 
 
 def _ids_in_reach(rule: Rule, facts: Facts, result: CellResult, left_out: Sequence[LeftOut]) -> list[str]:

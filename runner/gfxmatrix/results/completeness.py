@@ -68,6 +68,11 @@ class Completeness:
             gaps.append(f"No result for {len(missing)} of the expected cells: {listed(missing, _NAMED)}.")
         if untested := self._untested():
             gaps.append(f"No test ran in {len(untested)} of the expected cells: {listed(untested, _NAMED)}.")
+        lifted = [each.folder_name for each in self._headings if each.ignores_rules]
+        if lifted and (self._expected or len(lifted) < len(self._headings)):
+            gaps.append(
+                f"The rules were ignored in {listed(lifted, _NAMED)}, which counts for no run under them."
+            )
         for (cell, count), shares in self._shares.items():
             gaps += _shard_faults(cell, count, shares)
         # A cell that never started has no provenance, and says nothing about any code.

@@ -42,6 +42,8 @@ class Entry(NamedTuple):
 
 def record_run(root: Path, results: Sequence[CellResult]) -> Novelties:
     """Add a run to the project's history and judge its failures. Trouble with the file is only a warning."""
+    if any(result.ignores_rules for result in results):
+        return {}
     try:
         with connect(history_path(root), wait=_RUN_WAITS_SECONDS) as database:
             add_results(database, results)
@@ -66,8 +68,9 @@ def cell_durations(root: Path) -> dict[str, float]:
 
 def add_results(database: sqlite3.Connection, results: Sequence[CellResult]) -> int:
     """How many were new. They are added together or not at all."""
+    kept = (each for each in results if each.status != Status.SKIPPED and not each.ignores_rules)
     with writing(database):
-        return sum(_add(database, result) for result in results if result.status != Status.SKIPPED)
+        return sum(_add(database, result) for result in kept)
 
 
 def _add(database: sqlite3.Connection, result: CellResult) -> bool:

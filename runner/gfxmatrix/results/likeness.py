@@ -38,13 +38,14 @@ def is_same_code(earlier: CellResult, later: CellResult) -> bool:
 def setting_of(result: CellResult) -> tuple[object, ...]:
     place, found = owed_by(result).place, result.toolchain.found
     compiler = found and Shows.COMPILER in place.shows and astuple(replace(found, origin=""))
-    return result.shard, place, result.seed, compiler or None
+    return result.shard, place, result.seed, compiler or None, result.ignores_rules
 
 
 def was_asked_for_all_of(later: CellResult, earlier: CellResult) -> bool:
     owed, before = owed_by(later), owed_by(earlier)
     return (
         later.tier in (None, earlier.tier)
+        and later.ignores_rules == earlier.ignores_rules
         and later.pytest_args in ((), earlier.pytest_args)
         and owed.addopts in ("", before.addopts)
         and later.shard in (None, earlier.shard)
@@ -57,6 +58,8 @@ def covers(later: CellResult, earlier: CellResult) -> bool:
     """By what it was asked for; or, where the earlier's tests are all known, by having them all."""
     if was_asked_for_all_of(later, earlier):
         return True
+    if later.ignores_rules != earlier.ignores_rules:
+        return False
     suites = owed_by(earlier).suites
     is_known = suites and all(suites.values()) and not any(each.is_about_a_file for each in earlier.problems)
     return bool(is_known and earlier.tests and earlier.tests_by_key.keys() <= later.tests_by_key.keys())

@@ -56,6 +56,8 @@ class TestResult(Struct, kw_only=True, omit_defaults=True, gc=False):
     unstable: bool = False
     margin: float | None = None
     """The largest error as a multiple of the tolerance."""
+    properties: tuple[tuple[str, str | float | int | bool | None], ...] = ()
+    """Names and values, from `record_property`."""
     worker: int | None = None
     """The process that ran it, numbered from 0 within the cell. With `started`, it gives the order."""
     started: float | None = None
@@ -203,6 +205,8 @@ class CellResult(Struct, kw_only=True):
     split: str = ""
     """A digest of the durations that its shard was balanced by."""
     seed: int = 0
+    drawn_seed: Annotated[int, Meta(ge=0, lt=2**32)] | None = None
+    """Set if no seed was given, so that the suite's tests were not reseeded. pytest-randomly got this."""
     pytest_args: tuple[str, ...] = ()
     run_id: str = ""
     started: Annotated[float, Meta(ge=0, lt=2**37)] = 0
@@ -221,6 +225,14 @@ class CellResult(Struct, kw_only=True):
 
     def __post_init__(self) -> None:
         self.status, self.ran_on = Status.parse(self.status), Place.parse(self.ran_on)
+
+    @property
+    def given_seed(self) -> int | None:
+        return self.seed if self.drawn_seed is None else None
+
+    @property
+    def ignores_rules(self) -> bool:
+        return bool(self.owed and self.owed.ignores_rules)
 
     @property
     def folder_name(self) -> str:

@@ -82,7 +82,9 @@ def _gives_way(idle: CellResult, earlier: Sequence[CellResult], later: Sequence[
     if idle.status.is_red:
         return any(_makes_up_for(each, idle) for each in later if idle.shard in (None, each.shard))
     others = (*later, *(each for each in earlier if not never_started(each)))
-    return any(idle.shard in (None, each.shard) for each in others)
+    return any(
+        idle.shard in (None, each.shard) and idle.ignores_rules == each.ignores_rules for each in others
+    )
 
 
 def _makes_up_for(later: CellResult, idle: CellResult) -> bool:

@@ -146,7 +146,8 @@ def _may_be_idle(result: CellResult, owed: Owed, suites: dict[str, Collected | N
         return not any(each and each.is_empty for each in suites.values())
     if (result.shard or owed.chosen) and any(each and each.count for each in suites.values()):
         return True
-    return all(test.rule for test in result.tests) and bool(result.tests or _exclusions(owed))
+    is_by_rules = all(test.rule and not owed.ignores_rules for test in result.tests)
+    return is_by_rules and bool(result.tests or _exclusions(owed))
 
 
 def _exclusions(owed: Owed) -> list[str]:

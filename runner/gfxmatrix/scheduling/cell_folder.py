@@ -24,7 +24,10 @@ from gfxmatrix.results.store import (
 )
 from gfxmatrix.results.tries import continued, replaces
 from gfxmatrix.results.verdict import judge
+from gfxmatrix.supervision.outputs import SuiteOutputs
 
+PARTS = "parts"
+"""Holds a folder for each suite, with the coverage and the JUnit that each of its pytests wrote."""
 _PYTEST_LOG, _BUILD_LOG, _RESERVE = "pytest.log", "build.log", ".reserve"
 _RESERVED_BYTES = 1 << 20
 _LARGEST_LOG = 8 << 20
@@ -39,6 +42,8 @@ class CellFolder:
         self._earlier = earlier
         self._logged = 0
         self._set_aside()
+        if not earlier:
+            shutil.rmtree(self.path / PARTS, ignore_errors=True)
         self.journal.flush()
 
     def reserve_space(self) -> None:
@@ -54,6 +59,11 @@ class CellFolder:
 
     def keep_build_log(self, log: Path) -> None:
         shutil.copyfile(log, self.path / _BUILD_LOG)
+
+    def keep_parts(self, outputs: SuiteOutputs) -> None:
+        if outputs.junit or outputs.coverage:
+            shutil.copytree(outputs.folder, self.path / PARTS / outputs.suite, dirs_exist_ok=True)
+        shutil.rmtree(outputs.folder)
 
     def store(self, result: CellResult) -> CellResult:
         """Judges it. Returns what was to be stored, with a problem added if it could not be."""

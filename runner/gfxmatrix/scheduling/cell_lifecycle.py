@@ -22,6 +22,7 @@ from gfxmatrix.results.model import CellResult, Problem, ToolchainRecord
 from gfxmatrix.results.verdict import UNPROVEN
 from gfxmatrix.scheduling.cell_folder import CellFolder
 from gfxmatrix.supervision.cell_setup import CellSetup
+from gfxmatrix.supervision.outputs import SuiteOutputs
 from gfxmatrix.supervision.suite_sequence import Shared, SuiteSequence
 
 
@@ -37,6 +38,7 @@ class CellLifecycle:
     ) -> None:
         self.plan = plan
         self.result: CellResult | None = None
+        self.outputs: list[SuiteOutputs] = []
         self._matrix = matrix
         self._options = options
         self._arguments = arguments
@@ -47,6 +49,13 @@ class CellLifecycle:
         self._journal.describe(note="did not start", toolchain=toolchain, remedy=plan.remedy)
         if plan.ran_on is not Place.NONE:
             self._journal.owe(place=plan.ran_on)
+        if options.ignore_rules:
+            message = (
+                "skip and xfail rules were ignored, so this run counts for no other, nor for the history"
+            )
+            self._journal.add_problem(
+                Problem(kind=ProblemKind.SETTING, where=plan.cell.name, message=message)
+            )
 
     def awaits(self, targets: Iterable[BuildTarget]) -> None:
         """Its builds that are under way, to be named if the run is cut off."""
@@ -86,6 +95,9 @@ class CellLifecycle:
         try:
             self._folder.reserve_space()
             runner.run(suites)
+            self.outputs = runner.outputs
+            for outputs in self.outputs:
+                self._folder.keep_parts(outputs)
         except UnavailableError as error:
             self._problem(ProblemKind.UNAVAILABLE, plan.cell.toolchain.name, str(error))
         except GfxmatrixError as error:
@@ -112,7 +124,7 @@ class CellLifecycle:
                 self._problem(ProblemKind.CELL_TIMEOUT, self.plan.cell.name, limit)
             self._finish(UNPROVEN, limit)
         else:
-            if not whole and not self._journal.problems:
+            if not whole and all(each.kind is ProblemKind.SETTING for each in self._journal.problems):
                 self._problem(
                     ProblemKind.DEVICE_LOST, self.plan.cell.arch.name, "every GPU of this arch has been lost"
                 )

@@ -11,8 +11,9 @@ from gfxmatrix.planning.plan import CellPlan, PlanAction, Planner
 from gfxmatrix.planning.pytest_arguments import PytestArguments
 from gfxmatrix.results.run_folder import claim_cells
 from gfxmatrix.scheduling.cell_lifecycle import CellLifecycle
+from gfxmatrix.scheduling.gathering import Gathering
 from gfxmatrix.scheduling.opening import Opening
-from gfxmatrix.scheduling.scheduler import Scheduler
+from gfxmatrix.scheduling.scheduler import Parallelism, Scheduler
 from gfxmatrix.scheduling.signals import abort_on_signals, stop_on_signals
 from gfxmatrix.supervision.control import Observer, RunControl
 from gfxmatrix.supervision.round.admission import HostMemory
@@ -29,7 +30,13 @@ def run_matrix(matrix: Matrix, options: RunOptions, observer: Observer | None = 
     with abort_on_signals():
         plans, refusal = _with_a_build(_plans(opening), options)
     pool = DevicePool(dict.fromkeys(gpu for plan in plans for gpu in plan.gpus))
-    shared = Shared(control=control, observer=observer, pool=pool, host_memory=HostMemory())
+    shared = Shared(
+        control=control,
+        observer=observer,
+        pool=pool,
+        host_memory=HostMemory(),
+        has_company=sum(plan.action is PlanAction.TEST for plan in plans) > 1,
+    )
 
     reports = opening.make_reports_folder()
     with (
@@ -41,12 +48,13 @@ def run_matrix(matrix: Matrix, options: RunOptions, observer: Observer | None = 
             for plan in plans
         ]
         observer.planned(plans)
-        slots, workers = _parallelism(matrix, options, arguments)
-        Scheduler(matrix, options, shared, slots=slots, workers=workers).run(jobs)
-    if control.error and not control.interrupted:
-        raise control.error
-    results = {job.plan.cell.name: job.result for job in jobs if job.result}
-    return opening.close(reports, results, cancelled=control.interrupted, refusal=refusal)
+        Scheduler(matrix, options, shared, _parallelism(matrix, options, arguments)).run(jobs)
+        if control.error and not control.interrupted:
+            raise control.error
+        results = {job.plan.cell.name: job.result for job in jobs if job.result}
+        gathering = Gathering(reports, results, observer.output)
+        gathering.gather({job.plan.cell.name: job.outputs for job in jobs})
+    return opening.close(reports, gathering.results, cancelled=control.interrupted, refusal=refusal)
 
 
 def _plans(opening: Opening) -> list[CellPlan]:
@@ -77,8 +85,9 @@ def _with_a_build(plans: list[CellPlan], options: RunOptions) -> tuple[list[Cell
     return [plan for plan in plans if plan.cell.name not in unbuilt], refusal
 
 
-def _parallelism(matrix: Matrix, options: RunOptions, arguments: PytestArguments) -> tuple[int, int | None]:
+def _parallelism(matrix: Matrix, options: RunOptions, arguments: PytestArguments) -> Parallelism:
     if arguments.debugging:
-        return 1, 1
-    configured = None if matrix.run.workers == "auto" else matrix.run.workers
-    return options.jobs or len(os.sched_getaffinity(0)), options.workers or arguments.workers or configured
+        return Parallelism(slots=1, workers=1, is_serial=True)
+    slots = options.jobs or len(os.sched_getaffinity(0))
+    asked = options.workers or arguments.workers or matrix.run.workers
+    return Parallelism(slots, None if asked == "auto" else asked or 1, is_serial=slots == asked == 1)

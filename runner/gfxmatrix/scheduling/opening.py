@@ -50,7 +50,7 @@ class Opening:
             cells = select_cells(matrix, options.names, None if options.sequel else options.tier)
         if (sequel := options.sequel) and sequel.is_resumed and not (sequel.earlier or sequel.others):
             warning = warning or "the earlier run does not identify its code, so everything ran again"
-        options = replace(options, run_id=options.run_id or new_run_id())
+        options = replace(options.seeded(matrix.run.seed), run_id=options.run_id or new_run_id())
         return cls(matrix=matrix, options=options, cells=cells, code=code, warning=warning)
 
     @property
@@ -111,7 +111,8 @@ class Opening:
             tier=tier.name if tier else None,
             shard=options.shard,
             split=options.split,
-            seed=self.matrix.run.seed if options.seed is None else options.seed,
+            seed=options.seed or 0,
+            drawn_seed=options.drawn_seed,
             pytest_args=tuple(map(safe_text, options.pytest_args)),
             run_id=earlier.run_id if (earlier := self._resumed(cell)) else options.run_id,
             started=time.time(),
@@ -153,6 +154,7 @@ class Opening:
             strict=options.strict,
             require=options.require,
             build_only=options.build_only,
+            ignores_rules=options.ignore_rules,
             addopts=recordable(os.environ).get(
                 "PYTEST_ADDOPTS", "(withheld)" * ("PYTEST_ADDOPTS" in os.environ)
             ),

@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
 from gfxmatrix.build.builder import BuildResult
 from gfxmatrix.build.targets import BuildTarget
@@ -30,15 +31,22 @@ _SECONDS_WORTH_SPLITTING = 10.0
 _SECONDS_OF_MOSTLY_STARTING = 4.0
 
 
+class Parallelism(NamedTuple):
+    slots: int
+    workers: int | None
+    """For each cell. None: as many as there are CPUs or GPUs to spare."""
+    is_serial: bool
+    """Not even the GPUs of one arch work side by side."""
+
+
 class Scheduler:
-    def __init__(
-        self, matrix: Matrix, options: RunOptions, shared: Shared, *, slots: int, workers: int | None
-    ) -> None:
+    def __init__(self, matrix: Matrix, options: RunOptions, shared: Shared, parallelism: Parallelism) -> None:
         self._matrix = matrix
         self._options = options
         self._shared = shared
-        self._slots = self._free = slots
-        self._workers = workers
+        self._slots = self._free = parallelism.slots
+        self._workers = parallelism.workers
+        self._is_serial = parallelism.is_serial
         self._waiting: list[CellLifecycle] = []
         self._builds: dict[BuildTarget, BuildResult] = {}
         self._unstarted: set[BuildTarget] = set()
@@ -139,7 +147,7 @@ class Scheduler:
 
     def _start_on_gpus(self, job: CellLifecycle, rivals: int) -> bool:
         arch = job.plan.cell.arch
-        count = 1 if self._slots == 1 and self._workers == 1 else max(self._shared.pool.count(arch), 1)
+        count = 1 if self._is_serial else max(self._shared.pool.count(arch), 1)
         if (free := count - self._on_gpus[arch]) <= 0:
             return False
         gpus = min(max(free // rivals, 1), self._workers or free)

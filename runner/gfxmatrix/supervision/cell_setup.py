@@ -36,7 +36,17 @@ class CellSetup:
 
     @property
     def seed(self) -> int:
-        return self.matrix.run.seed if self.options.seed is None else self.options.seed
+        return self.options.seed or 0
+
+    @property
+    def suite_chooses_workers(self) -> bool:
+        """Nobody else has, so that an `-n` in the suite's own arguments or `addopts` holds."""
+        return not (
+            self.options.workers
+            or self.arguments.workers
+            or self.matrix.run.workers
+            or self.arguments.debugging
+        )
 
     @property
     def timeout(self) -> float | None:
@@ -53,7 +63,7 @@ class CellSetup:
         plan, native = self.built.plan, self.built.native
         assert plan.interpreter
         defaults = {"PYTHONHASHSEED": str(self.seed % 2**32)}
-        if self.threads:
+        if self.threads and self.threads < len(os.sched_getaffinity(0)):
             defaults["OMP_NUM_THREADS"] = str(self.threads)
         variables = {
             **{name: value for name, value in defaults.items() if name not in os.environ},
@@ -116,6 +126,7 @@ class CellSetup:
             ran_on=plan.ran_on,
             tier=self.tier.name if self.tier else None,
             seed=self.seed,
+            drawn_seed=self.options.drawn_seed,
             axes=dict(cell.axes),
             root=self.matrix.root,
             build_dir=self.built.build_dir,

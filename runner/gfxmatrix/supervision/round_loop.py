@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 
+from gfxmatrix.contract.events import AS_THE_SUITE_ASKS
 from gfxmatrix.contract.outcomes import ProblemKind
 from gfxmatrix.plugin.foreign.listings import drop_unconfirmed
 from gfxmatrix.supervision.round.context import SuiteContext
@@ -44,6 +45,8 @@ class RoundLoop:
                 if not self._must_stop():
                     ledger.give_up("its GPU was lost")
                 return
+            if self._context.suite_chooses_workers:
+                workers = AS_THE_SUITE_ASKS
             ended = self._round(1 if self._serial or len(ledger.pending) == 1 else workers)
             if ended.events.collections_differ:
                 self._serial = True

@@ -4,9 +4,11 @@ import itertools
 import math
 import os
 import tempfile
+import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
 from functools import partial
 
 from gfxmatrix.contract.outcomes import ProblemKind
@@ -22,6 +24,7 @@ from gfxmatrix.supervision.control import Observer, RunControl
 from gfxmatrix.supervision.launchers import LAUNCHERS, Launcher, StartFailed
 from gfxmatrix.supervision.leases import Leases
 from gfxmatrix.supervision.ledger import Ledger
+from gfxmatrix.supervision.outputs import SuiteOutputs, own_temporary_folder
 from gfxmatrix.supervision.round.admission import HostMemory
 from gfxmatrix.supervision.round.context import Limits, SuiteContext
 from gfxmatrix.supervision.round_loop import RoundLoop
@@ -37,6 +40,10 @@ class Shared:
     observer: Observer
     pool: DevicePool
     host_memory: HostMemory
+    has_company: bool = False
+    """Whether more than one cell runs tests."""
+    turns: dict[str, threading.Lock] = field(default_factory=dict)
+    """For each suite that only one cell may run at a time."""
 
 
 class SuiteSequence:
@@ -52,6 +59,7 @@ class SuiteSequence:
     ) -> None:
         """With no number of `workers` there is one for each GPU, of which the cell takes up to `gpus`."""
         self.ledgers: list[Ledger] = []
+        self.outputs: list[SuiteOutputs] = []
         self.ran_out_of_time = False
         self._setup = setup
         self._plan = setup.built.plan
@@ -79,11 +87,12 @@ class SuiteSequence:
         try:
             workers = self._worker_count()
             started = time.monotonic()
-            self._journal.describe(started=time.time(), workers=workers)
+            self._journal.describe(started=time.time(), workers=min(workers, 1))
             limits = self._limits(started)
             for suite in suites:
-                if not control.stop.is_set() and time.monotonic() < limits.cell_deadline:
-                    self._run_suite(suite, limits, started)
+                with self._turn_at(suite):
+                    if not control.stop.is_set() and time.monotonic() < limits.cell_deadline:
+                        self._run_suite(suite, limits, started)
             self.ran_out_of_time = time.monotonic() > limits.cell_deadline and (
                 len(self.ledgers) < len(suites)
                 or any(each.pending or each.collected is None for each in self.ledgers)
@@ -99,6 +108,12 @@ class SuiteSequence:
                         ran_on=Place.NONE, note=f"it never had a {self._plan.cell.arch.name} GPU"
                     )
                 self._leases.release()
+
+    def _turn_at(self, suite: str) -> AbstractContextManager[object]:
+        """Its holder heeds the order to stop, so the wait does too."""
+        if self._setup.matrix.suites[suite].one_cell_at_a_time:
+            return self._shared.turns.setdefault(suite, threading.Lock())
+        return nullcontext()
 
     def _report_unmet_paths(self, suites: list[str]) -> None:
         matrix, control = self._setup.matrix, self._shared.control
@@ -153,7 +168,12 @@ class SuiteSequence:
         )
         self.ledgers.append(ledger)
         spec = setup.launch_spec(suite)
-        with LAUNCHERS.lease(spec) as launcher, setup.process_variables(suite) as variables:
+        self.outputs.append(SuiteOutputs(suite, spec))
+        with (
+            LAUNCHERS.lease(spec) as launcher,
+            setup.process_variables(suite) as variables,
+            own_temporary_folder(spec) if shared.has_company else nullcontext({}) as temporary,
+        ):
             context = SuiteContext(
                 ledger=ledger,
                 control=shared.control,
@@ -164,13 +184,17 @@ class SuiteSequence:
                 cwd=setup.matrix.root,
                 temporary_folder=setup.matrix.root
                 / (dict(spec.variables).get("TMPDIR") or tempfile.gettempdir()),
-                env=variables,
+                env=variables | temporary,
                 place=self._plan.ran_on,
                 arch=self._plan.cell.arch,
                 leases=self._leases,
                 host_memory=shared.host_memory,
                 worker_numbers=self._worker_numbers,
                 cell_started=started,
+                suite_chooses_workers=setup.suite_chooses_workers,
+                cpus=setup.threads or 1,
+                has_company=shared.has_company,
+                outputs=self.outputs[-1],
                 show_output=setup.arguments.show_output,
                 keep_log=self._keep_log,
             )

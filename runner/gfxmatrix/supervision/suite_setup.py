@@ -10,7 +10,6 @@ from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.matrix.settings import SuiteSettings
 from gfxmatrix.planning.builds import BuiltCell
 from gfxmatrix.planning.options import RunOptions
-from gfxmatrix.planning.preload import torch_can_come_first
 from gfxmatrix.planning.pytest_arguments import PytestArguments
 from gfxmatrix.planning.pytest_grammar import read_command_line
 
@@ -32,15 +31,7 @@ class SuiteSetup:
         return ["-m", "pytest", "-p", PLUGIN, f"--rootdir={self.matrix.root}", *own, *self.arguments.options]
 
     def preload(self) -> tuple[str, ...]:
-        matrix, settings = self.matrix, self._pytest_settings
-        if settings is None:
-            return ()
-        if matrix.run.preload is not None:
-            return matrix.run.preload
-        has_torch = "torch" in self.built.plan.facts
-        return (
-            ("torch",) if has_torch and torch_can_come_first(matrix.root, tuple(paths_of(settings))) else ()
-        )
+        return self.matrix.run.preload if self._pytest_settings else ()
 
     def description(self, cell: CellDescription) -> Description:
         tier = self.matrix.tier(self.options.tier)
@@ -72,6 +63,7 @@ class SuiteSetup:
             matrix_dtypes=list({each.dtype.name for each in matrix.cells}),
             arch_dtypes=[each.dtype.name for each in same_arch] if split else (),
             ignore_rules=self.options.ignore_rules,
+            try_own_skips=self.options.try_own_skips,
             suite_paths={} if self.name else {name: paths_of(each) for name, each in matrix.suites.items()},
         )
 

@@ -3,8 +3,6 @@ import subprocess
 
 import pytest
 
-from gfxmatrix.planning.preload import torch_can_come_first
-
 HEAVY = """
 import os
 LEVEL = os.environ.get("LEVEL")
@@ -77,8 +75,8 @@ def test_a_module_that_is_missing_is_named(project):
     assert "([run] preload) failed: ModuleNotFoundError: No module named 'troch'" in run.output
 
 
-def test_torch_is_preloaded_unasked_and_random_state_belongs_to_the_test(project):
-    project.matrix()
+def test_below_a_preloaded_torch_random_state_belongs_to_the_test(project):
+    project.matrix('preload = ["torch"]')
     project.write("tests/conftest.py", "import sys\nassert 'torch' in sys.modules")
     project.write(
         "tests/test_a.py",
@@ -103,27 +101,6 @@ def test_torch_is_preloaded_unasked_and_random_state_belongs_to_the_test(project
     assert all(len(set(source)) == 4 for source in zip(*first, strict=True))
     assert draws("--", "tests/test_a.py::test_draws[d]") == first
     assert not set(draws("--seed=1")[0]) & set(first[0])
-
-
-@pytest.mark.parametrize(
-    ("conftest", "test", "expected"),
-    [
-        ("", "import torch", True),
-        ("", "\ufefffrom torch import nn\r\n", True),
-        ("import torch", "", True),
-        ("import os\nif os.environ['CI'] == '1': pass", "import torch", True),
-        ("", "import torch\nos.environ['LATE'] = '1'", True),
-        ("", "import torchvision", False),
-        ("", "def test_a():\n    import torch", False),
-        ("import os\nos.environ['OMP_NUM_THREADS'] = '1'", "import torch", False),
-        ("", "os.environ.setdefault('TORCH_LOGS', 'all')\nimport torch", False),
-        ("sys.modules['torch'] = Mock()", "import torch", False),
-    ],
-)
-def test_when_torch_can_come_first(project, conftest, test, expected):
-    project.write("conftest.py", conftest)
-    project.write("tests/deep/test_a.py", test)
-    assert torch_can_come_first(project.root, ("tests",)) == expected
 
 
 @pytest.mark.parametrize("workers", [1, 2])

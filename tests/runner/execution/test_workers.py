@@ -180,6 +180,14 @@ def test_coverage_is_measured_whoever_chose_the_workers(project, ini, workers):
     assert (run.code, "Total coverage: 100.00%" in run.output) == (0, True), run.output
 
 
+def test_unless_told_otherwise_a_suite_gets_the_workers_that_it_asks_for(project):
+    project.matrix()
+    project.write("pytest.ini", "[pytest]\naddopts = -n auto")
+    project.write("tests/test_a.py", "def test_a(worker_id): assert worker_id != 'master'")
+    run = project.run("--jobs=2", env={"PYTEST_XDIST_AUTO_NUM_WORKERS": "64"})
+    assert (run.code, run.result()["workers"]) == (0, 2)
+
+
 def test_a_controller_that_fails_is_reported_and_not_its_idle_workers(project):
     project.matrix()
     project.write("tests/conftest.py", "def pytest_configure_node(node): raise KeyError('no licence')")

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from gfxmatrix.contract.decisions import Decision
-from gfxmatrix.errors import ExitCode
+from gfxmatrix.errors import ExitCode, UsageError
 from gfxmatrix.frontends.options import pass_matrix, tier_option
 from gfxmatrix.frontends.outline_format import format_options, print_as
 from gfxmatrix.frontends.progress import Progress
@@ -46,6 +46,13 @@ class _NotingLeftOut(Progress):
     help=f"Write the run's results here.  [default: a new folder in {_FOLDER}]",
 )
 @click.option("--strict", is_flag=True, help="Fail if a rule is unneeded, expired or matches nothing.")
+@click.option(
+    "--skips",
+    default="",
+    metavar="TEXT",
+    help="Of the tests' own skips, try those with this in their reason.",
+)
+@click.option("--rules-only", is_flag=True, help="Leave the tests' own skips in force.")
 @format_options
 @pass_matrix
 def command(
@@ -54,14 +61,25 @@ def command(
     tier: str | None,
     reports: Path | None,
     strict: bool,
+    skips: str,
+    rules_only: bool,
     form: str | None,
 ) -> ExitCode:
-    """Find rules that are no longer needed, and tests that never run.
+    """Find rules and skips that are no longer needed, and tests that never run.
 
-    It runs the cells that match NAMES, with the tests that rules and gfx markers skip or expect to fail.
+    It runs the cells that match NAMES, with the tests that rules and gfx markers skip or expect to fail,
+    and those that a mark or a decorator of their own skips.
     """
+    if skips and rules_only:
+        raise UsageError("--skips and --rules-only exclude each other. Choose one.")
     reports = reports or matrix.root / _FOLDER / new_run_id()
-    options = RunOptions(names=names, tier=tier, reports=reports, ignore_rules=True)
+    options = RunOptions(
+        names=names,
+        tier=tier,
+        reports=reports,
+        ignore_rules=True,
+        try_own_skips=None if rules_only else skips,
+    )
     with redirect_stdout(sys.stderr), _NotingLeftOut() as progress:
         run = run_matrix(matrix, options, progress)
     click.echo(f"Reports: {run.reports}\n", err=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from gfxmatrix.errors import UsageError, suggest
-from gfxmatrix.frontends.options import pass_matrix, seed_option, tier_option
+from gfxmatrix.frontends.options import ignore_rules_option, pass_matrix, seed_option, tier_option
 from gfxmatrix.frontends.progress import Progress
 from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.matrix.selection import select_cells
@@ -24,9 +24,16 @@ from gfxmatrix.wording import listed
 @tier_option
 @click.option("--suite", metavar="NAME", help="Also apply this suite's variables and split_by_dtype.")
 @seed_option
+@ignore_rules_option
 @pass_matrix
 def command(
-    matrix: Matrix, cell: str, program: tuple[str, ...], tier: str | None, suite: str | None, seed: int | None
+    matrix: Matrix,
+    cell: str,
+    program: tuple[str, ...],
+    tier: str | None,
+    suite: str | None,
+    seed: int | None,
+    ignore_rules: bool,
 ) -> int:
     """Build CELL and open a shell in its environment, where plain `pytest` and a debugger work.
 
@@ -42,7 +49,7 @@ def command(
     only, *more = matrix.suites
     if not more and not matrix.suites[only].kind.is_foreign:
         suite = only
-    options = RunOptions(tier=tier, seed=seed)
+    options = RunOptions(tier=tier, seed=seed, ignore_rules=ignore_rules)
     with cell_environment(matrix, chosen, options, Progress(animate=False), suite) as environment:
         if not program:
             click.echo(f"{chosen.name}: {environment.plan.note}. Leave with `exit`.", err=True)

@@ -19,7 +19,7 @@ from gfxmatrix.plugin.foreign.invocation import Invocation
 _KEPT_SECONDS = 14 * 24 * 3600
 _BORROWED, _CONFIRMED, _REFUTED, _AFRESH = ".borrowed", ".confirmed", ".refuted", "afresh"
 # They differ between the workers, cells or runs that could share a list.
-_VOLATILE = ("GFXMATRIX_", "PYTEST_", "OMP_NUM_THREADS", "PYTHONHASHSEED", "SHLVL", "OLDPWD", "_")
+_VOLATILE = ("GFXMATRIX_", "PYTEST_", "OMP_NUM_THREADS", "TMPDIR", "PYTHONHASHSEED", "SHLVL", "OLDPWD", "_")
 
 
 class Listing:

@@ -11,6 +11,7 @@ from gfxmatrix.supervision.control import Observer, RunControl
 from gfxmatrix.supervision.launchers import SpawnOrder
 from gfxmatrix.supervision.leases import Leases
 from gfxmatrix.supervision.ledger import Ledger
+from gfxmatrix.supervision.outputs import SuiteOutputs
 from gfxmatrix.supervision.round.admission import HostMemory
 
 
@@ -46,6 +47,10 @@ class SuiteContext:
     host_memory: HostMemory
     worker_numbers: Iterator[int]
     cell_started: float
+    suite_chooses_workers: bool
+    cpus: int
+    has_company: bool
+    outputs: SuiteOutputs
     show_output: bool
     keep_log: Callable[[str], None]
 

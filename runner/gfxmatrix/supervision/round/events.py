@@ -35,6 +35,8 @@ class Events:
         """Where a test failed and its process lived on."""
         self._has_failure = False
         self.collections_differ = False
+        self.workers = 1
+        """How many pytest has at once."""
         self._context = context
         self._ledger = context.ledger
         self._crew = crew
@@ -70,9 +72,12 @@ class Events:
             ignore=list(ignored),
             hanging_fixtures=ledger.hanging_fixtures,
             workers=self._workers,
+            cpus=self._context.cpus,
             socket=self._crew.socket,
             timeout=limits.test,
             default_timeout=DEFAULT_TIMEOUT,
+            outputs="" if worker.stub else str(self._context.outputs.folder),
+            own_name=ledger.cell if self._context.has_company else "",
             debugging=limits.debugging,
             terse=not (self._context.show_output or limits.debugging),
         )
@@ -134,10 +139,16 @@ class Events:
             case events.Retiring():
                 self._retire(worker, event)
             case events.Controlling():
-                self._dist, worker.gpu = event.dist, None
+                self._dist, self.workers, worker.gpu = event.dist, event.workers, None
+                journal = self._ledger.journal
+                journal.describe(workers=max(journal.header.workers, event.workers))
                 worker.enter(Stage.IDLE, "", event.at, 0)
             case events.MaxFailures():
                 context.control.max_failures = context.control.max_failures or event.most
+            case events.JunitWanted():
+                context.outputs.junit = event
+            case events.CoverageWanted():
+                context.outputs.coverage = event
             case events.Collecting():
                 worker.enter(Stage.COLLECTING, event.id, event.at, context.limits.collect)
             case events.FileEnded():
@@ -195,6 +206,7 @@ class Events:
             rule=summary.rule,
             strict=summary.strict,
             margin=summary.margin,
+            properties=tuple(summary.properties),
         )
 
     def _collected(self, worker: Worker, event: events.Collected) -> None:

@@ -19,17 +19,17 @@ _TICK = 0.1
 _BATCH = 0.02
 """While no process awaits an answer, events are read this often. Waking for each costs too much."""
 _STOP_GRACE = 2.0
+_MOST_EXAMINED_AT_ONCE = 256
 
 
 class PytestRound:
     def __init__(self, context: SuiteContext, workers: int, killed_before: set[str]) -> None:
         self._context = context
         self._ledger = context.ledger
-        self._workers = workers
         self._crew = Crew(context)
         self.events = Events(context, self._crew, workers)
         self.blame = Blame(context, self.events, killed_before)
-        self._examiners = ThreadPoolExecutor(workers + 1)
+        self._examiners = ThreadPoolExecutor(_MOST_EXAMINED_AT_ONCE)
         self.stopped = False
         """By the run's order, or by the cell's limit."""
         self.lost_a_device = False
@@ -115,7 +115,7 @@ class PytestRound:
         """xdist would replace such a worker for ever. A new round can leave out what is at fault."""
         self._fruitless_deaths += 1
         hopeless = (
-            worker.stage in (Stage.STARTING, Stage.COLLECTING) or self._fruitless_deaths > self._workers
+            worker.stage in (Stage.STARTING, Stage.COLLECTING) or self._fruitless_deaths > self.events.workers
         )
         if hopeless and not any(each.stage is Stage.TESTING for each in self._crew):
             self._end()

@@ -64,6 +64,7 @@ class GpuHost:
             [run]
             timeout = 100
             preload = ["json"]
+            {"" if "workers" in run else 'workers = "auto"'}
             {run}
             """,
         )
