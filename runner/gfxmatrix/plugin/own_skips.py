@@ -96,4 +96,4 @@ def _reason_of(mark: pytest.Mark, item: pytest.Item) -> str | None:
         skip = evaluate_skip_marks(alone)
     except (pytest.fail.Exception, TypeError):
         return None
-    return skip and str(skip.reason)
+    return str(skip.reason) if skip else None

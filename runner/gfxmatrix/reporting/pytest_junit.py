@@ -41,7 +41,8 @@ def joined_junit(
 
 
 def _suite(result: CellResult, suite: str, parts: Sequence[Path], *, with_cells_problems: bool) -> Element:
-    joined, properties = Element("testsuite", name="pytest"), {}
+    joined = Element("testsuite", name="pytest")
+    properties: dict[str | None, Element] = {}
     cases: dict[_Name, list[Element]] = {}
     for part in _readable(parts):
         joined.attrib.update(part.attrib)

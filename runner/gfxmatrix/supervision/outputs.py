@@ -27,9 +27,10 @@ class SuiteOutputs:
 
 
 @contextmanager
-def own_temporary_folder(spec: LaunchSpec) -> Iterator[dict[str, str]]:
+def own_temporary_folder(spec: LaunchSpec, *, is_needed: bool) -> Iterator[dict[str, str]]:
     """The variables that name it. A TMPDIR of the matrix's stands."""
-    if "TMPDIR" in (configured := dict(spec.variables)):
+    configured = dict(spec.variables)
+    if not is_needed or "TMPDIR" in configured:
         yield {}
         return
     folder = scratch_subfolder("t")  # short, for the sake of the sockets that tests make there

@@ -172,7 +172,7 @@ class SuiteSequence:
         with (
             LAUNCHERS.lease(spec) as launcher,
             setup.process_variables(suite) as variables,
-            own_temporary_folder(spec) if shared.has_company else nullcontext({}) as temporary,
+            own_temporary_folder(spec, is_needed=shared.has_company) as temporary,
         ):
             context = SuiteContext(
                 ledger=ledger,

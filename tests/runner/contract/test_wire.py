@@ -19,7 +19,10 @@ read_event = wire.unpacker(events.Event)
     [
         events.TestsOver(),
         events.Started(1.5, "a.py::test_é", 0, Place.SIMULATOR, (3, 4)),
-        events.Ended(events.Summary(Outcome.FAILED, Phase.CALL, "no", margin=2.5), waits=True),
+        events.Ended(
+            events.Summary(Outcome.FAILED, Phase.CALL, "no", margin=2.5, properties=[("tflops", 1.5)]),
+            waits=True,
+        ),
         events.Collected(
             2, ["a", "b"], {"b": Decision(Action.SKIP, "why", needs=Needs(alone=True))}, False, {}
         ),

@@ -89,6 +89,7 @@ def test_each_rule_and_marker_is_judged_by_a_real_run(audited):
         ("rules[8]", "unmatched"),
         ("gfx_skip on tests/test_a.py::test_marked", "unneeded"),
         ("gfx_needs on tests/test_a.py::test_needs_rocm", "needed"),
+        ("the skip of tests/test_a.py::test_decorated", "unneeded"),
     ]
 
 
