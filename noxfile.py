@@ -20,6 +20,24 @@ LONG_TESTS = [
     "tests/runner/foreign/test_unchanged_suites.py",
     "tests/runner/test_released.py",
 ]
+# ROCm's PyTorch images pin the first. The plugins are of its time.
+PYTORCHS_PYTEST = [
+    "pytest==7.3.2",
+    "pytest-cov==4.1.0",
+    "pytest-forked==1.6.0",
+    "pytest-randomly==3.15.0",
+    "pytest-subtests==0.11.0",
+]
+# One test or file for each part that leans on pytest's or xdist's insides.
+LOWEST_TESTS = [
+    "tests/lowest",
+    "tests/runner/adoption",
+    "tests/runner/execution/test_pytest_arguments.py",
+    "tests/runner/execution/test_deadlines.py::test_a_marker_can_lengthen_or_lift_the_limit",
+    "tests/runner/execution/test_workers.py::test_each_mode_runs_every_test_once_despite_crashes[worksteal]",
+    "tests/runner/execution/test_workers.py::test_the_controller_is_spared_only_the_reports_that_say_nothing",
+    "tests/runner/foreign/test_ctest_and_commands.py::test_plain_commands_and_a_folder_that_is_not_ctests",
+]
 
 
 def module_session(name: str, description: str, *commands: list[str]) -> None:
@@ -45,15 +63,18 @@ def lint(session: nox.Session) -> None:
 
 @nox.session(venv_backend="none", default=False)
 def lowest_pytest(session: nox.Session) -> None:
-    """The plugin's tests, under the lowest versions of pytest and its plugins that are declared."""
+    """Conda's Python 3.10, with the lowest pytest and plugins that are declared; needs micromamba."""
     declared = nox.project.load_toml("pyproject.toml")["project"]["dependencies"]
-    lowest = [each.replace(">=", "==") for each in declared if each.startswith("pytest")]
-    folder = session.cache_dir.absolute() / "lowest"
-    session.run(sys.executable, "-m", "pip", "install", "--quiet", "--upgrade", f"--target={folder}", *lowest)
-    parts = ("exit_codes", "false_greens", "pytest_arguments", "workers")
-    tests = ["tests/runner/plugin", "tests/runner/foreign/test_ctest_and_commands.py"]
-    tests += (f"tests/runner/execution/test_{name}.py" for name in parts)
-    session.run(sys.executable, "-m", *PYTEST, *tests, *session.posargs, env={"PYTHONPATH": str(folder)})
+    lowest = [each.replace(">=", "==") for each in declared if each.startswith(("pytest-", "pluggy"))]
+    prefix = session.cache_dir.absolute() / "lowest-conda"
+    python = prefix / "bin/python"
+    if not python.exists():
+        create = ["micromamba", "create", "--quiet", "--yes", "--override-channels", "--channel=conda-forge"]
+        session.run(*create, f"--prefix={prefix}", "python=3.10", "pip", external=True)
+    install = ["-m", "pip", "install", "--quiet", "--no-compile", "--editable=.", *lowest, *PYTORCHS_PYTEST]
+    session.run(python, *install, external=True)
+    arguments = [*PYTEST, "-p", "no:randomly", *LOWEST_TESTS, *session.posargs]
+    session.run(python, "-m", *arguments, env={"NEWER_PYTHON": sys.executable}, external=True)
 
 
 @nox.session(venv_backend="none", default=False)
