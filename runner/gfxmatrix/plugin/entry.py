@@ -45,7 +45,7 @@ def pytest_load_initial_conftests(
         return (yield)
     link.active = early_config.stash[_LINK] = link.Link(path, os.environ.pop(PROCESS_VARIABLE))
     set_workers(early_config.known_args_namespace, link.active)  # pytest-cov looks this early
-    outputs.divert_coverage(early_config.known_args_namespace, link.active)
+    outputs.divert_early(early_config.known_args_namespace, link.active)
     narrowing = Narrowing(described.request, described.suite, described.cell.root)
     early_config.stash[_NARROWING] = narrowing
     with narrowing.around_conftests(early_config, parser, args):

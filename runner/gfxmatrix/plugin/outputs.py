@@ -14,8 +14,10 @@ from gfxmatrix.contract.variables import COVERAGE_PART, JUNIT_PART
 from gfxmatrix.plugin.link import Link
 
 
-def divert_coverage(option: Namespace, link: Link) -> None:
-    """To be called before pytest-cov starts."""
+def divert_early(option: Namespace, link: Link) -> None:
+    """To be called before pytest-cov starts, and before any conftest."""
+    if link.orders.own_name:
+        tempfile.tempdir = None  # A preloaded module may have fixed it before this cell's TMPDIR was set.
     if (
         not (link.orders.outputs and getattr(option, "cov_source", None))
         or option.no_cov
@@ -30,8 +32,6 @@ def divert_coverage(option: Namespace, link: Link) -> None:
 
 
 def divert_files(option: Namespace, link: Link) -> None:
-    if link.orders.own_name:
-        tempfile.tempdir = None  # A preloaded module may have fixed it before this cell's TMPDIR was set.
     if not link.orders.outputs:
         return
     if getattr(option, "xmlpath", None) and not option.collectonly:

@@ -61,7 +61,8 @@ class OwnSkips:
         if not is_ordinary(test := inspect.getattr_static(owner, name, None)):
             return
         opened = with_gates_opened(test, self._lifts)
-        if getattr(opened, _SKIPPED, False) and hasattr(opened, "__wrapped__"):
+        is_flagged = getattr(opened, _SKIPPED, False) and hasattr(opened, "__wrapped__")
+        if is_flagged and self._is_wanted(getattr(opened, _WHY, "")):
             setattr(opened, _SKIPPED, False)  # Its gate, where it stays shut, skips it as well.
         if opened is not test:
             setattr(owner, name, opened)

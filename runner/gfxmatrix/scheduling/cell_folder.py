@@ -42,7 +42,7 @@ class CellFolder:
         self._earlier = earlier
         self._logged = 0
         self._set_aside()
-        if not earlier:
+        if not (earlier and earlier.run_id == header.run_id):
             shutil.rmtree(self.path / PARTS, ignore_errors=True)
         self.journal.flush()
 
