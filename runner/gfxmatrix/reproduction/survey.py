@@ -33,7 +33,7 @@ def survey_cell(matrix: Matrix, plan: CellPlan, options: RunOptions) -> Survey:
     setup = CellSetup(
         matrix=matrix,
         built=built,
-        options=replace(options, choose=lambda cell, suite, ids: (), repeat=1),
+        options=replace(options.seeded(matrix.run.seed), choose=lambda cell, suite, ids: (), repeat=1),
         arguments=PytestArguments.parse(options.pytest_args, matrix.root),
     )
     requested = ToolchainRecord(requested=plan.cell.toolchain.name)
