@@ -23,7 +23,8 @@ def can_serve(env):
     def read_at_start(variables):
         return {name: value for name, value in variables.items() if name.startswith(_READ_AT_START)}
 
-    return read_at_start(env) == read_at_start(_server()[1])
+    has_means = sys.version_info >= (3, 11) and hasattr(os, "pidfd_open")  # conda's builds lack it
+    return has_means and read_at_start(env) == read_at_start(_server()[1])
 
 
 def run(arguments, cwd, env, timeout):
