@@ -47,10 +47,9 @@ def register_sessions(config: str | os.PathLike[str] = DEFAULT_FILE) -> None:
         groups.setdefault(cell.group, []).append(cell)
     for group, cells in groups.items():
         first, archs = cells[0], ", ".join(dict.fromkeys(cell.arch.name for cell in cells))
-        _register(matrix, group, [group], f"{first.toolchain.title}, {first.dtype.name}, on {archs}.")
+        _register(matrix, group, [group], f"{first.group_title}, on {archs}.")
     for cell in matrix.cells:
-        words = (cell.toolchain.title, cell.arch.name, cell.dtype.name, *(value for _, value in cell.axes))
-        _register(matrix, cell.name, [cell.name], f"{', '.join(words)}.", tags=_tags(matrix, cell))
+        _register(matrix, cell.name, [cell.name], f"{cell.title}.", tags=_tags(matrix, cell))
 
 
 def _tags(matrix: Matrix, cell: Cell) -> list[str]:
@@ -63,7 +62,7 @@ def _tags(matrix: Matrix, cell: Cell) -> list[str]:
         f"wave{cell.arch.wavefront}",
         cell.dtype.name,
     )
-    return list(dict.fromkeys((*axes, *cell.axis_slugs, *tiers)))
+    return list(dict.fromkeys(filter(None, (*axes, *cell.axis_slugs, *tiers))))
 
 
 def _register(

@@ -32,7 +32,7 @@ def check_arch(steps: Steps) -> None:
             Diagnostic(
                 message=f"{first.path.relative_to(steps.directory)} was not built for {arch.name}: "
                 f"it holds code for {', '.join(held[first])} only. "
-                "Pass {arch} in [build] commands, and see that the project does not override it."
+                "Pass {arch} in its commands, and see that the project does not override it."
             )
         )
 

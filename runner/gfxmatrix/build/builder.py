@@ -6,6 +6,8 @@ import re
 import shlex
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -14,18 +16,19 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from gfxmatrix.build.arch_check import check_arch
+from gfxmatrix.build.dependencies import BuiltDependency, Rebuild, check_taken, kept
 from gfxmatrix.build.diagnostics import Diagnostic
 from gfxmatrix.build.placeholders import fill
 from gfxmatrix.build.resources import KernelResources, read_resources
 from gfxmatrix.build.steps import StepFailed, Steps
-from gfxmatrix.build.targets import BuildTarget, TargetKind, work_folder
+from gfxmatrix.build.targets import INSTALLED, BuildTarget, Dependency, TargetKind, build_folder, work_folder
 from gfxmatrix.build.toolchain_target import native_target
 from gfxmatrix.build.wheels import install_wheels
 from gfxmatrix.matrix.model import Matrix
 
 __all__ = ["BuildFailure", "BuildResult", "BuildTarget", "build", "native_target"]
 
-_LONGEST_LINE = 400
+_LONGEST_LINE = 800
 _LONGEST_CHAIN = 4
 # The folder of a file outside the project's sources.
 _NOT_OWN = re.compile(r"(?<!\S)(?:\.gfxmatrix)?/(?:.*/)?")
@@ -48,6 +51,7 @@ class BuildResult:
     python_path: Path | None = None
     error: BuildFailure | None = None
     changed: bool = True  # False when there was nothing to do.
+    dependencies: tuple[BuiltDependency, ...] = ()
     resource_files: tuple[Path, ...] = ()
 
     @property
@@ -63,30 +67,26 @@ def build(
     matrix: Matrix, target: BuildTarget, *, jobs: int, cancel: threading.Event | None = None
 ) -> BuildResult:
     started = time.monotonic()
-    directory = work_folder(matrix, "build") / target.folder_name
-    directory.mkdir(exist_ok=True)
     library = python_path = error = None
     changed = True
-    # Both lie beside the folder, which the project's commands are free to empty.
-    log = directory.with_name(f"{directory.name}.log")
-    lock = FileLock(directory.with_name(f"{directory.name}.lock"))
+    built: list[BuiltDependency] = []
+    steps = _steps(matrix, target, jobs, cancel)
+    directory, log = steps.directory, steps.log
+    current = steps
     try:
-        _acquire(lock, cancel)
-        steps = Steps(
-            target=target,
-            root=matrix.root,
-            directory=directory,
-            log=log,
-            jobs=max(jobs, 1),
-            timeout=matrix.run.build_timeout,
-            cancel=cancel,
-        )
-        library, python_path = _run(steps)
+        for dependency in target.dependencies:
+            current = _steps(matrix, dependency.target, jobs, cancel)
+            with _locked(current):
+                built.append(_install(dependency, current, built))
+        current = steps
+        with _locked(steps):
+            library, python_path = _run(steps)
+        for dependency in target.dependencies:
+            check_taken(dependency, build_folder(matrix, dependency.target) / INSTALLED, directory)
         changed = steps.began
     except StepFailed as failed:
-        error = _failure(failed.diagnostic, matrix, target, log)
-    finally:
-        lock.release()
+        log = current.log
+        error = _failure(failed.diagnostic, matrix, current.target, log)
     return BuildResult(
         directory=directory,
         flags=target.flags,
@@ -96,8 +96,35 @@ def build(
         python_path=python_path,
         error=error,
         changed=changed,
+        dependencies=tuple(built),
         resource_files=() if error else _resource_files(target, directory, library),
     )
+
+
+def _steps(matrix: Matrix, target: BuildTarget, jobs: int, cancel: threading.Event | None) -> Steps:
+    work_folder(matrix, "build")
+    (directory := build_folder(matrix, target)).mkdir(exist_ok=True)
+    return Steps(
+        target=target,
+        root=matrix.root,
+        directory=directory,
+        # The log and the lock lie beside the folder, which the project's commands are free to empty.
+        log=directory.with_name(f"{directory.name}.log"),
+        jobs=max(jobs, 1),
+        timeout=matrix.run.build_timeout,
+        cancel=cancel,
+    )
+
+
+def _install(dependency: Dependency, steps: Steps, earlier: list[BuiltDependency]) -> BuiltDependency:
+    if built := kept(dependency, steps.directory, earlier):
+        if steps.target.kind is TargetKind.ROCM:  # It may have been built for another cell.
+            check_arch(steps)
+        return built
+    steps.note(f"# {dependency.name}, from {dependency.folder}")
+    rebuild = Rebuild(dependency, steps.directory, earlier)
+    _run(steps)
+    return rebuild.finish()
 
 
 def _resource_files(target: BuildTarget, directory: Path, library: Path | None) -> tuple[Path, ...]:
@@ -106,21 +133,27 @@ def _resource_files(target: BuildTarget, directory: Path, library: Path | None) 
     return (*own, *(sorted(directory.rglob("CMakeFiles/*.dir/**/*.o")) if by_cmake else ()))
 
 
-def _acquire(lock: FileLock, cancel: threading.Event | None) -> None:
+@contextmanager
+def _locked(steps: Steps) -> Iterator[None]:
     """The holder is under a deadline of its own, so the wait ends."""
-    while not (cancel and cancel.is_set()):
-        try:
+    lock = FileLock(steps.log.with_suffix(".lock"))
+    while not lock.is_locked:
+        if steps.cancel and steps.cancel.is_set():
+            raise StepFailed(Diagnostic(message="the build was cancelled"))
+        with suppress(Timeout):
             lock.acquire(timeout=0.2)
-        except Timeout:
-            continue
-        return
-    raise StepFailed(Diagnostic(message="the build was cancelled"))
+    try:
+        steps.started = time.monotonic()
+        yield
+    finally:
+        lock.release()
 
 
 def _run(steps: Steps) -> tuple[Path | None, Path | None]:
     target, directory = steps.target, steps.directory
     library = target.recipe.make(steps) if target.recipe else None
     values = {**dict(target.values), "build_dir": str(directory), "jobs": str(steps.jobs)}
+    values["install_dir"] = str(directory / INSTALLED)
     for command in target.commands:
         steps.run([*target.launcher, *(fill(word, values) for word in command)])
     python_path = None
@@ -147,11 +180,13 @@ def _failure(diagnostic: Diagnostic, matrix: Matrix, target: BuildTarget, log: P
     ]
     lines = [line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}..." for line in found if line]
     lines += [f"  with {target.description}; full log: {local(str(log))}", f"  repeat: {shlex.join(repeat)}"]
+    lines += [f"  {target.remedy}"] if target.remedy and target.commands else []
     # Folders, the arch and the compiler's guess at what was meant differ from one target to the next.
     general = re.sub(r"\S*/|gfx[0-9a-f]+|sm_\d+\w?|[,;] did you mean.*", "", message)
     place = where
     if _NOT_OWN.match(where):  # A library's header has other line numbers in each release.
-        place = next((step for step in chain if not _NOT_OWN.search(step)), Path(where).name)
+        own = (step.partition(" (")[0] for step in chain if not _NOT_OWN.search(step))
+        place = next(own, Path(where).name)
     return BuildFailure(where=where or local(str(log)), text="\n".join(lines), key=f"{place}: {general}")
 
 

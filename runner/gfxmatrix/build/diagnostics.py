@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import dropwhile, islice, takewhile
 
+from gfxmatrix.build.log_lines import plain_lines
+
 _BEFORE, _AFTER = 40, 80  # How many lines around an error may belong to it.
-_LONGEST_LINE = 2000
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_LONGEST_TEMPLATE = 160
 _FILE = r"(?P<file>[^\s:|][^:|]*?)"
 _PLACE = _FILE + r":(?P<line>\d+)(?::\d+)?"
 _LINKER = r"(?:\S*/)?(?:[\w-]+-)?(?:ld(?:\.\w+)?|lld|mold)(?:-\d+)?"
@@ -37,17 +38,26 @@ _CONSEQUENCES = _patterns(
     r"ninja: (?:error|fatal): (?P<message>.+)",
     r"g?make(?:\[\d+\])?: \*\*\* (?!\[)(?P<message>.+)",
     r"(?P<message>\S+: .*(?:not found|No such file or directory))$",
+    r"(?P<message>\S+: (?:error while loading shared libraries|\S+: version \S+ not found)\b.*)",
     r"(?:\S+: )?(?:error|ERROR): (?P<message>.+)",
     r"(?P<message>\w+(?:Error|Exception): .+)",
 )
 _WORTH_A_LOOK = re.compile(r"rror|ERROR|Exception|fatal|\*\*\*|undefined|multiple|not f[io]|No such")
 _INCLUDED = re.compile(r"(?:In file included )?from " + _PLACE + "[:,]$")
 _REQUIRED = re.compile(_PLACE + r": +required from here")
+_ARGUMENTS = re.compile(r".*?(?:In instantiation of|required from) \W(?:struct |class )?(?P<template>.+)\W$")
+_MAKES_OWN = re.compile(r"g?make(?:\[\d+\])?:|ninja: build stopped|FAILED: ")
+_INSTANTIATED = "instantiated at"
 _STEPS_AFTER = (
     ("macro {name} at", re.compile(_PLACE + r": note: expanded from macro '(?P<name>\w+)'")),
     ("macro {name} used at", re.compile(_PLACE + r": note: in expansion of macro .(?P<name>\w+)")),
-    ("instantiated at", re.compile(_PLACE + r": note: in instantiation of .* requested here")),
-    ("instantiated at", re.compile(r".*instantiation of .* at line (?P<line>\d+)(?: of (?P<file>.+))?$")),
+    (_INSTANTIATED, re.compile(_PLACE + r": note: in instantiation of [^']*'(?P<template>.*)' re\w+ here")),
+    (
+        _INSTANTIATED,
+        re.compile(
+            r'.*instantiation of [^"]*"(?P<template>.*?)".* at line (?P<line>\d+)(?: of (?P<file>.+))?$'
+        ),
+    ),
     ("referenced by", re.compile(r">>> referenced by " + _FILE + r"(?::(?P<line>\d+))?(?: \(.*\))?$")),
 )
 _NEXT_DIAGNOSTIC = re.compile(r".*\b(?:error|warning)(?: #\S+)?: |\[\d+/\d+\] |FAILED: |\d+ errors? ")
@@ -73,7 +83,7 @@ class Diagnostic:
 
 def first_error(output: Iterable[str]) -> Diagnostic | None:
     """Reads no further than the error, and keeps only a few lines in memory."""
-    lines = (_COLOUR.sub("", line[:_LONGEST_LINE]).strip() for line in output)
+    lines = plain_lines(output)
     before: deque[str] = deque(maxlen=_BEFORE)
     fallback = None
     for line in lines:
@@ -86,6 +96,14 @@ def first_error(output: Iterable[str]) -> Diagnostic | None:
             fallback = Diagnostic(message=found["message"])
         before.append(line)
     return fallback
+
+
+def last_words(output: Iterable[str]) -> str:
+    """For a failure in which no error is known: the last line that is not the build tool's own."""
+    last = own = ""
+    for line in filter(None, plain_lines(output)):
+        last, own = (last, line) if _MAKES_OWN.match(line) else (line, own)
+    return last or own
 
 
 def _match(patterns: tuple[re.Pattern[str], ...], line: str) -> re.Match[str] | None:
@@ -150,14 +168,26 @@ def _steps_after(lines: list[str], file: str) -> Iterator[str]:
     for text in lines:
         for label, pattern in _STEPS_AFTER:
             if found := pattern.match(text):
-                place = ":".join(filter(None, (found["file"] or file, found["line"])))
-                yield f"{label.format_map(found.groupdict())} {place}"
+                parts = found.groupdict()
+                place = ":".join(filter(None, (parts["file"] or file, parts["line"])))
+                yield f"{label.format_map(parts)} {place}{_arguments(parts.get('template'))}"
                 break
+
+
+def _arguments(template: str | None) -> str:
+    """The types are what tells one dtype's failure from another's. gcc and nvcc list them after `with`."""
+    if not template:
+        return ""
+    text = template.partition(" [with ")[2].removesuffix("]") or template
+    if len(text) > _LONGEST_TEMPLATE:
+        text = re.sub(r"(?:\w+|\(anonymous namespace\))::", "", text)
+    return f" ({text[:_LONGEST_TEMPLATE]}{'...' if len(text) > _LONGEST_TEMPLATE else ''})"
 
 
 def _steps_before(lines: list[str]) -> Iterator[str]:
     """gcc lists includes from the inside out, and clang from the outside in."""
     required: list[str] = []
+    templates: list[str] = []
     included: list[re.Match[str]] = []
     for text in reversed(lines):
         if found := _INCLUDED.match(text):
@@ -166,7 +196,9 @@ def _steps_before(lines: list[str]) -> Iterator[str]:
             break
         elif found := _REQUIRED.match(text):
             required.append(f"instantiated at {found['file']}:{found['line']}")
+        elif found := _ARGUMENTS.match(text.removesuffix(":")):
+            templates.append(found["template"])
     if included and included[0].string.startswith("from "):
         included.reverse()
-    yield from required
+    yield from (step + _arguments(templates[-1] if templates else None) for step in required)
     yield from (f"included from {found['file']}:{found['line']}" for found in included)

@@ -8,6 +8,7 @@ import msgspec
 from filelock import FileLock
 
 from gfxmatrix.build.builder import BuildResult
+from gfxmatrix.build.dependencies import BuiltDependency
 from gfxmatrix.build.freshness import Snapshot
 from gfxmatrix.build.library import SNAPSHOT
 from gfxmatrix.build.relocation import libraries_left_behind, paths_compiled_in, repoint
@@ -34,6 +35,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     flags: tuple[str, ...]
     library: str | None
     python_path: str | None
+    dependencies: tuple[BuiltDependency, ...] = ()
     fixed_in_place: dict[str, str] = {}
     """The digests of the files that its binaries will look for in `directory`, wherever they are moved."""
 
@@ -73,6 +75,7 @@ def export_build(matrix: Matrix, target: BuildTarget, result: BuildResult, folde
         flags=result.flags,
         library=library,
         python_path=python_path,
+        dependencies=result.dependencies,
         fixed_in_place={name: file_digest(result.directory / name) for name in fixed},
     )
     (file := folder / f"{target.name}.json").write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
@@ -116,6 +119,7 @@ def import_build(matrix: Matrix, target: BuildTarget, folder: Path) -> BuildResu
         library=directory / manifest.library if manifest.library else None,
         python_path=directory / manifest.python_path if manifest.python_path else None,
         changed=False,
+        dependencies=manifest.dependencies,
     )
 
 

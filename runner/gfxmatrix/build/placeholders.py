@@ -33,7 +33,8 @@ def cell_values(matrix: Matrix, cell: Cell, installed: Installed | None) -> Valu
         "toolchain": cell.toolchain.name,
         "arch": cell.arch.name,
         "wavefront": cell.arch.wavefront,
-        "dtype": cell.dtype.name,
+        **({"dtype": cell.dtype.name} if cell.dtype.name else {}),
+        "capability": cell.arch.processor.removeprefix("sm_"),
     }
     attributes = {"compiler": "compiler", "rocm_root": "root", "toolchain_root": "root", "version": "version"}
     return {

@@ -6,13 +6,12 @@ import shutil
 import sysconfig
 import threading
 import time
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from gfxmatrix.build.diagnostics import Diagnostic, first_error
+from gfxmatrix.build.diagnostics import Diagnostic, first_error, last_words
 from gfxmatrix.build.targets import BuildTarget, TargetKind
 from gfxmatrix.processes.commands import run_command
 
@@ -89,7 +88,7 @@ class Steps:
             if not finished.timed_out and (diagnostic := first_error(log)):
                 raise StepFailed(diagnostic)
             log.seek(start)
-            last = "".join(deque(filter(str.strip, log), maxlen=1)).strip()
+            last = last_words(log)
         ending = f"exited with {finished.returncode}"
         if finished.timed_out:
             ending = f"was stopped after {self.timeout:g} s ([run] build_timeout)"

@@ -21,6 +21,11 @@ SHAPES_OUTPUT = re.compile(
 """Variables that change what a compiler or a build tool makes, whoever sets them."""
 
 
+_WORK = ".gfxmatrix"
+INSTALLED = "installed"
+"""A dependency's {install_dir}, inside its build's folder."""
+
+
 class TargetKind(Enum):
     ROCM = auto()
     CUDA = auto()
@@ -57,9 +62,11 @@ class BuildTarget:
     commands: tuple[tuple[str, ...], ...] = ()
     install: str | None = None
     values: tuple[tuple[str, str], ...] = ()  # Of the placeholders in those two, but for those known later.
+    dependencies: tuple["Dependency", ...] = ()
     launcher: tuple[str, ...] = ()
     env: tuple[tuple[str, str], ...] = ()
     bundler: Path | None = None  # The toolchain's clang-offload-bundler.
+    remedy: str = ""  # For a failure that may be the toolchain's.
     request: tuple[str, ...] = field(compare=False)  # Arguments with which `gfxmatrix build` makes it.
 
     @property
@@ -78,6 +85,14 @@ class BuildTarget:
         return f"{self.name}-{digest(toolchain, self.commands, self.values, inherited)[:8]}"
 
 
+@dataclass(frozen=True, kw_only=True)
+class Dependency:
+    name: str
+    source: str
+    folder: Path
+    target: BuildTarget
+
+
 def digest(*values: object) -> str:
     return hashlib.sha256(repr(values).encode()).hexdigest()
 
@@ -86,8 +101,12 @@ def target_name(parts: list[str], variables: Mapping[str, str]) -> str:
     return "-".join([*parts, digest(sorted(variables.items()))[:6]] if variables else parts)
 
 
+def build_folder(matrix: Matrix, target: BuildTarget) -> Path:
+    return matrix.root / _WORK / "build" / target.folder_name
+
+
 def work_folder(matrix: Matrix, name: str) -> Path:
-    folder = matrix.root / ".gfxmatrix" / name
+    folder = matrix.root / _WORK / name
     folder.mkdir(parents=True, exist_ok=True)
     if not (ignore := folder.parent / ".gitignore").exists():
         ignore.write_text("*\n")

@@ -1,25 +1,22 @@
 """What a cell's own toolchain builds: [build] sources with clang or nvcc, and the project's commands."""
 
-import re
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import chain
 from pathlib import Path
 
 from gfxmatrix.build import placeholders, support
+from gfxmatrix.build.command_targets import CommandTargets
 from gfxmatrix.build.library import LibraryRecipe, object_file, project_flags, project_sources
 from gfxmatrix.build.steps import Steps
-from gfxmatrix.build.targets import SHAPES_OUTPUT, BuildTarget, TargetKind, target_name
+from gfxmatrix.build.targets import BuildTarget, TargetKind
 from gfxmatrix.contract.vendors import Vendor
-from gfxmatrix.matrix.dtypes import parse_dtype
 from gfxmatrix.matrix.model import Cell, Matrix
+from gfxmatrix.toolchains import store
 from gfxmatrix.toolchains.discovery import Installed
 from gfxmatrix.toolchains.host_libraries import HostLibraries, host_libraries
-from gfxmatrix.toolchains.probe import behind
 
-_RUNS_COMPILER = re.compile(r"PATH|LD_LIBRARY_PATH|ROCM_PATH|CCACHE_\w+|TMPDIR")
-_KNOWN_LATER = ("build_dir", "jobs")
+_HIPCC_REMEDY = "if it uses hipcc, first update the toolchain: gfxmatrix toolchain install {}"
 # They lead from an instruction to its source line, by a path relative to the project.
 LINE_TABLES = ("-gline-tables-only", "-fdebug-compilation-dir=.")
 
@@ -65,31 +62,24 @@ def native_target(
     recipe = recipe_of(matrix, cell, installed) if settings.sources and recipe_of else None
     if not recipe and not settings.commands:
         return None
-    values = placeholders.cell_values(matrix, cell, installed)
-    templates = {"commands": [*chain(*settings.commands)], "install": [settings.install or ""]}
-    for key, words in templates.items():
-        placeholders.check_names(words, [*values, *_KNOWN_LATER], matrix, f"build.{key}")
-    names = placeholders.names_in([*chain(*templates.values())]).difference(_KNOWN_LATER)
-    used = {name: values[name]() for name in sorted(names)}
-    variant = [used[name] for name in ("dtype", *dict(cell.axes)) if name in used]
-    variables = _variables(matrix, cell, env, per_dtype="dtype" in used)
-    return BuildTarget(
-        name=target_name([toolchain.slug, cell.arch.slug, *variant], variables),
+    shared = BuildTarget(
+        name="",
         kind=kind,
-        title=f"{toolchain.title} for {', '.join([cell.arch.name, *variant])}",
+        title=toolchain.title,
         compiler_title=installed.compiler_title,
         identity=installed.identity,
         compiler_stamp=installed.stamp,
         arch=cell.arch.name,
-        recipe=recipe,
-        commands=settings.commands,
-        install=settings.install,
-        values=tuple(used.items()),
-        launcher=behind(matrix.toolchain_settings(toolchain).launcher, variables),
-        env=tuple(sorted({**installed.env, **variables}.items())),
         bundler=installed.compiler.resolve().with_name("clang-offload-bundler"),
+        remedy=_HIPCC_REMEDY.format(toolchain.name) if store.lacks_hipcc(installed.root) else "",
         request=(cell.name,),
     )
+    maker = CommandTargets(
+        matrix, cell, installed, env, shared, placeholders.cell_values(matrix, cell, installed)
+    )
+    for name, table in settings.dependencies.items():
+        maker.add_dependency(name, table)
+    return replace(maker.project(), recipe=recipe)
 
 
 def _hip_recipe(matrix: Matrix, cell: Cell, installed: Installed) -> LibraryRecipe:
@@ -141,18 +131,5 @@ _KINDS = {
 
 
 def _common_flags(matrix: Matrix, cell: Cell) -> tuple[str, ...]:
-    return ("-std=c++17", "-O3", f"-DGFXMATRIX_WAVEFRONT={cell.arch.wavefront}", *project_flags(matrix))
-
-
-def _variables(matrix: Matrix, cell: Cell, env: Mapping[str, str], *, per_dtype: bool) -> dict[str, str]:
-    """Those of the cell's variables that its build gets: not one that is only for a dtype's tests."""
-    shared = set(matrix.toolchain_settings(cell.toolchain).env)
-    if matrix.build.commands:  # These may read anything.
-        dtypes = [cell.dtype] if per_dtype else map(parse_dtype, matrix.settings.matrix.dtypes)
-        siblings = [matrix.variables(replace(cell, dtype=dtype)) for dtype in dtypes]
-        shared |= {name for name in env if all(each.get(name) == env[name] for each in siblings)}
-    return {
-        name: value
-        for name, value in env.items()
-        if name in shared or SHAPES_OUTPUT.fullmatch(name) or _RUNS_COMPILER.fullmatch(name)
-    }
+    fp8 = [f"-D{cell.arch.fp8.macro}=1"] if cell.arch.fp8 else []
+    return ("-std=c++17", "-O3", f"-DGFXMATRIX_WAVEFRONT={cell.arch.wavefront}", *fp8, *project_flags(matrix))

@@ -5,6 +5,7 @@ import csv
 import glob
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,6 +19,10 @@ SUFFIXES = (".mtx", ".mtx.gz")
 SHAPES_FILE = "shapes.csv"
 _SHAPE_COLUMNS = ("name", "rows", "cols", "nonzeros")
 _LONGEST_HEADER = 2**20
+_COMMENT = re.compile(rb"^[ \t]*%.*\n", re.MULTILINE)
+_NUMBER = rb"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?|nan)"
+_WHOLE = rb"[-+]?\d+"
+_VALUES = {b"pattern": [], b"complex": [_NUMBER] * 2, b"integer": [_WHOLE + rb"(?:\.0*)?"]}
 
 
 def matching_names(folder: Path, pattern: str) -> list[str]:
@@ -53,10 +58,28 @@ class MatrixFile:
         opener: Any = gzip.open if self.path.suffix == ".gz" else open
         try:
             with opener(self.path, "rb") as file:
-                # scipy 1.17 crashes on a last line that ends in a space.
-                return reader(io.BytesIO(file.read(length).removeprefix(codecs.BOM_UTF8) + b"\n"))
+                return reader(io.BytesIO(_standard_form(file.read(length), is_whole=length < 0)))
         except (OSError, ValueError, OverflowError, MemoryError, EOFError, zlib.error) as error:
             raise UsageError(f"{self.path}: not a Matrix Market file: {error}") from None
+
+
+def _standard_form(saved: bytes, *, is_whole: bool) -> bytes:
+    """scipy reads a number as far as it can and drops the rest of the line, so `0.15D+01` would be 0.15."""
+    # scipy 1.17 crashes on a last line that ends in a space.
+    banner, _, rest = (saved.removeprefix(codecs.BOM_UTF8).lstrip().lower() + b"\n").partition(b"\n")
+    name, *kind = banner.split() or [b""]
+    if name.lstrip(b"%") != b"matrixmarket" or len(kind) < 3:
+        raise ValueError("its first line is not one such as '%%MatrixMarket matrix coordinate real general'")
+    sizes, _, entries = _COMMENT.sub(b"", rest).lstrip().partition(b"\n")
+    if is_whole:
+        entries = entries.replace(b"d", b"e")  # Fortran's exponent
+        fields = [_WHOLE] * (2 if kind[1] == b"coordinate" else 0) + _VALUES.get(kind[2], [_NUMBER])
+        other_line = rb"^(?![ \t]*(?:%b)?[ \t\r]*$).*" % rb"[ \t]+".join(fields)
+        if found := re.search(other_line, entries, re.MULTILINE):
+            line, field = (each.decode(errors="replace") for each in (found[0].strip()[:80], kind[2]))
+            raise ValueError(f"{line!r} is not an entry of this {field} matrix")
+        entries = entries.replace(b"+", b"")
+    return b"%%%%MatrixMarket %b\n%b\n%b" % (b" ".join(kind), sizes, entries)
 
 
 @dataclass(frozen=True)

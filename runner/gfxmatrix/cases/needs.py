@@ -1,17 +1,11 @@
 """What a case's own fields say about where it runs: its dtype, hardware and memory."""
 
 from gfxmatrix.cases.expand import Case
+from gfxmatrix.matrix.dtypes import DTYPES
 
-_DTYPES = {
-    "f16_r": "fp16",
-    "bf16_r": "bf16",
-    "f32_r": "fp32",
-    "f64_r": "fp64",
-    "f32_c": "complex64",
-    "f64_c": "complex128",
-    "i8_r": "int8",
+# rocSPARSE's unsigned cases share the signed cells.
+_DTYPES = {dtype.rocm_name: dtype.name for dtype in DTYPES.values() if dtype.rocm_name} | {
     "u8_r": "int8",
-    "i32_r": "int32",
     "u32_r": "int32",
 }
 # Where the inputs differ, as in a real matrix times a complex vector, x has the wider type.

@@ -17,6 +17,9 @@ class CellDescription:
     vendor: Vendor
     arch: str
     dtype_name: str
+    """Empty in a matrix without that axis."""
+    own_dtypes: Mapping[str, Mapping[str, Any]]
+    """The matrix file's [dtypes.NAME] tables."""
     wavefront: int
     ran_on: Place
     tier: str | None

@@ -28,7 +28,7 @@ _Tests = Mapping[str, Decision]
 def heading(cell: Cell) -> str:
     arch = cell.arch.name if cell.arch.kind == "host" else f"{cell.arch.name} (wave{cell.arch.wavefront})"
     axes = (f"{name} {value}" for name, value in cell.axes)
-    return f"{cell.name}: {', '.join((cell.toolchain.title, arch, cell.dtype.name, *axes))}"
+    return f"{cell.name}: {', '.join(filter(None, (cell.toolchain.title, arch, cell.dtype.name, *axes)))}"
 
 
 def rule_text(rule: Rule) -> str:

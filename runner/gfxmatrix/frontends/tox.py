@@ -145,8 +145,7 @@ def _sessions(file: Path) -> dict[str, tuple[str, list[str]]]:
     for name, tier in matrix.tiers.items():
         sessions[f"tier-{name}"] = (tier.settings.description or f"the {name} tier", ["--tier", name])
     for cell in matrix.cells:
-        sessions[cell.group] = (f"{cell.toolchain.title}, {cell.dtype.name}, every arch", [cell.group])
+        sessions[cell.group] = (f"{cell.group_title}, every arch", [cell.group])
     for cell in matrix.cells:
-        facts = (cell.toolchain.title, cell.arch.name, cell.dtype.name, *dict(cell.axes).values())
-        sessions[cell.name] = (", ".join(facts), [cell.name])
+        sessions[cell.name] = (cell.title, [cell.name])
     return sessions

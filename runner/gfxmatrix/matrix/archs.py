@@ -1,5 +1,6 @@
 """GPU architectures: AMD target ids, NVIDIA compute capabilities, and the CPU."""
 
+import json
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -22,6 +23,13 @@ _OTHER_NAMES = {
     "h200": "sm_90",
     "host": "cpu",
     "x86": "cpu",
+}
+# As TheRock groups them: data centre, discrete and integrated. Its `dcgpu-all` alone leaves out gfx906.
+_BY_MARKET = {
+    "dcgpu": "gfx906 gfx908 gfx90a gfx942 gfx950",
+    "dgpu": "gfx906 gfx1010 gfx1011 gfx1012 gfx1030 gfx1031 gfx1032 gfx1034 gfx1100 gfx1101 gfx1102 "
+    "gfx1200 gfx1201",
+    "igpu": "gfx1033 gfx1035 gfx1036 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153",
 }
 _FIRST_WAVE32_GENERATION = 10
 
@@ -134,13 +142,49 @@ def parse_arch(text: str) -> Arch:
     raise ValueError(f"unknown arch {text!r}. {_advice(processor)}")
 
 
+def parse_archs(text: str) -> list[Arch]:
+    """An arch, one of TheRock's families, or a list of such as CMake and PyTorch's builds take them."""
+    words = re.split(r"\s*[;,]\s*|(?<=[\w+-])(?<!\bsm)\s+(?=gfx|sm|\d)", text.strip().lower())
+    names = (name for word in words if word for name in _members(word) or [word])
+    if len(words) > 1 and all(capabilities := list(map(_capability, words))):
+        raise ValueError(f"{text!r} is a list of compute capabilities. Write {json.dumps(capabilities)}.")
+    return list(dict.fromkeys(map(parse_arch, names))) or [parse_arch(text)]
+
+
+def _members(family: str) -> list[str]:
+    """Of `gfx94x-dcgpu`, `gfx110x-all`, `gfx110x` or `dcgpu-all`. Empty for anything else."""
+    found = re.fullmatch(
+        r"(gfx\d{2,3}x)|(gfx\d{2,3}[\da-fx])-(all|dcgpu|dgpu|igpu)|(dcgpu|dgpu|igpu)-all", family
+    )
+    if not found:
+        return []
+    prefix, market = (found[1] or found[2] or "").removesuffix("x"), found[3] or found[4] or "all"
+    members = {
+        name for each, names in _BY_MARKET.items() if market in (each, "all") for name in names.split()
+    }
+    if market == "dcgpu" and not prefix:
+        members.remove("gfx906")
+    chosen = (name for name in members if not prefix or prefix in (name, name[:-1]))
+    return sorted(chosen, key=lambda name: (len(name), name))
+
+
+def _capability(typed: str) -> str | None:
+    """From NVIDIA's arch as CMake, PyTorch or nvcc write it."""
+    found = re.fullmatch(r"(?:compute_)?(\d{1,2})\.?(\d[af]?)(?:\+ptx|-real|-virtual)?", typed)
+    return f"sm_{found[1]}{found[2]}" if found else None
+
+
 def _advice(typed: str) -> str:
-    if capability := re.fullmatch(
-        r"(?:compute_)?([0-9]{1,2})\.([0-9])(?:\+ptx)?|compute_([0-9]{2,3})", typed
-    ):
-        return f"Did you mean 'sm_{''.join(capability.groups(''))}'?"
-    if re.match(r"gfx[0-9]+x", typed):
-        return "That is a family. Name each of its processors, such as 'gfx942'."
+    if capability := _capability(typed):
+        return f"Did you mean {capability!r}?"
+    if members := _members(typed):
+        return f"That is a family. Name one of its processors here: {', '.join(members)}."
+    if prefix := re.match(r"gfx\d+(?=x)", typed):
+        return f"That is a family whose members are not known. Name each, such as '{prefix[0]}0'."
+    if typed in ("all", "all-major", "native", "auto"):
+        return (
+            "The cells are the same on every machine, so name each arch. `gfxmatrix doctor` shows this one's."
+        )
     if inside := _AMD.search(typed):
         return f"Did you mean {':'.join([inside[0], *re.findall('xnack[+-]|sramecc[+-]', typed)])!r}?"
     return suggest(

@@ -8,9 +8,9 @@ from typing import TypeVar
 
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.errors import ConfigError
-from gfxmatrix.matrix.archs import parse_arch
+from gfxmatrix.matrix.archs import parse_archs
 from gfxmatrix.matrix.conditions import BUILT_IN_KEYS, MACHINE_KEYS, explain_refusal
-from gfxmatrix.matrix.dtypes import parse_dtype
+from gfxmatrix.matrix.dtypes import NO_DTYPE, DType, parse_dtype
 from gfxmatrix.matrix.model import Cell
 from gfxmatrix.matrix.rules import Rule, deciding_rule
 from gfxmatrix.matrix.settings import AxesSettings
@@ -25,11 +25,16 @@ SAFE_NAME_ADVICE = "Use up to 64 letters, digits, '.', '_' and '-', starting wit
 _T = TypeVar("_T")
 
 
-def expand_cells(axes: AxesSettings, rules: Sequence[Rule]) -> tuple[tuple[Cell, ...], dict[Cell, Rule]]:
+def expand_cells(
+    axes: AxesSettings, rules: Sequence[Rule], own_dtypes: Sequence[DType]
+) -> tuple[tuple[Cell, ...], dict[Cell, Rule]]:
     """The cells that exist, and those that a rule excludes."""
     toolchains = _parse_axis("matrix.toolchains", axes.toolchains, parse_toolchain)
-    archs = _parse_axis("matrix.archs", axes.archs, parse_arch)
-    dtypes = _parse_axis("matrix.dtypes", axes.dtypes, parse_dtype)
+    lists = _parse_axis("matrix.archs", axes.archs, lambda text: tuple(parse_archs(text)))
+    archs = list(dict.fromkeys(itertools.chain(*lists)))
+    dtypes = [NO_DTYPE]
+    if axes.dtypes is not None:
+        dtypes = _parse_axis("matrix.dtypes", axes.dtypes, lambda text: parse_dtype(text, own_dtypes))
     extras = [_extra_axis(name, values) for name, values in axes.axes.items()]
 
     sizes = [len(dtypes), *map(len, extras)]
@@ -66,13 +71,15 @@ def expand_cells(axes: AxesSettings, rules: Sequence[Rule]) -> tuple[tuple[Cell,
 
 def _parse_axis(key: str, values: Sequence[str], parse: Callable[[str], _T]) -> list[_T]:
     if not values:
-        raise ConfigError(key, "is empty. Name at least one value.")
+        leave_out = "" if key in ("matrix.toolchains", "matrix.archs") else ", or leave the key out"
+        raise ConfigError(key, f"is empty. Name at least one value{leave_out}.")
     spellings: dict[_T, str] = {}
     for index, text in enumerate(values):
         try:
             value = parse(text)
         except ValueError as error:
-            raise ConfigError(f"{key}[{index}]", explain_refusal(text, error)) from None
+            problem = str(error) if key == "matrix.archs" else explain_refusal(text, error)
+            raise ConfigError(f"{key}[{index}]", problem) from None
         if value in spellings:
             raise ConfigError(
                 f"{key}[{index}]", f"{text!r} and {spellings[value]!r} would give cells one name. Remove one."

@@ -33,6 +33,7 @@ class RunnerSettings(Placement, frozen=True, kw_only=True):
     build_labels: _Words | None = None
     simulate: bool | None = None
     emulate: bool | None = None
+    build: bool | None = None
     shards: _Count | None = None
 
 
@@ -75,6 +76,7 @@ class Placements:
 
     def settings(self, blank: _Entry, facts: Mapping[str, str]) -> _Entry:
         values = {**facts, "arch": facts["arch"].partition(":")[0]}
+        values.setdefault("dtype", "")
         values["version"] = facts.get("rocm") or facts.get("cuda") or ""
         chosen: dict[str, object] = {}
         for condition, entry in self._entries:

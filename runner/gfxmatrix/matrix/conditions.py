@@ -10,7 +10,7 @@ from functools import lru_cache
 from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.errors import ConfigError, suggest
-from gfxmatrix.matrix.archs import Arch, parse_arch
+from gfxmatrix.matrix.archs import Arch, parse_archs
 from gfxmatrix.matrix.dtypes import DTYPES, OTHER, parse_dtype
 from gfxmatrix.matrix.entries import Entries
 from gfxmatrix.matrix.globs import glob_matches, is_glob
@@ -71,7 +71,10 @@ class Condition:
                     else:
                         alternatives.append(_check(key, text, choices))
                 except ValueError as error:
-                    problem = str(error) if key in VERSION_KEYS else explain_refusal(str(each), error)
+                    takes_lists = key in VERSION_KEYS or (
+                        key == "arch" and not re.search("[!|*?]", str(each))
+                    )
+                    problem = str(error) if takes_lists else explain_refusal(str(each), error)
                     raise ConfigError(f"{where}.{key}", problem) from None
             if key == "test":
                 entries = Entries(tests)
@@ -147,8 +150,8 @@ def _check(key: str, wanted: str, choices: Mapping[str, Collection[str]]) -> _Ch
         return _glob_check(key, wanted.lower())
     if key == "arch":
         # gfx90a also matches gfx90a:xnack-, but not the other way round.
-        parts = set(parse_arch(wanted).name.split(":"))
-        return lambda found: parts <= set(found.split(":"))
+        archs = [set(arch.name.split(":")) for arch in parse_archs(wanted)]
+        return lambda found: any(parts <= set(found.split(":")) for parts in archs)
     if key == "toolchain":
         return parse_toolchain(wanted).name.__eq__
     return lambda found: found.lower() == wanted.lower()

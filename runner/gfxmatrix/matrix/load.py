@@ -13,13 +13,14 @@ from msgspec.structs import asdict, replace
 
 from gfxmatrix.errors import ConfigError, suggest
 from gfxmatrix.matrix import DEFAULT_FILE as DEFAULT_FILE
-from gfxmatrix.matrix.archs import parse_arch
+from gfxmatrix.matrix.archs import parse_arch, parse_archs
 from gfxmatrix.matrix.cells import expand_cells
 from gfxmatrix.matrix.ci_settings import check_ci_settings
 from gfxmatrix.matrix.conditions import MACHINE_KEYS
-from gfxmatrix.matrix.dtypes import parse_dtype
+from gfxmatrix.matrix.dtypes import DType, parse_dtype, plain_spelling
 from gfxmatrix.matrix.entries import LIST_SIGN, read_list
 from gfxmatrix.matrix.model import Matrix
+from gfxmatrix.matrix.own_dtypes import own_dtype
 from gfxmatrix.matrix.rules import Rule
 from gfxmatrix.matrix.settings import FileSettings, RuleSettings, TierSettings
 from gfxmatrix.matrix.suites import check_suites
@@ -105,24 +106,32 @@ def _rejoined(tables: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 
 
 def build_matrix(path: Path, settings: FileSettings) -> Matrix:
+    own_dtypes = tuple(_own_dtypes(settings))
     choices = {**settings.matrix.axes, "suite": tuple(settings.suites), "tier": tuple(settings.tiers)}
+    choices["dtype"] = tuple(dtype.name for dtype in own_dtypes)
     rules = tuple(
         _parse_rule(f"rules[{index}]", rule, choices, path.parent)
         for index, rule in enumerate(settings.rules)
     )
-    cells, excluded = expand_cells(settings.matrix, rules)
+    cells, excluded = expand_cells(settings.matrix, rules, own_dtypes)
     check_suites(settings, path.parent)
     check_values(settings)
-    check_ci_settings(settings.ci, settings.slurm, settings.matrix.axes)
-    axes = settings.matrix
+    check_ci_settings(settings.ci, settings.slurm, {**settings.matrix.axes, "dtype": choices["dtype"]})
+    archs = dict.fromkeys(arch.name for text in settings.matrix.archs for arch in parse_archs(text))
+    axes = replace(settings.matrix, archs=tuple(archs))
+    dtypes = (
+        *(axes.dtypes or ()),
+        *(name for name, table in settings.dtypes.items() if table.definition and not table.env),
+    )
     settings = replace(
         settings,
+        matrix=axes,
         tiers={name: _with_lists_read(name, tier, path.parent) for name, tier in settings.tiers.items()},
         toolchains=_by_name(
             "toolchains", settings.toolchains, axes.toolchains, lambda t: parse_toolchain(t).name
         ),
         archs=_by_name("archs", settings.archs, _with_processors(axes.archs), lambda t: parse_arch(t).name),
-        dtypes=_by_name("dtypes", settings.dtypes, axes.dtypes, lambda t: parse_dtype(t).name),
+        dtypes=_by_name("dtypes", settings.dtypes, dtypes, lambda t: parse_dtype(t, own_dtypes).name),
     )
     tiers = parse_tiers(settings, cells, choices)
     return Matrix(
@@ -134,6 +143,17 @@ def build_matrix(path: Path, settings: FileSettings) -> Matrix:
         cells=cells,
         excluded=excluded,
     )
+
+
+def _own_dtypes(settings: FileSettings) -> Iterator[DType]:
+    on_axis = set(map(plain_spelling, settings.matrix.dtypes or ()))
+    for name, table in settings.dtypes.items():
+        key = join_key("dtypes", name)
+        try:
+            if table.definition or plain_spelling(name) in on_axis:
+                yield own_dtype(name, table.definition)
+        except ValueError as error:
+            raise ConfigError(key, str(error)) from None
 
 
 def _parse_rule(

@@ -33,11 +33,22 @@ class Cell:
 
     @cached_property
     def name(self) -> str:
-        return "-".join((self.toolchain.slug, self.arch.slug, self.dtype.name, *self.axis_slugs))
+        return "-".join(
+            filter(None, (self.toolchain.slug, self.arch.slug, self.dtype.name, *self.axis_slugs))
+        )
 
     @property
     def group(self) -> str:
-        return f"{self.toolchain.slug}-{self.dtype.name}"
+        return "-".join(filter(None, (self.toolchain.slug, self.dtype.name)))
+
+    @property
+    def group_title(self) -> str:
+        return ", ".join(filter(None, (self.toolchain.title, self.dtype.name)))
+
+    @property
+    def title(self) -> str:
+        words = (self.toolchain.title, self.arch.name, self.dtype.name, *dict(self.axes).values())
+        return ", ".join(filter(None, words))
 
     @property
     def axis_slugs(self) -> list[str]:
@@ -48,7 +59,7 @@ class Cell:
         facts = {
             "toolchain": self.toolchain.name,
             "arch": self.arch.name,
-            "dtype": self.dtype.name,
+            **({"dtype": self.dtype.name} if self.dtype.name else {}),
             "wavefront": str(self.arch.wavefront),
             **dict(self.axes),
         }
@@ -84,7 +95,7 @@ class Matrix:
     settings: FileSettings
     """The file's tables; `toolchains`, `archs` and `dtypes` are keyed by canonical names."""
     choices: Mapping[str, tuple[str, ...]]
-    """The names that conditions may use beside the built-in ones: extra axes, suites and tiers."""
+    """The names that conditions may use beside the built-in ones: extra axes, suites, tiers and dtypes."""
     rules: tuple[Rule, ...]
     tiers: Mapping[str, Tier]
     cells: tuple[Cell, ...]
@@ -115,6 +126,15 @@ class Matrix:
     @cached_property
     def named(self) -> Mapping[str, list[Cell]]:
         return by_name(self.cells)
+
+    @property
+    def cell_choices(self) -> Mapping[str, tuple[str, ...]]:
+        """Those of `choices` that are about a cell."""
+        return {key: self.choices[key] for key in (*self.settings.matrix.axes, "dtype")}
+
+    @cached_property
+    def dtypes(self) -> list[DType]:
+        return list(dict.fromkeys(cell.dtype for cell in (*self.cells, *self.excluded)))
 
     def toolchain_settings(self, toolchain: Toolchain) -> ToolchainSettings:
         return self.settings.toolchains.get(toolchain.name, ToolchainSettings())

@@ -1,6 +1,7 @@
 """The matrix file's tables, as they are written. docs/matrix.md describes each key."""
 
 import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta, Struct, defstruct
@@ -11,6 +12,7 @@ from gfxmatrix.matrix.fallbacks import Fallback
 from gfxmatrix.matrix.rules import Action
 
 Seconds = Annotated[float, Meta(gt=0, le=1e8)]
+Allowance = Annotated[float, Meta(ge=0, le=1e300)]
 Count = Annotated[int, Meta(ge=1, le=1024)]
 Words = tuple[str, ...]
 Variables = dict[str, str | int]
@@ -25,7 +27,7 @@ class Table(Struct, frozen=True, kw_only=True):
 class AxesSettings(Table, frozen=True, kw_only=True):
     toolchains: Words
     archs: Words
-    dtypes: Words
+    dtypes: Words | None = None
     axes: dict[str, Words] = {}
 
 
@@ -46,6 +48,15 @@ class RunSettings(Table, frozen=True, kw_only=True):
     env: Variables = {}
 
 
+class DependencySettings(Table, frozen=True, kw_only=True):
+    source: str
+    options: Words = ()
+    commands: tuple[Words, ...] = ()
+
+    def folder(self, root: Path) -> Path:
+        return (root / Path(self.source).expanduser()).resolve()
+
+
 class BuildSettings(Table, frozen=True, kw_only=True):
     sources: Words = ()
     include: Words = ()
@@ -55,6 +66,7 @@ class BuildSettings(Table, frozen=True, kw_only=True):
     emulator_flags: Words = ()
     commands: tuple[Words, ...] = ()
     install: str | None = None
+    dependencies: dict[str, DependencySettings] = {}
 
 
 class ToolchainSettings(Table, frozen=True, kw_only=True):
@@ -72,7 +84,17 @@ class ArchSettings(Table, frozen=True, kw_only=True):
 
 
 class DTypeSettings(Table, frozen=True, kw_only=True):
+    like: str | None = None
+    rtol: Allowance | None = None
+    atol: Allowance | None = None
+    names: Words = ()
     env: Variables = {}
+
+    @property
+    def definition(self) -> dict[str, object]:
+        """What it says of the dtype itself."""
+        values = {"like": self.like, "rtol": self.rtol, "atol": self.atol, "names": self.names or None}
+        return {key: value for key, value in values.items() if value is not None}
 
 
 if TYPE_CHECKING:

@@ -8,6 +8,7 @@ from gfxmatrix.errors import suggest
 from gfxmatrix.matrix.versions import Version
 
 _SPELLING = re.compile(r"([a-z]*)[-_ /]?(\d{1,9}(?:\.\d{1,9}){0,3})?(.*)", re.ASCII | re.DOTALL)
+_NIGHTLY = re.compile(r"[-.]?(?:a|b|rc|dev)\d+(?:\+[\w.]+)?|[-~]\d{8}(?:-\d+)?", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ def parse_toolchain(text: str) -> Toolchain:
     word, number, rest = spelling.groups() if spelling else ("", None, text)
     if word == "host" and not (number or rest):
         return Toolchain("host", Vendor.HOST, None)
+    if number and _NIGHTLY.fullmatch(rest):  # Tomorrow's has another date, and is the same cell.
+        number, rest = ".".join(number.split(".")[:2]), ""
     if word in GPU_VENDORS and number and "." in number and not rest:
         return Toolchain(word + number, Vendor.parse(word), Version.parse(number))
     problem = (
@@ -39,9 +42,12 @@ def parse_toolchain(text: str) -> Toolchain:
 
 
 def _advice(typed: str) -> str:
+    typed = typed.rpartition("+")[2] if re.search(r"\+(?:rocm|cu)", typed) else typed  # torch's version
     if not (number := re.search(r"[0-9]{1,9}(?:[._][0-9]{1,9}){0,2}", typed)):
         return suggest("host" if typed == "cpu" else typed, ["rocm6.4", "cuda13.0", "host"])
     version = number[0].replace("_", ".")
+    if _NIGHTLY.fullmatch(typed[number.end() :]):
+        version = ".".join(version.split(".")[:2])
     if "." not in version:
         digits = 2 if version.startswith("1") else 1  # cuda13 is 13.0, and rocm64 is 6.4
         version = f"{version[:digits]}.{version[digits:] or 0}"

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from gfxmatrix.errors import ConfigError
 from gfxmatrix.matrix.fallbacks import Fallback
-from gfxmatrix.matrix.settings import FileSettings, Variables
+from gfxmatrix.matrix.settings import BuildSettings, FileSettings, Variables
 from gfxmatrix.matrix.tables import join_key
 from gfxmatrix.matrix.toolchains import check_package_name
 
@@ -13,6 +13,7 @@ from gfxmatrix.matrix.toolchains import check_package_name
 def check_values(settings: FileSettings) -> None:
     _check_variables(settings)
     _check_commands(settings)
+    _check_dependencies(settings.build)
     if isinstance(fallbacks := settings.run.without_gpu, tuple):
         _check_fallbacks(fallbacks)
     _check_requirements("run", settings.run.requirements)
@@ -45,9 +46,29 @@ def _check_commands(settings: FileSettings) -> None:
                 f"run.preload[{index}]",
                 f'{module!r} is not a module. Name one as in an import: "scipy.sparse".',
             )
-    for index, command in enumerate(settings.build.commands):
-        if not any(command[:1]):
-            raise ConfigError(f"build.commands[{index}]", "names no program. Give one, with its arguments.")
+    dependencies = {
+        join_key("build.dependencies", name): each for name, each in settings.build.dependencies.items()
+    }
+    lists = {"build": settings.build.commands} | {key: each.commands for key, each in dependencies.items()}
+    for key, commands in lists.items():
+        for index, command in enumerate(commands):
+            if not any(command[:1]):
+                raise ConfigError(
+                    f"{key}.commands[{index}]", "names no program. Give one, with its arguments."
+                )
+
+
+def _check_dependencies(build: BuildSettings) -> None:
+    for name, table in build.dependencies.items():
+        key = join_key("build.dependencies", name)
+        if not re.fullmatch(r"[A-Za-z]\w{0,63}", name, re.ASCII) or name in ("source", "build", "install"):
+            raise ConfigError(key, f"cannot give a placeholder {{{name}_dir}}. Name it as find_package does.")
+        if table.options and table.commands:
+            raise ConfigError(
+                f"{key}.options", "are for the default commands. Write them in your `commands`."
+            )
+        if not build.commands:
+            raise ConfigError(key, "is for [build] commands, and there are none.")
 
 
 def _check_fallbacks(fallbacks: tuple[Fallback, ...]) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import asdict
 from typing_extensions import Self
 
 from gfxmatrix.build.builder import BuildResult, build
@@ -12,7 +13,7 @@ from gfxmatrix.build.handover import find_manifest, import_build
 from gfxmatrix.build.targets import BuildTarget, TargetKind
 from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.planning.plan import CellPlan
-from gfxmatrix.results.model import BuildRecord, KernelUsage
+from gfxmatrix.results.model import BuildRecord, DependencyRecord, KernelUsage
 
 
 @dataclass(frozen=True)
@@ -62,4 +63,5 @@ def record_of(target: BuildTarget, result: BuildResult) -> BuildRecord:
         duration=round(result.duration, 3),
         flags=result.flags,
         kernels=kernels,
+        dependencies=tuple(DependencyRecord(**asdict(each)) for each in result.dependencies),
     )

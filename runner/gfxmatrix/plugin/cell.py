@@ -4,12 +4,14 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from functools import cache
+from itertools import starmap
 from pathlib import Path
 
 from gfxmatrix.contract import wire
 from gfxmatrix.contract.description import CellDescription, Description
 from gfxmatrix.contract.variables import CELL_VARIABLE
 from gfxmatrix.matrix.dtypes import DTYPES, NO_DTYPE, DType, parse_dtype
+from gfxmatrix.matrix.own_dtypes import own_dtype
 
 
 class RunningCell(CellDescription):
@@ -33,7 +35,8 @@ def current_cell() -> RunningCell | None:
 @cache
 def own_dtypes() -> tuple[DType, ...]:
     """Those that the matrix file defines or changes."""
-    return ()
+    described = description()
+    return tuple(starmap(own_dtype, described.cell.own_dtypes.items())) if described else ()
 
 
 @cache

@@ -7,15 +7,18 @@ from typing import Any
 
 import pytest
 
+from gfxmatrix.contract.decisions import RUN
 from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.matrix.dtypes import DType, Tolerance
 from gfxmatrix.plugin import device_errors
-from gfxmatrix.plugin.accuracy import compare
+from gfxmatrix.plugin.accuracy import compare, dtype_of_values, tolerance_for
 from gfxmatrix.plugin.cell import RunningCell, current_cell
+from gfxmatrix.plugin.dtype_split import dtypes_of
 from gfxmatrix.plugin.hip_runtime import load_torchs_runtime
 from gfxmatrix.plugin.kernels import KernelLibrary
 from gfxmatrix.plugin.seeds import seed_for
+from gfxmatrix.plugin.selection import DECISION
 
 MARGIN = pytest.StashKey[float]()
 
@@ -30,6 +33,8 @@ def gfx_cell() -> RunningCell:
 
 @pytest.fixture(scope="session")
 def gfx_dtype(gfx_cell: RunningCell) -> DType:
+    if not gfx_cell.dtype_name:
+        pytest.fail("this test needs a dtype, but the matrix has no [matrix] dtypes", pytrace=False)
     return gfx_cell.dtype
 
 
@@ -64,6 +69,8 @@ def device(gfx_device: str) -> str:
 @pytest.fixture(scope="session")
 def tolerance(gfx_cell: RunningCell) -> Tolerance:
     """`rtol` and `atol` for the cell's dtype."""
+    if gfx_cell.dtype.is_mixed:
+        pytest.fail(f"{gfx_cell.name} has no one dtype: use gfxmatrix.testing.tolerance_for", pytrace=False)
     return gfx_cell.dtype.tolerance
 
 
@@ -96,11 +103,11 @@ def rng(gfx_cell: RunningCell, request: pytest.FixtureRequest) -> Any:
 @pytest.fixture
 def assert_close(gfx_cell: RunningCell, request: pytest.FixtureRequest) -> Callable[..., None]:
     """`assert_close(actual, expected, rtol=, atol=)`, which also records the test's margin."""
-    default = gfx_cell.dtype.tolerance
     stash = request.node.stash
 
     def check(actual: Any, expected: Any, *, rtol: float | None = None, atol: Any = None) -> None:
         __tracebackhide__ = True
+        default = _default_tolerance(gfx_cell, request.node, actual)
         margin, complaint = compare(
             actual, expected, default.rtol if rtol is None else rtol, default.atol if atol is None else atol
         )
@@ -110,3 +117,10 @@ def assert_close(gfx_cell: RunningCell, request: pytest.FixtureRequest) -> Calla
             raise AssertionError(complaint)
 
     return check
+
+
+def _default_tolerance(cell: RunningCell, test: pytest.Item, actual: Any) -> Tolerance:
+    """The cell's dtype decides, or where that is not the test's, the test's own or the result's."""
+    if not (cell.dtype.is_mixed or test.stash.get(DECISION, RUN).guest_dtype):
+        return cell.dtype.tolerance
+    return tolerance_for(next(iter(dtypes_of(test)), None) or dtype_of_values(actual) or "fp64")

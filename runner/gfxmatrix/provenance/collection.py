@@ -63,7 +63,9 @@ def collect_provenance(
 
 def code_of(matrix: Matrix) -> str:
     changes = _checkout(matrix).get("changes", {})
-    return identify_code(matrix.root, [file for file, digest in changes.items() if not digest])
+    own = identify_code(matrix.root, [file for file, digest in changes.items() if not digest])
+    folders = (each.folder(matrix.root) for each in matrix.build.dependencies.values())
+    return " ".join([own, *(identify_code(folder) for folder in folders if folder.is_dir())])
 
 
 @functools.lru_cache(maxsize=4)

@@ -101,7 +101,7 @@ class Digest:
             finding.note_novelty(result, pseudo_test_for(result, problem), novelties)
         builds = tuple(replace(build, kernels=()) for build in result.builds)
         # Only a result's name is sure to tell its arch and dtype.
-        name = split_cell(result.cell)
+        name = split_cell(result.cell, has_dtype=not result.arch)
         arch, dtype = result.arch or name.arch, result.dtype or name.dtype
         heading = replace(result, tests=[], builds=builds, arch=arch, dtype=dtype)
         self.rows.append(CellRow(heading, folder, result.counts, failures, verdict_of(result), on_cpu))

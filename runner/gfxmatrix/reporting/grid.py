@@ -95,7 +95,8 @@ def grid_of(rows: Sequence[CellRow], missing: Sequence[str] = ()) -> Grid:
         spellings |= {name.toolchain: result.toolchain.requested, name.arch: result.arch}
     lines: dict[tuple[str, str], Line] = {}
     for tile in tiles.values():
-        name = split_cell(tile.cell)
+        has_dtype = any(row.result.dtype for row in tile.rows or rows) or not rows
+        name = split_cell(tile.cell, has_dtype=has_dtype)
         toolchain, arch = (spellings.get(part) or part for part in (name.toolchain, name.arch))
         key = toolchain, f"{arch} {name.extra}".strip()
         lines.setdefault(key, Line(*key)).tiles.setdefault(name.dtype, []).append(tile)

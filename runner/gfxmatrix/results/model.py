@@ -170,12 +170,20 @@ class KernelUsage(Struct, kw_only=True, gc=False):
     scratch: int | None = None
 
 
+class DependencyRecord(Struct, frozen=True, kw_only=True):
+    name: str
+    source: str
+    commit: str | None
+    digest: str
+
+
 class BuildRecord(Struct, kw_only=True):
     title: str
     ok: bool
     duration: float
     flags: tuple[str, ...] = ()
     kernels: tuple[KernelUsage, ...] = ()
+    dependencies: tuple[DependencyRecord, ...] = ()
 
 
 class GpuRecord(Struct, kw_only=True):

@@ -15,8 +15,10 @@ class CellName(NamedTuple):
     extra: str
 
 
-def split_cell(name: str) -> CellName:
-    return CellName(*[*name.split("-", 3), "", "", ""][:4])
+def split_cell(name: str, *, has_dtype: bool = True) -> CellName:
+    toolchain, arch, rest = [*name.split("-", 2), "", ""][:3]
+    dtype, _, extra = rest.partition("-") if has_dtype else ("", "", rest)
+    return CellName(toolchain, arch, dtype, extra)
 
 
 def dtype_order(dtype: str) -> tuple[int, str]:

@@ -122,6 +122,7 @@ class CellSetup:
             vendor=cell.arch.kind,
             arch=cell.arch.name,
             dtype_name=cell.dtype.name,
+            own_dtypes={name: table.definition for name, table in self.matrix.settings.dtypes.items()},
             wavefront=cell.arch.wavefront,
             ran_on=plan.ran_on,
             tier=self.tier.name if self.tier else None,

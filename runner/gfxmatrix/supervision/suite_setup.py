@@ -51,11 +51,10 @@ class SuiteSetup:
     def _selection(self, described: CellDescription) -> Selection:
         matrix, cell, tier = self.matrix, self.built.plan.cell, self.matrix.tier(self.options.tier)
         split = self.name and matrix.suites[self.name].split_by_dtype
+        unknown = ("test", "suite", *(["dtype"] if split else []))  # A test may be of a dtype with no cell.
         same_arch = (each for each in matrix.cells if replace(each, dtype=cell.dtype) == cell)
         return Selection(
-            rules=[
-                each.to_json() for each in matrix.rules if each.may_apply(described.facts, ("test", "suite"))
-            ],
+            rules=[each.to_json() for each in matrix.rules if each.may_apply(described.facts, unknown)],
             choices={key: list(values) for key, values in matrix.choices.items()},
             tiers=sorted(tier.covers) if tier else None,
             tier_tests=tier.settings.tests if tier else (),

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import Timeout
+from msgspec.structs import replace
 
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.errors import UnavailableError
@@ -14,7 +15,7 @@ from gfxmatrix.matrix.toolchains import Toolchain
 from gfxmatrix.matrix.versions import Version
 from gfxmatrix.toolchains import additions, debian, store
 from gfxmatrix.toolchains.discovery import Installed, inspect_root
-from gfxmatrix.toolchains.relocation import relocate
+from gfxmatrix.toolchains.relocation import relocate, wrap_hipcc
 
 _TRIAL = "#include <hip/hip_runtime.h>\n__global__ void trial(float* x) { x[0] = sinf(x[1]); }\n"
 
@@ -66,6 +67,9 @@ def install_toolchain(
                 shutil.rmtree(root, ignore_errors=True)
                 raise
             store.commit(root, receipt)
+        if not receipt.has_hipcc:
+            wrap_hipcc(root)
+            store.commit(root, receipt := replace(receipt, has_hipcc=True))
         if missing := additions.lacking(root, packages):
             with _private_apt(root, mirror, receipt.suites, keyring, progress) as apt:
                 _require_same_release(root, apt)

@@ -6,6 +6,7 @@ learns of the folder from a configuration file, which lets CMake and ccache call
 
 import os
 import re
+import shlex
 import shutil
 import sysconfig
 from collections.abc import Callable
@@ -27,6 +28,8 @@ _PROGRAMS = (
     "llvm-offload-binary",
     "llvm-readobj",
 )
+TOOLS = "tools"
+"""The folder for a build's PATH. `bin` also holds programs that cannot start on this host."""
 _LOADER = "usr/lib/*-linux-gnu/ld-linux-*.so.*"
 _CMAKE_PACKAGES = re.compile(r"hip|roc|hsa|amd", re.IGNORECASE)
 
@@ -59,6 +62,42 @@ def relocate_addition(tree: Path, root: Path, run: Callable[[list[str]], object]
         if library := max(tree.glob(f"usr/lib/*-linux-gnu/*/{name}"), default=None):
             (library.parents[1] / name).symlink_to(Path(library.parent.name, name))
     _repoint_cmake_packages(tree, root)
+
+
+def wrap_hipcc(root: Path) -> None:
+    """Puts a script in place of hipcc and hipconfig, which tells Debian's where their toolchain lies."""
+    programs, loader = root / "usr/bin", _only(root, _LOADER)
+    (root / TOOLS).mkdir(exist_ok=True)
+    for name in ("hipcc", "hipconfig"):
+        script, perl, packed = (programs / f"{name}{suffix}" for suffix in ("", ".pl", ".bin"))
+        if perl.exists():
+            # It passes any other folder with -isystem, which breaks the C++ library's #include_next.
+            _rewrite(perl, perl.read_text().replace('ne "/usr/include"', 'ne "$HIP_PATH/include"'))
+            start: list[object] = ["perl", perl]
+            clang = programs
+        elif packed.exists() or script.exists():
+            packed = packed if packed.exists() else script.rename(packed)
+            start, clang = [loader, "--library-path", loader.parent, packed], root / "llvm/bin"
+        else:
+            continue
+        variables = {"HIP_PLATFORM": "amd", "HIP_CLANG_PATH": clang, "HIP_PATH": programs.parent}
+        exports = shlex.join(f"{key}={value}" for key, value in variables.items())
+        # gfx000 is no arch. Without any, hipcc would start rocminfo to ask the GPUs.
+        _rewrite(
+            script,
+            f'#!/bin/sh\nexport {exports}\nexport ROCM_PATH="$HIP_PATH"\n'
+            'export HCC_AMDGPU_TARGET="${HCC_AMDGPU_TARGET:-gfx000}"\n'
+            f'exec {shlex.join(map(str, start))} "$@"\n',
+        )
+        (link := root / TOOLS / name).unlink(missing_ok=True)
+        link.symlink_to(os.path.relpath(script, link.parent))
+
+
+def _rewrite(program: Path, text: str) -> None:
+    """A build that is running it keeps the old one."""
+    (draft := program.with_name(f"{program.name}.new")).write_text(text)
+    draft.chmod(0o755)
+    draft.replace(program)
 
 
 def own_loader(root: Path) -> Path | None:

@@ -18,6 +18,8 @@ _RECEIPT = "gfxmatrix-receipt.json"
 class Receipt(msgspec.Struct, frozen=True, kw_only=True):
     suites: tuple[str, ...]
     packages: tuple[str, ...]
+    has_hipcc: bool = False
+    """Release 0.1.0 left hipcc as Debian packs it, in which form it cannot start here."""
 
     @property
     def package_names(self) -> set[str]:
@@ -45,6 +47,12 @@ def receipt_of(root: Path) -> Receipt | None:
         return msgspec.json.decode((root / _RECEIPT).read_bytes(), type=Receipt)
     except (OSError, msgspec.DecodeError):
         return None
+
+
+def lacks_hipcc(root: Path) -> bool:
+    """Whether it is a cached toolchain that `toolchain install` would bring up to date."""
+    receipt = receipt_of(root)
+    return bool(receipt and not receipt.has_hipcc)
 
 
 def commit(root: Path, receipt: Receipt) -> None:

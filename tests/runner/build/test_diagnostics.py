@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from gfxmatrix.build.diagnostics import first_error
+from gfxmatrix.build.diagnostics import first_error, last_words
 from real_toolchains import any_hip, needs
 
 TEMPLATE_ERROR = {
@@ -27,7 +27,7 @@ def test_gcc_gives_the_macro_template_and_include_chain(tmp_path):
     assert "request for member" in found.message
     assert found.chain == (
         "macro LOAD used at inner.h:2",
-        "instantiated at my file.cpp:2",
+        "instantiated at my file.cpp:2 (T = int)",
         "included from outer.h:1",
         "included from my file.cpp:1",
     )
@@ -39,16 +39,45 @@ def test_clang_gives_the_macro_template_and_include_chain(tmp_path):
     assert found.source.endswith("{ return LOAD(t); }")
     assert found.chain == (
         "macro LOAD at inner.h:1",
-        "instantiated at my file.cpp:2",
+        "instantiated at my file.cpp:2 (deep<int>)",
         "included from outer.h:1",
         "included from my file.cpp:1",
+    )
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang"])
+def test_a_wrapped_message_reads_like_a_whole_one_and_names_the_type_that_fails(tmp_path, compiler):
+    source = """template <class T> T widen(T mask) {
+    static_assert(sizeof(T) < 8, "a mask must not have 64 bits, whatever the width of the wavefront");
+    return mask;
+}
+template <class... T> void all() { (widen(T{}), ...); }
+int main() { all<int, long>(); }
+"""
+    command = [
+        any_hip().compiler if compiler == "clang" else compiler,
+        "-std=c++17",
+        "-fsyntax-only",
+        "a.cpp",
+    ]
+    whole = error_of(tmp_path, {"a.cpp": source}, *command)
+    wrapped = error_of(tmp_path, {}, *command, "-fmessage-length=50")
+    assert whole.message.endswith("whatever the width of the wavefront")
+    assert (wrapped.where, wrapped.message) == ("a.cpp:2", whole.message)
+    assert whole.chain[0].endswith(("(widen<long>)", "(T = long int)"))
+    assert compiler == "g++" or wrapped.chain == whole.chain
+
+
+def test_without_a_known_error_the_last_words_are_not_makes():
+    assert last_words(["cc -c a.c", "the licence has expired", "make[1]: *** [a] Error 1", ""]).endswith(
+        "expired"
     )
 
 
 @needs("nvcc")
 def test_nvcc(tmp_path):
     found = error_of(tmp_path, TEMPLATE_ERROR, "nvcc", "-x", "cu", "-c", "my file.cpp")
-    assert (found.where, found.chain) == ("inner.h:2", ("instantiated at my file.cpp:2",))
+    assert (found.where, found.chain) == ("inner.h:2", ("instantiated at my file.cpp:2 (T=int)",))
     assert found.message.startswith("expression must have class type")
 
 
@@ -112,6 +141,20 @@ def test_the_cause_is_found_in_100000_lines_of_make_output(tmp_path):
         ("sh: 1: hipcc: not found\nmake: *** [Makefile:2: all] Error 127", "sh: 1: hipcc: not found"),
         ("ptxas /tmp/t.ptx, line 21; error   : Unknown modifier '.op'", "ptxas: Unknown modifier '.op'"),
         ("nvcc fatal   : Unsupported gpu architecture 'sm_11'", "Unsupported gpu architecture 'sm_11'"),
+        (
+            "a.cpp:2:9: Fehler: »y« wurde nicht deklariert\nmake: *** [all] Fehler 1",
+            "»y« wurde nicht deklariert",
+        ),
+        ("a.cpp:2:9: фатальная ошибка: b.h: Нет такого файла", "b.h: Нет такого файла"),
+        ("a.cpp:2:9: erreur fatale\xa0: b.h : Aucun fichier", "b.h : Aucun fichier"),
+        ("a.cpp:2:9: 致命错误\uff1ab.h", "b.h"),
+        ("clang-14: error: invalid target ID 'gfx1'\nmake: *** [a] Ошибка 1", "invalid target ID 'gfx1'"),
+        (
+            "error: local memory (9) exceeds limit (8)\nmake: *** [a] Error 2",
+            "local memory (9) exceeds limit (8)",
+        ),
+        ("a.cpp:1:1: error: no gutter\n      int x = y;\n              ^", "no gutter"),
+        ("hipcc: c.so: version `V2' not found (by x)", "hipcc: c.so: version `V2' not found (by x)"),
         ("ERROR: Failed building wheel\n      a.cpp:1:1: error: indented by pip", "indented by pip"),
     ],
 )

@@ -33,6 +33,38 @@ def test_a_broken_file_is_named(tmp_path, content):
         MatrixFolder(tmp_path).find("a").load()
 
 
+REAL = "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 1.5\n2 1 -20\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("1.5", "0.15D+01"),
+        ("1.5", "+150d-2"),
+        ("-20", "-2.E+1"),
+        ("%%MatrixMarket matrix", "  %matrixmarket MATRIX"),
+        ("2 2 2\n", "\n  % sizes\n 2 2 2\n% row column value\n\n"),
+    ],
+)
+def test_a_file_as_other_tools_save_it(tmp_path, old, new):
+    (tmp_path / "a.mtx").write_text(REAL.replace(old, new))
+    matrix = MatrixFolder(tmp_path).find("a")
+    assert (matrix.size(), matrix.load().toarray().tolist()) == ((2, 2, 2), [[1.5, 0], [-20, 0]])
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        *(("1.5", each) for each in ("1,5", "0.15+01", "3/2", "0x1.8p0", "1 5", "1.5f", "")),
+        ("real", "integer"),
+    ],
+)
+def test_a_value_is_never_read_in_part(tmp_path, old, new):
+    (tmp_path / "a.mtx").write_text(REAL.replace(old, new))
+    with pytest.raises(UsageError, match=r"a\.mtx: .*'1 1.*' is not an entry"):
+        MatrixFolder(tmp_path).find("a").load()
+
+
 def test_a_stand_in_has_the_listed_size_and_never_changes(tmp_path):
     (tmp_path / "shapes.csv").write_text("name,rows,cols,nonzeros,stored_entries\na,70000,90000,400,500\n")
     folder = MatrixFolder(tmp_path)

@@ -212,3 +212,22 @@ def test_a_job_installs_from_the_matrix_where_that_names_packages(project):
     project.write("test_matrix.toml", f'{matrix}[toolchains."rocm6.4"]\npackages = ["librocsparse-dev"]')
     pipeline = project.gfxmatrix("ci", "github").output
     assert "toolchain install $JOB_INSTALL --config test_matrix.toml" in pipeline
+
+
+def test_compile_only_jobs_ask_for_the_toolchain_and_no_gpu(project):
+    def jobs(without_gpu, runners=""):
+        head = '[matrix]\ntoolchains = ["rocm6.4"]\narchs = ["gfx90a", "gfx1151"]\n[suites.s]\npytest = []\n'
+        build = f'[build]\ncommands = [["make"]]\n[run]\nwithout_gpu = {without_gpu}\n'
+        project.write("test_matrix.toml", f"{head}{build}[[ci.runners]]\nshards = 2\n{runners}")
+        listed = project.gfxmatrix("ci", "github", "--matrix")
+        if listed.code:
+            return listed.output
+        return [
+            (job["labels"], job["require"], job["install"]) for job in json.loads(listed.output)["include"]
+        ]
+
+    no_gpu, gpu = (["ubuntu-latest"], "toolchain", ["rocm6.4"]), (["mi210"], "device", [])
+    assert jobs('"build"') == [no_gpu] * 2
+    assert jobs('"build"', 'match = { arch = "gfx90a" }\nlabels = ["mi210"]') == [gpu, gpu, no_gpu]
+    assert jobs('["simulate", "build"]', "simulate = true\nbuild = true") == [no_gpu] * 3
+    assert '"build" in [run] without_gpu' in jobs('"skip"', "build = true")

@@ -35,7 +35,7 @@ def test_an_adopted_suite_runs_unchanged_and_its_files_are_kept(project):
         {"test_matrix.toml", ".gitignore"},
     )
     run = project.run()
-    assert (run.code, run.outcomes("host-cpu-fp32")) == (0, {"test_old": "passed"})
+    assert (run.code, run.outcomes("host-cpu-other")) == (0, {"test_old": "passed"})
 
 
 @pytest.mark.parametrize("taken", ["test_matrix.toml", "kernels/row_sums.hip", "tests"])
@@ -54,7 +54,7 @@ def test_this_machines_gpus_get_cells(project, tmp_path):
         in project.gfxmatrix("init", 'a "b"', "--adopt", 'a "b"/checks').output
     )
     matrix = load_matrix(project.root / 'a "b"/test_matrix.toml')
-    assert [cell.name for cell in matrix.cells] == ["rocm64-gfx90a-fp32", "cuda130-sm90-fp32"]
+    assert [cell.name for cell in matrix.cells] == ["rocm64-gfx90a-other", "cuda130-sm90-other"]
     assert matrix.suites["tests"].pytest == ("checks",)
 
 
@@ -64,7 +64,7 @@ def test_an_adopted_suite_gets_the_rocm_that_its_torch_brings(project, tmp_path)
     project.write("tests/test_old.py", "def test_old(): pass")
     project.gfxmatrix("init")
     run = project.run()
-    assert (run.code, run.cells(), run.result()["ran_on"]) == (0, ["rocm63-gfx942-fp32"], "device")
+    assert (run.code, run.cells(), run.result()["ran_on"]) == (0, ["rocm63-gfx942-other"], "device")
 
 
 def test_the_example_can_be_had_beside_existing_tests(project):

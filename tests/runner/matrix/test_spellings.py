@@ -24,6 +24,8 @@ def names(cells):
         ("rocm7.0", "gfx9-4-generic", "xf32", "rocm70-gfx9_4_generic-tf32"),
         ("CUDA-13.0", "SM90", "double", "cuda130-sm90-fp64"),
         ("cuda12.8", "sm_100a", "np.int8", "cuda128-sm100a-int8"),
+        ("rocm7.10.0a20251124", "gfx942", "e4m3fnuz", "rocm710-gfx942-float8_e4m3fnuz"),
+        ("rocm6.5.0rc20250610", "gfx942", "fp16", "rocm65-gfx942-fp16"),
         ("Host", "CPU", "cdouble", "host-cpu-complex128"),
     ],
 )
@@ -111,3 +113,23 @@ def test_wavefront_sizes():
 
 def test_the_released_dtypes_have_their_numpy_types():
     assert [dtype.numpy.itemsize for dtype in list(DTYPES.values())[:10]] == [2, 2, 4, 8, 4, 8, 16, 1, 4, 8]
+
+
+@pytest.mark.parametrize(
+    ("written", "archs"),
+    [
+        ("gfx90a:xnack-;gfx942;", "gfx90a:xnack- gfx942"),
+        ("gfx90a gfx942, gfx90a", "gfx90a gfx942"),
+        ("gfx94X-dcgpu;gfx950-dcgpu", "gfx942 gfx950"),
+        ("gfx110X-all", "gfx1100 gfx1101 gfx1102 gfx1103"),
+        ("gfx110X-dgpu", "gfx1100 gfx1101 gfx1102"),
+        ("gfx90X-dcgpu", "gfx906 gfx908 gfx90a"),
+        ("gfx120x", "gfx1200 gfx1201"),
+        ("dcgpu-all", "gfx908 gfx90a gfx942 gfx950"),
+    ],
+)
+def test_cmakes_lists_and_therocks_families(load, written, archs):
+    rule = f'[[rules]]\nmatch = {{ arch = "{written}" }}\naction = "exclude"\nreason = "why"'
+    matrix = load(rule, toolchains='["rocm7.2"]', archs=f'["{written}", "gfx1030"]', dtypes=None)
+    assert [cell.arch.name for cell in matrix.excluded] == archs.split()
+    assert names(matrix.cells) == ["rocm72-gfx1030"]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.devices.containers import GPU_ACCESS
@@ -89,7 +90,7 @@ def plan_jobs(
     """`plain` are the service's labels for a machine with no GPU, and `own` those it gives to yours."""
     ci = matrix.settings.ci
     plain = ci.labels or plain
-    placements = runner_placements(ci, matrix.settings.matrix.axes)
+    placements = runner_placements(ci, matrix.cell_choices)
     shares: dict[_Share, list[str]] = defaultdict(list)
     builders: dict[str, tuple[Cell, _Machine]] = {}
     to_install: dict[str, str] = {}
@@ -97,12 +98,14 @@ def plan_jobs(
         if matrix.skip_reason(cell, matrix.tier(request.tier)):
             continue
         settings = placements.settings(RunnerSettings(), cell.facts)
+        if settings.build is None and _compiles_by_default(matrix, settings):
+            settings = replace(settings, build=True)
         machine = _machine(matrix, cell, settings, plain, own)
         if _is_built_elsewhere(matrix, settings, machine):
             builders[cell.name] = (cell, _Machine(settings.build_labels or plain, machine.image))
-        if machine.require == "toolchain" and not _has_own_toolchain(matrix, cell, settings):
+        if machine.require == "toolchain" and _is_installed_by_job(matrix, cell, settings):
             to_install[cell.name] = cell.toolchain.name
-        count = request.shards or settings.shards or 1
+        count = 1 if _only_compiles(cell, settings) else request.shards or settings.shards or 1
         for number in range(1, count + 1):
             shares[_Share(machine, cell.name in builders, number, count)].append(cell.name)
 
@@ -131,6 +134,7 @@ def _is_built_elsewhere(matrix: Matrix, settings: RunnerSettings, machine: _Mach
     if (
         settings.emulate
         or settings.simulate
+        or settings.build
         or not (matrix.build.commands or (matrix.build.sources and machine.require))
     ):
         return False
@@ -142,11 +146,12 @@ def _machine(
 ) -> _Machine:
     options = settings.container_options
     simulates = bool(settings.simulate) and is_simulated(cell.arch)
-    if cell.arch.kind == Vendor.HOST or settings.emulate or settings.simulate:
+    if cell.arch.kind == Vendor.HOST or settings.emulate or settings.simulate or settings.build:
         if cell.arch.kind != Vendor.HOST:
             _check_stand_in(matrix, cell, settings, simulates)
+        require = "toolchain" if simulates or _only_compiles(cell, settings) else ""
         image = settings.image or matrix.settings.ci.image
-        return _Machine(settings.labels or plain, image, options or "", "toolchain" if simulates else "")
+        return _Machine(settings.labels or plain, image, options or "", require)
     options = GPU_ACCESS[cell.arch.kind] if options is None else options
     labels = settings.labels or (*own, cell.arch.processor)
     return _Machine(labels, settings.image or "", options if settings.image else "", "device")
@@ -154,7 +159,11 @@ def _machine(
 
 def _check_stand_in(matrix: Matrix, cell: Cell, settings: RunnerSettings, simulates: bool) -> None:
     """A job with no GPU must run its cell where it says."""
-    if simulates and matrix.fallbacks[0] is not Fallback.SIMULATE:
+    if _only_compiles(cell, settings):
+        if Fallback.BUILD in matrix.fallbacks and (matrix.build.sources or matrix.build.commands):
+            return
+        problem = '`build = true`, which needs a [build] table, and "build" in [run] without_gpu.'
+    elif simulates and matrix.fallbacks[0] is not Fallback.SIMULATE:
         problem = '`simulate = true`, which needs "simulate" first in [run] without_gpu. Set that too.'
     elif simulates and not (_has_own_toolchain(matrix, cell, settings) or install_command(cell.toolchain)):
         problem = (
@@ -167,6 +176,21 @@ def _check_stand_in(matrix: Matrix, cell: Cell, settings: RunnerSettings, simula
     else:
         return
     raise ConfigError("ci.runners", f"{cell.name} has {problem}", matrix.path.name)
+
+
+def _compiles_by_default(matrix: Matrix, settings: RunnerSettings) -> bool:
+    """Where no entry names a machine, none is known to have the GPU."""
+    has_build = bool(matrix.build.sources or matrix.build.commands)
+    return has_build and matrix.fallbacks[0] is Fallback.BUILD and not settings.labels
+
+
+def _only_compiles(cell: Cell, settings: RunnerSettings) -> bool:
+    has_stand_in = settings.emulate or (settings.simulate and is_simulated(cell.arch))
+    return bool(settings.build) and cell.arch.kind != Vendor.HOST and not has_stand_in
+
+
+def _is_installed_by_job(matrix: Matrix, cell: Cell, settings: RunnerSettings) -> bool:
+    return bool(install_command(cell.toolchain)) and not _has_own_toolchain(matrix, cell, settings)
 
 
 def _has_own_toolchain(matrix: Matrix, cell: Cell, settings: RunnerSettings) -> bool:

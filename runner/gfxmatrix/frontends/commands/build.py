@@ -176,7 +176,9 @@ def _summary(hit: Sequence[Cell], selected: Sequence[Cell]) -> str:
         return ", ".join(cell.name for cell in hit)
     spared = {(cell.toolchain, cell.arch) for cell in set(selected) - set(hit)}
     names = (
-        cell.name if (cell.toolchain, cell.arch) in spared else f"{cell.toolchain.slug}-{cell.arch.slug}-*"
+        cell.name
+        if (cell.toolchain, cell.arch) in spared or not (cell.dtype.name or cell.axes)
+        else f"{cell.toolchain.slug}-{cell.arch.slug}-*"
         for cell in hit
     )
     return f"{', '.join(dict.fromkeys(names))} ({len(hit)} cells)"

@@ -24,7 +24,7 @@ def command(matrix: Matrix, names: tuple[str, ...], tier: str | None, as_json: b
             "name": cell.name,
             "toolchain": cell.toolchain.name,
             "arch": cell.arch.name,
-            "dtype": cell.dtype.name,
+            "dtype": cell.dtype.name or None,
             "axes": dict(cell.axes),
             "group": cell.group,
             "wavefront": cell.arch.wavefront,

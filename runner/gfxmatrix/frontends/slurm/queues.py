@@ -20,7 +20,7 @@ def group_by_queue(
     matrix: Matrix, cells: Iterable[Cell], *, needs_gpu: bool | None
 ) -> dict[Queue, list[Cell]]:
     """`needs_gpu` is None where the matrix decides."""
-    placements = queue_placements(matrix.settings.slurm, matrix.settings.matrix.axes)
+    placements = queue_placements(matrix.settings.slurm, matrix.cell_choices)
     queues = defaultdict(list)
     for cell in cells:
         settings = placements.settings(QueueSettings(), cell.facts)

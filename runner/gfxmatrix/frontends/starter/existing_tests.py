@@ -2,12 +2,15 @@
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 _PYTEST_CONFIGS = ("pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 _CHOOSES_TESTS = re.compile(rb"^\s*(testpaths|python_files)\s*[=:]", re.MULTILINE)
 _TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py")
-_NOT_OURS = re.compile(r"[._].*|build|dist|node_modules|site-packages|third[_-]?party|external|vendor")
+_NOT_OURS = re.compile(
+    r"[._].*|build|dist|node_modules|site-packages|(?:third|3rd)[_-]?party|extern(?:al)?|vendor|googletest"
+)
 
 
 def existing_tests(folder: Path) -> list[str] | None:
@@ -20,6 +23,15 @@ def existing_tests(folder: Path) -> list[str] | None:
     return [f"./{p.name}" if p.name[0] in "-@" else p.name for p in _own(folder) if _holds_tests(p)] or None
 
 
+def own_files(folder: Path, depth: int = 16) -> Iterator[Path]:
+    """The project's, without those of environments, builds and other projects."""
+    for path in _own(folder):
+        if path.is_file():
+            yield path
+        elif depth > 1 and not path.is_symlink():
+            yield from own_files(path, depth - 1)
+
+
 def _holds_tests(path: Path) -> bool:
     if not path.is_dir():
         return _TEST_FILE.fullmatch(path.name) is not None
@@ -27,9 +39,12 @@ def _holds_tests(path: Path) -> bool:
 
 
 def _own(folder: Path) -> list[Path]:
-    is_environment = (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists()
-    if is_environment:
+    if any((folder / name).exists() for name in ("pyvenv.cfg", "conda-meta")) or _is_build(folder):
         return []
     return sorted(
         path for path in folder.glob("*") if not _NOT_OURS.fullmatch(path.name) and os.access(path, os.R_OK)
     )
+
+
+def _is_build(folder: Path) -> bool:
+    return (folder / "CMakeCache.txt").exists() and not (folder / "CMakeLists.txt").exists()

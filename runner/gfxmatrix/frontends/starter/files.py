@@ -3,7 +3,8 @@
 import json
 from collections.abc import Sequence
 from importlib.resources import files
-from string import Template
+
+import jinja2
 
 from gfxmatrix.contract.vendors import GPU_VENDORS, Vendor
 from gfxmatrix.devices.discovery import find_gpus
@@ -15,12 +16,12 @@ from gfxmatrix.toolchains.environments import TorchBuild, running_torch
 
 def example_files() -> dict[str, str]:
     """One arch per wavefront size, and this machine's own GPUs."""
-    toolchains, archs = _this_machine()
+    toolchains, archs = this_machine()
     if not any(name.startswith("rocm") for name in toolchains):
         toolchains[:0] = ["rocm7.0", "rocm7.2"]  # `toolchain install` has the second, for the simulator.
     archs = list(dict.fromkeys(["gfx942", "gfx1100", *archs]))
     return {
-        DEFAULT_FILE: _filled("example.toml", toolchains=toolchains, archs=archs),
+        DEFAULT_FILE: filled("example.toml", toolchains=toolchains, archs=archs),
         "kernels/row_sums.hip": _template("row_sums.hip"),
         "tests/test_row_sums.py": _template("test_row_sums.py.in"),
     }
@@ -28,9 +29,9 @@ def example_files() -> dict[str, str]:
 
 def adoption_files(paths: Sequence[str]) -> dict[str, str]:
     """The cells in which the suite runs as it always has. The host cell would hide this machine's GPUs."""
-    toolchains, archs = _this_machine(running_torch())
+    toolchains, archs = this_machine(running_torch())
     return {
-        DEFAULT_FILE: _filled(
+        DEFAULT_FILE: filled(
             "adopted.toml", toolchains=toolchains or ["host"], archs=archs or ["cpu"], paths=paths
         )
     }
@@ -40,7 +41,7 @@ def optional_files() -> dict[str, str]:
     return {"noxfile.py": _template("noxfile.py.in"), ".gitignore": _template("gitignore")}
 
 
-def _this_machine(torch: TorchBuild | None = None) -> tuple[list[str], list[str]]:
+def this_machine(torch: TorchBuild | None = None) -> tuple[list[str], list[str]]:
     """The toolchains and archs that can run on a GPU here. A torch wheel brings its own runtime."""
     toolchains: list[str] = []
     archs: list[str] = []
@@ -48,7 +49,7 @@ def _this_machine(torch: TorchBuild | None = None) -> tuple[list[str], list[str]
         if not (gpus := find_gpus(kind).gpus):
             continue
         if version := torch.toolkit_version if torch and torch.kind == kind else _installed_version(kind):
-            toolchains.append(kind + ".".join(map(str, Version.parse(version).release[:2])))
+            toolchains.append(kind + series_of(version))
             archs += dict.fromkeys(gpu.arch.processor for gpu in gpus)
     return toolchains, archs
 
@@ -58,10 +59,22 @@ def _installed_version(kind: Vendor) -> str | None:
     return next((each.version for each in usable if each.version), None)
 
 
-def _filled(name: str, **lists: Sequence[str]) -> str:
-    return Template(_template(name)).substitute(
-        {key: json.dumps(values, ensure_ascii=False) for key, values in lists.items()}
+def series_of(version: str) -> str:
+    return ".".join(map(str, Version.parse(version).release[:2]))
+
+
+def as_toml(value: object) -> str:
+    """Of text, or a list of it."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def filled(name: str, **values: object) -> str:
+    # The usual delimiters are the matrix's placeholders too.
+    environment = jinja2.Environment(
+        "<%", "%>", "<<", ">>", undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
+    environment.filters["toml"] = as_toml
+    return environment.from_string(_template(name)).render(values)
 
 
 def _template(name: str) -> str:

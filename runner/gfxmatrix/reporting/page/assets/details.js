@@ -13,6 +13,7 @@ function drawBuild(build) {
     {},
     make("summary", {}, `Build: ${build.title}, ${build.ok ? "done" : "failed"} in ${seconds(build.duration)}`),
     make("pre", {}, build.flags.join(" ") || "No flags are recorded."),
+    (build.dependencies ?? []).map((each) => make("p", {}, `With ${each.name} from ${each.source}: ${each.commit ?? "no commit"}, files ${each.digest}`)),
     kernels.length && make("div", { class: "scrolls" }, make("table", {}, head, make("tbody", {}, kernels))),
   );
 }
