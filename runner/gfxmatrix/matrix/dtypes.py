@@ -212,9 +212,9 @@ def _advice(spelling: str, own: Collection[DType]) -> str:
     ):
         return f"Name the format: {formats}."
     known = [*BY_SPELLING, OTHER.name, *(dtype.name for dtype in own)]
-    close = [_WIDTH_UNSAID[spelling]] if spelling in _WIDTH_UNSAID else get_close_matches(spelling, known, 1)
+    if meant := _WIDTH_UNSAID.get(spelling) or next(iter(get_close_matches(spelling, known, 1, 0.7)), ""):
+        return f"Did you mean {meant!r}?"
     usual = ", ".join(dtype.name for dtype in (*own, *_COMMON))
-    advice = (
-        f"Did you mean {close[0]!r}?" if close else f"Choose from: {usual}, or any of torch and ml_dtypes."
+    return (
+        f"Choose from: {usual}, or any of torch and ml_dtypes. One of your own needs a [dtypes.NAME] table."
     )
-    return f"{advice} A dtype of your own needs a [dtypes.NAME] table."
