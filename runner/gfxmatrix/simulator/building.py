@@ -130,7 +130,7 @@ def _prepare(work: Path, toolchain: str, sources: dict[str, bytes], layout: Layo
     # Each of these folders is compiled as one file: their time would otherwise go into standard headers.
     units = {
         f"{Path(part).name}.cpp": "".join(f'#include "{name}"\n' for name in _compiled(sources, part))
-        for part in ("loading", "device", "hip", *_ENGINE_UNITS)
+        for part in ("loading", "device", "hip", "engine/host_code", *_ENGINE_UNITS)
     }
     made = {f"{toolchain}/{name}": text for name, text in generated_sources(layout).items()}
     made |= units | {"build.ninja": "\n".join(_plan(toolchain, sources, layout, host)) + "\n"}
@@ -182,6 +182,7 @@ def _plan(toolchain: str, sources: dict[str, bytes], layout: Layout, host: _Host
     library = {
         **{f"{Path(part).name}.o": (f"{Path(part).name}.cpp", engine) for part in _ENGINE_UNITS},
         **{f"{name}.o": (name, engine) for name in _compiled(sources, "engine/arithmetic")},
+        "host_code.o": ("host_code.cpp", f"{engine} -O1"),
         "loading.o": ("loading.cpp", "-O1"),
         "device.o": ("device.cpp", "-O1"),
         f"{toolchain}/hip.o": ("hip.cpp", hip),

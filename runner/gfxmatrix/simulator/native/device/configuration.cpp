@@ -36,6 +36,7 @@ Configuration parse_configuration(const std::string& text) {
     result.target.stack_bytes_per_lane = number("stack_bytes_per_lane");
     result.settings.seed = std::stoull(values.at("seed"));
     result.settings.host_threads = number("host_threads");
+    result.settings.writes_host_code = !std::getenv("GFXMATRIX_SIMULATOR_NO_HOST_CODE");
     result.target_id = values.at("target_id");
     result.generic_target = values.at("generic_target");
     result.wave_size = number("wave_size");

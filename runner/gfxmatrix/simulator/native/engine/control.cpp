@@ -242,6 +242,12 @@ const Step* jump(Wave& wave, const Site& from, Address target) {
     return go_on_or_yield(wave, entry);
 }
 
+Handler branch_handler(bool when_set) { return when_set ? run_branch<true> : run_branch<false>; }
+
+std::array<ScalarRegister, 2> branch_condition(const Step* step) {
+    return std::to_array(StepWith<Link>::of(step).tested);
+}
+
 void emit_link(Translator& t, Address target, u32 position) {
     t.emit(run_link, Link{nullptr, &t.site(), target, position, {}, false});
     t.end_run();

@@ -16,6 +16,10 @@ GFXSIM_INLINE const Step* stop(Wave& wave, Wave::State state, const Site* site, 
 // Goes from the end of `from` to an address that is known only now, under the wave's present MODE.
 const Step* jump(Wave&, const Site& from, Address target);
 
+// The step of a conditional branch, and the two registers whose OR it tests.
+Handler branch_handler(bool when_set);
+std::array<ScalarRegister, 2> branch_condition(const Step*);
+
 // Holds the wave back until no other workgroup runs. Whatever lets workgroups see each other's progress comes
 // behind this step, and so happens in an order that the number of host threads does not change.
 void emit_wait_for_turn(Translator&);

@@ -34,6 +34,7 @@ struct Settings {
     std::uint64_t seed = 0;     // Orders the waves.
     unsigned host_threads = 1;  // No result depends on it, unless workgroups race with plain accesses.
     Observer* observer = nullptr;
+    bool writes_host_code = true;  // Where the host allows. No result depends on it.
 };
 
 struct Allocation {

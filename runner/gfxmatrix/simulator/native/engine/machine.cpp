@@ -13,8 +13,8 @@ class Simulator final : public Machine {
         : target_(std::move(target)),
           seed_(settings.seed),
           instruction_set_(target_.family),
-          wave32_(instruction_set_, disassembler, settings.observer, 32),
-          wave64_(instruction_set_, disassembler, settings.observer, 64),
+          wave32_(instruction_set_, disassembler, settings, 32),
+          wave64_(instruction_set_, disassembler, settings, 64),
           resources_(settings.observer ? 1 : settings.host_threads) {}
 
     void map(Allocation allocation) override { memory_.map(allocation); }

@@ -10,10 +10,9 @@ namespace gfxsim {
 
 class Pages {
   public:
-    explicit Pages(std::size_t bytes)
+    explicit Pages(std::size_t bytes, int protection = PROT_READ | PROT_WRITE)
         : bytes_(bytes),
-          data_(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1,
-                     0)) {
+          data_(mmap(nullptr, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)) {
         if (data_ == MAP_FAILED) throw std::bad_alloc();
     }
     Pages(const Pages&) = delete;

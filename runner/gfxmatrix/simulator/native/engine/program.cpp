@@ -5,7 +5,9 @@
 #include <mutex>
 #include <set>
 #include <unordered_map>
+#include <utility>
 
+#include "host_code/compiler.h"
 #include "pages.h"
 
 namespace gfxsim {
@@ -34,13 +36,15 @@ struct Program::Store {
     std::unordered_map<std::string_view, Rows> constants_by_lanes;
     std::unordered_map<u64, Rows> uniform_constants;
     std::set<std::string> texts;
+    std::unique_ptr<HostCompiler> host_compiler;
 };
 
-Program::Program(const InstructionSet& instruction_set, Disassembler& disassembler, Observer* observer,
+Program::Program(const InstructionSet& instruction_set, Disassembler& disassembler, const Settings& settings,
                  unsigned wave_size)
     : instruction_set_(instruction_set),
       disassembler_(disassembler),
-      observer_(observer),
+      observer_(settings.observer),
+      wants_host_compiler_(settings.writes_host_code),
       wave_size_(wave_size),
       store_(std::make_unique<Store>()) {}
 
@@ -90,11 +94,22 @@ void Program::translate_run(Function& function, std::span<Entry> entries, std::s
             position == entries.size() || entries[position].step || starts.size() == longest_run;
         if (is_last && !translator.run_ended_) emit_link(translator, site.pc + site.bytes, u32(position));
     }
-    const std::vector<u64>& steps = function.runs.emplace_back(translator.steps_);
+    std::vector<u64>& steps = function.runs.emplace_back(translator.steps_);
+    compile_for_host(steps, translator.step_begins_);
     for (std::size_t index = 0; index < starts.size(); ++index) {
         entries[first + index] = {reinterpret_cast<const Step*>(&steps[starts[index]]),
                                   &function.sites[first + index], mode};
     }
+}
+
+void Program::compile_for_host(std::span<u64> steps, std::span<const u8> step_begins) {
+    if (std::exchange(wants_host_compiler_, false)) store_->host_compiler = HostCompiler::create(*this);
+    if (!store_->host_compiler) return;
+    std::vector<Step*> each;
+    for (std::size_t word = 0; word < steps.size(); ++word) {
+        if (step_begins[word]) each.push_back(reinterpret_cast<Step*>(&steps[word]));
+    }
+    store_->host_compiler->compile(each);
 }
 
 void Program::forget(Address begin, Address end) {

@@ -19,7 +19,7 @@ struct Entry {
 
 class Program {
   public:
-    Program(const InstructionSet&, Disassembler&, Observer*, unsigned wave_size);
+    Program(const InstructionSet&, Disassembler&, const Settings&, unsigned wave_size);
     ~Program();
 
     const InstructionSet& instruction_set() const { return instruction_set_; }
@@ -47,10 +47,12 @@ class Program {
     const Entry* translate(Address pc, Mode);
     Function* function_at(Address pc);
     void translate_run(Function&, std::span<Entry> entries, std::size_t first, Mode);
+    void compile_for_host(std::span<u64> steps, std::span<const u8> step_begins);
 
     const InstructionSet& instruction_set_;
     Disassembler& disassembler_;
     Observer* observer_;
+    bool wants_host_compiler_;
     unsigned wave_size_;
     std::unique_ptr<Store> store_;
     std::array<std::atomic<const Entry*>, 4096> recent_{};

@@ -108,28 +108,36 @@ Rows emit_indexed_read(Translator& t, unsigned base, u32 index_bits, unsigned ro
     return to;
 }
 
+const Step* run_spread(Wave& wave, const Step* step) {
+    const Spread& spread = StepWith<Spread>::of(step);
+    for (unsigned row = 0; row < spread.rows; ++row) {
+        u32* const lanes = wave.write(spread.to) + row * wave.size;
+        const u32 value = wave.scalars[spread.from + row];
+        simd::fill(lanes, value);
+        if (wave.size > simd::group) simd::fill(lanes + simd::group, value);
+    }
+    return StepWith<Spread>::go_on(wave, step);
+}
+
 void emit_spread(Translator& t, Rows to, ScalarRegister from, unsigned rows) {
-    const auto spread = [](Wave& wave, u32* row, u32 value) {
-        simd::fill(row, value);
-        if (wave.size > simd::group) simd::fill(row + simd::group, value);
-    };
-    if (rows == 1) return t.emit([=](Wave& wave) { spread(wave, wave.write(to), wave.scalars[from]); });
-    if (rows != 2) throw Unsupported("a scalar for so wide an operand");
-    t.emit([=](Wave& wave) {
-        spread(wave, wave.write(to), wave.scalars[from]);
-        spread(wave, wave.write(to) + wave.size, wave.scalars[from + 1]);
+    if (rows > 2) throw Unsupported("a scalar for so wide an operand");
+    t.emit(run_spread, Spread{to, from, u8(rows)});
+}
+
+const Step* run_extract(Wave& wave, const Step* step) {
+    const Extract extract = StepWith<Extract>::of(step);
+    const u32* values = wave.read(extract.from);
+    const u32 kept = extract.sign_extends ? ~0u : ~0u >> extract.down;
+    compute_row(wave, wave.write(extract.to), [&](std::size_t lane) {
+        return u32(i32(values[lane] << extract.up) >> extract.down) & kept;
     });
+    return StepWith<Extract>::go_on(wave, step);
 }
 
 Rows emit_extract(Translator& t, Rows from, Field field, bool sign_extend) {
     const Rows to = t.temporary(1);
-    const u8 down = 32 - field.bits, up = down - field.shift;
-    const u32 kept = sign_extend ? ~0u : ~0u >> down;
-    t.emit([=](Wave& wave) {
-        const u32* values = wave.read(from);
-        compute_row(wave, wave.write(to),
-                    [&](std::size_t lane) { return u32(i32(values[lane] << up) >> down) & kept; });
-    });
+    const u32 down = 32 - field.bits;
+    t.emit(run_extract, Extract{to, from, down - field.shift, down, sign_extend});
     return to;
 }
 

@@ -24,6 +24,21 @@ struct FloatChanges {
     bool any() const { return flush || exponent_step || clamp; }
 };
 
+// The two commonest of these steps have names, by which host code knows them.
+struct Spread {
+    Rows to;
+    ScalarRegister from;
+    u8 rows;
+};
+const Step* run_spread(Wave&, const Step*);
+
+struct Extract {
+    Rows to, from;
+    u32 up, down;  // The shifts that leave the field.
+    bool sign_extends;
+};
+const Step* run_extract(Wave&, const Step*);
+
 // These write the lanes that are set in the mask at `lanes`.
 void emit_copy(Translator&, Rows to, Rows from, unsigned rows, ScalarRegister lanes);
 void emit_insert(Translator&, Rows to, Rows from, Field, Surround, ScalarRegister lanes);

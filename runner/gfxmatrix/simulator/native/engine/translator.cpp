@@ -69,6 +69,7 @@ void Translator::translate(const Site& site) {
         if (program_.observer()) instrument(separator == text.npos ? 1 : 2);
     } catch (const Unsupported& lack) {
         steps_.resize(start);
+        step_begins_.resize(start);
         const std::string* message = program_.keep("the simulator lacks " + std::string(lack.what()));
         emit([message, site = &site](Wave&) { throw WaveFault{Fault::Kind::unsupported, *message, site}; });
         end_run();
@@ -103,6 +104,7 @@ void Translator::instrument(std::size_t parts) {
     const std::vector<RegisterUse> uses = uses_;  // The observer may resolve operands too.
     program_.observer()->instrument(*this, {{parsed_, parts}, uses, accesses_});
     std::rotate(steps_.begin() + effects_start_, steps_.begin() + end, steps_.end());
+    std::rotate(step_begins_.begin() + effects_start_, step_begins_.begin() + end, step_begins_.end());
 }
 
 void Translator::note(const Access& access) { accesses_.push_back(access); }
@@ -110,6 +112,8 @@ void Translator::note(const Access& access) { accesses_.push_back(access); }
 void* Translator::reserve(std::size_t bytes) {
     const std::size_t start = steps_.size();
     steps_.resize(start + bytes / sizeof(u64));
+    step_begins_.resize(steps_.size());
+    step_begins_[start] = true;
     return &steps_[start];
 }
 

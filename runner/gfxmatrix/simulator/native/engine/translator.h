@@ -103,6 +103,7 @@ class Translator {
     Instruction* instruction_ = nullptr;
     Instruction parsed_[2];
     std::vector<u64> steps_;
+    std::vector<u8> step_begins_;  // For each word of `steps_`.
     std::size_t effects_start_ = 0;
     std::vector<RegisterUse> uses_;
     std::vector<Access> accesses_;
