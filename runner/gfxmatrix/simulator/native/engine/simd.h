@@ -29,6 +29,7 @@ inline constexpr unsigned width = 4;
 
 // The compilers' builtins stand in for <immintrin.h>, which takes a second to compile in every file.
 using Vector = i32 __attribute__((vector_size(4 * width), aligned(1), may_alias));
+using Unsigned = u32 __attribute__((vector_size(4 * width)));
 
 alignas(64) inline constexpr std::array<u32, group> lane_bit = [] {
     std::array<u32, group> bits{};
@@ -60,6 +61,16 @@ GFXSIM_INLINE u32 signs(Vector value) {
 #else
     const Vector bits = (value >> 31) & Vector{1, 2, 4, 8};
     return bits[0] | bits[1] | bits[2] | bits[3];
+#endif
+}
+
+// One bit for each lane: whether it is above the limit, both taken as unsigned.
+GFXSIM_INLINE u32 above(Vector value, u32 limit) {
+#if defined(GFXSIM_AVX512)
+    constexpr int not_at_most = 6;
+    return u16(__builtin_ia32_ucmpd512_mask(value, Vector{} + i32(limit), not_at_most, 0xffff));
+#else
+    return signs(Unsigned(value) > limit);
 #endif
 }
 

@@ -9,29 +9,28 @@ namespace {
 
 using simd::group;
 
-// Memory that a group's lanes may all be in. Adding `shift` to what a lane's registers hold gives its offset.
+// Memory that a wave's lanes may all be in. A lane's offset there is its low word plus `shift`, if its high word
+// is this one.
 struct Window {
     std::byte* memory = nullptr;
-    u32 extent = 0;
-    u64 shift = 0;
+    u32 extent = 0, shift = 0, high = 0;
     bool is_scratch = false;
 };
 
-GFXSIM_INLINE Window scratch_window(const Wave& wave, u64 shift) {
-    return {nullptr, wave.scratch_bytes, shift, true};
+GFXSIM_INLINE Window scratch_window(const Wave& wave, u64 shift, u32 high = 0) {
+    return {nullptr, wave.scratch_bytes, u32(shift), high, true};
 }
 
-// `base` and `lane_part` add up to an address. Offsets have 32 bits, so this shows only the part around it.
+// `base` and `lane_part` add up to an address. This shows only what the low word of `lane_part` can reach.
 GFXSIM_INLINE Window global_window(const Wave& wave, const Access& access, Address base, u64 lane_part,
                                    Address limit = ~Address(0)) {
-    constexpr u64 reach = 1 << 30;
-    const Address address = base + lane_part;
+    const Address address = base + lane_part, lowest = address - u32(lane_part);
     const Allocation* allocation = wave.memory->find(address, access.hint);
     if (!allocation || (access.kind != Access::Kind::load && !allocation->writable)) return {};
-    const Address begin = address - std::min(address - allocation->begin, reach);
+    const Address begin = address - std::min<u64>(address - allocation->begin, u32(lane_part));
     const Address end =
-        std::min(std::min(allocation->begin + allocation->bytes, address + reach), std::max(limit, begin));
-    return {reinterpret_cast<std::byte*>(begin), u32(end - begin), base - begin};
+        std::min(std::min(allocation->begin + allocation->bytes, lowest + ~0u), std::max(limit, begin));
+    return {reinterpret_cast<std::byte*>(begin), u32(end - begin), u32(lowest - begin), u32(lane_part >> 32)};
 }
 
 Window buffer_window(const Wave& wave, const Access& access, u32 lane_part) {
@@ -45,22 +44,17 @@ Window buffer_window(const Wave& wave, const Access& access, u32 lane_part) {
     return global_window(wave, access, start + access.offset, lane_part, start + buffer.records());
 }
 
-// The window that the group's first active lane is in; an empty one if there is none.
-GFXSIM_INLINE Window window_of(const Wave& wave, const Access& access, std::size_t first, u32 mask) {
-    const u32* high = wave.read(access.high) + first;
-    const unsigned leader = std::countr_zero(mask);
-    const u32 low = wave.read(access.low)[first + leader];
+// The window that this lane is in; an empty one if there is none.
+GFXSIM_INLINE Window window_of(const Wave& wave, const Access& access, unsigned lane) {
+    const u32 low = wave.read(access.low)[lane], high = wave.read(access.high)[lane];
     const u64 base = wave.read64(access.base) + i64(access.offset);
-    if (access.segment == Segment::global)
-        return global_window(wave, access, base, low | u64(high[leader]) << 32);
     if (access.segment == Segment::buffer) return buffer_window(wave, access, low);
     if (access.segment == Segment::scratch) return scratch_window(wave, base);
-    if (high[leader] == shared_aperture)
-        return {wave.lds, wave.lds_bytes, base - (u64(shared_aperture) << 32)};
-    if (high[leader] != private_aperture)
-        return global_window(wave, access, base, low | u64(high[leader]) << 32);
-    const u32 elsewhere = simd::mask_where([&](unsigned lane) { return high[lane] != private_aperture; });
-    return elsewhere & mask ? Window{} : scratch_window(wave, base);
+    if (access.segment == Segment::flat) {
+        if (high == shared_aperture) return {wave.lds, wave.lds_bytes, u32(base), high};
+        if (high == private_aperture) return scratch_window(wave, base, high);
+    }
+    return global_window(wave, access, base, low | u64(high) << 32);
 }
 
 template <class Part, unsigned count, bool stores>
@@ -90,29 +84,25 @@ struct Transfer {
 
     // Does nothing, and says so, unless every active lane is inside the window.
     template <bool is_ds>
-    GFXSIM_INLINE static bool at_once(Wave& wave, const Access& access, std::size_t first, GroupData data) {
-        const Window window = is_ds ? Window{wave.lds, wave.lds_bytes, u32(access.offset)}
-                                    : window_of(wave, access, first, data.mask);
+    GFXSIM_INLINE static bool at_once(Wave& wave, const Window& window, const u32* low, const u32* high,
+                                      std::size_t first, GroupData data) {
         if (window.extent < bytes) return false;
-        const u32 *low = wave.read(access.low) + first, *high = wave.read(access.high) + first;
-        const u32 last = window.extent - bytes, shift_low = u32(window.shift),
-                  shift_high = u32(window.shift >> 32);
         alignas(64) u32 offsets[group];
-        for (std::size_t lane = 0; lane < group; ++lane) offsets[lane] = low[lane] + shift_low;
-
-        if (window.is_scratch) {
-            const auto is_unusual = [&](std::size_t lane) {
-                return (offsets[lane] > last) | (offsets[lane] % sizeof(Part) != 0);
-            };
-            if (simd::mask_where(is_unusual) & data.mask) return false;
+        u32 outside = 0;
+#pragma GCC unroll 8
+        for (unsigned at = 0; at < group; at += simd::width) {
+            const simd::Vector offset = simd::Vector(simd::Unsigned(simd::load(low + at)) + window.shift);
+            simd::store(offsets + at, offset);
+            outside |= simd::above(offset, window.extent - bytes) << at;
+            if (!is_ds) outside |= simd::above(simd::load(high + at) ^ i32(window.high), 0) << at;
+        }
+        if (outside & data.mask) return false;
+        if (!is_ds && window.is_scratch) {
+            const auto is_misaligned = [&](std::size_t lane) { return offsets[lane] % sizeof(Part) != 0; };
+            if (simd::mask_where(is_misaligned) & data.mask) return false;
             move_in_scratch(wave.scratch + first, offsets, data);
             return true;
         }
-        const auto is_outside = [&](std::size_t lane) {
-            const u32 upper_word = is_ds ? 0 : high[lane] + shift_high + (offsets[lane] < shift_low);
-            return (offsets[lane] > last) | (upper_word != 0);
-        };
-        if (simd::mask_where(is_outside) & data.mask) return false;
         stores ? Moves::store(window.memory, offsets, data)
                : Moves::load(window.memory, window.extent, offsets, data);
         return true;
@@ -132,12 +122,16 @@ struct Transfer {
     // Apart from `run`, whose tail call the buffers on this stack would prevent.
     template <bool is_ds>
     [[gnu::noinline]] static void transfer(Wave& wave, const Access& access) {
-        for_each_group(wave, [&](std::size_t first) {
-            const GroupData data{wave.write(access.data) + first, wave.size,
-                                 wave.scalars[sgpr::exec + first / group]};
-            if (data.mask && !at_once<is_ds>(wave, access, first, data))
+        const u64 exec = wave.exec();
+        if (!exec) return;
+        const Window window = is_ds ? Window{wave.lds, wave.lds_bytes, u32(access.offset)}
+                                    : window_of(wave, access, std::countr_zero(exec));
+        const u32 *low = wave.read(access.low), *high = wave.read(access.high);
+        for (std::size_t first = 0; first < wave.size; first += group) {
+            const GroupData data{wave.write(access.data) + first, wave.size, u32(exec >> first)};
+            if (data.mask && !at_once<is_ds>(wave, window, low + first, high + first, first, data))
                 lane_by_lane(wave, access, first, data);
-        });
+        }
     }
 
     template <bool is_ds>
