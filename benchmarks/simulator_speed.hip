@@ -3,7 +3,7 @@
 
 #include <cstdio>
 
-constexpr unsigned workgroups = 16384, keys = 256, launches = 4;
+constexpr unsigned workgroups = 16384, keys = 256, launches = 24;
 
 __global__ void sort_and_check(unsigned salt, unsigned* sorted_workgroups) {
     __shared__ unsigned slots[keys];

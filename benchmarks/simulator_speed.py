@@ -49,7 +49,7 @@ def gain_from_second_thread(compiler: Path, rounds: int) -> float:
         options = ["-O2", f"--offload-arch={ARCH}", "-lamdhip64"]
         subprocess.run([compiler, source, *options, "-o", program], check=True)
         contenders = [simulated(f"`--threads {count}`", [program], "all sorted", count) for count in (1, 2)]
-        one, two = compare("16,384 workgroups that each sort 256 keys, 4 times", contenders, rounds)
+        one, two = compare("16,384 workgroups that each sort 256 keys, 24 times", contenders, rounds)
     return one.wall / two.wall
 
 

@@ -39,7 +39,7 @@ def test_each_case_has_its_own_outcome_whatever_the_printer(cases, env):
     }
     assert (code, result["problems"]) == (1, [])
     assert "Which is: 2" in message_of(result, "Fails")
-    assert "no tensor cores" in message_of(result, "Skips")
+    assert message_of(result, "Skips") == "no tensor cores"
 
 
 def test_cases_run_in_batches_and_under_the_rules(cases):

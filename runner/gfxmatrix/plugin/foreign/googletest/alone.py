@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 from gfxmatrix.contract.outcomes import Outcome
 from gfxmatrix.plugin.foreign.googletest.filters import naming
 from gfxmatrix.plugin.foreign.googletest.flags import ALSO_DISABLED, Flags
+from gfxmatrix.plugin.foreign.googletest.parts import Part, as_reason
 from gfxmatrix.plugin.foreign.program import Excerpt, Program
 from gfxmatrix.plugin.foreign.verdict import Verdict
 
@@ -30,8 +31,10 @@ def run_alone(flags: Flags, case: str) -> Verdict:
         return Verdict(Outcome.FAILED, trouble)
     never_began = element.get("timestamp", "").startswith(("1969", "1970"))
     if never_began or element.get("result") == "skipped":
-        reason = "\n".join((each.text or "").partition("\n")[2] for each in element.findall("skipped"))
-        return Verdict(Outcome.SKIPPED, reason.strip() or str(said))
+        texts = ((each.text or "").partition("\n") for each in element.findall("skipped"))
+        return Verdict(
+            Outcome.SKIPPED, as_reason([Part(place, text) for place, _, text in texts]) or str(said)
+        )
     return Verdict(Outcome.PASSED)
 
 

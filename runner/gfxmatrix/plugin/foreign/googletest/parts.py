@@ -34,7 +34,9 @@ def as_failure(parts: Sequence[Part]) -> str:
 
 
 def as_reason(parts: Sequence[Part]) -> str:
-    return "\n".join(part.message.strip() for part in parts)
+    """SCOPED_TRACE's lines say where a case was, and not why it skipped."""
+    said = ((part.place, part.message.partition("Google Test trace:")[0].strip()) for part in parts)
+    return "\n".join(reason or f"GTEST_SKIP at {place}, with no reason" for place, reason in said)
 
 
 class Meanings:

@@ -1,5 +1,6 @@
 #include "crew.h"
 
+#include <chrono>
 #include <utility>
 
 namespace gfxsim {
@@ -12,6 +13,13 @@ std::exception_ptr attempt(const std::function<void(unsigned)>& work, unsigned m
     } catch (...) {
         return std::current_exception();
     }
+}
+
+// Waking a thread takes about as long as a small round does, so it stays awake for a while.
+template <class Condition>
+void linger_until(Condition holds) {
+    const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(300);
+    while (!holds() && std::chrono::steady_clock::now() < end) std::this_thread::yield();
 }
 
 }  // namespace
@@ -35,6 +43,7 @@ void Crew::share(const std::function<void(unsigned)>& work) {
     offered_.notify_all();
     const std::exception_ptr thrown_here = attempt(work, 0);
 
+    linger_until([&] { return busy_ == 0; });
     lock.lock();
     work_ = nullptr;
     done_.wait(lock, [&] { return busy_ == 0; });
@@ -55,6 +64,9 @@ void Crew::help(unsigned member) {
         lock.lock();
         if (thrown) thrown_ = thrown;
         if (--busy_ == 0) done_.notify_one();
+        lock.unlock();
+        linger_until([&] { return batch_ != last_batch; });
+        lock.lock();
     }
 }
 

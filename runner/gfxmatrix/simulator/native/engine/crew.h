@@ -1,6 +1,7 @@
 // Host threads that help the caller with a batch of independent tasks.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <mutex>
@@ -29,7 +30,7 @@ class Crew {
     std::condition_variable offered_, done_;
     const std::function<void(unsigned)>* work_ = nullptr;
     std::exception_ptr thrown_;
-    unsigned batch_ = 0, busy_ = 0;
+    std::atomic<unsigned> batch_ = 0, busy_ = 0;  // Changed only under the mutex.
     bool closing_ = false;
 };
 

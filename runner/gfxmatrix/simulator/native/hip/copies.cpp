@@ -1,4 +1,6 @@
 // Copies of every shape. All become one three-dimensional copy.
+#include <unistd.h>
+
 #include "hip/modules.h"
 #include "hip/streams.h"
 
@@ -119,6 +121,15 @@ Copy copy_from_symbol(void* to, const void* symbol, std::size_t bytes, std::size
     return linear_copy(to, inside_symbol(symbol, bytes, offset), bytes, kind);
 }
 
+// One call for all the pages is cheaper than a fault for each. An older Linux refuses, which does no harm.
+static void bring_in(Address begin, std::size_t bytes) {
+    constexpr int populate_write = 23;
+    constexpr std::size_t worthwhile = 32 << 10;
+    if (bytes < worthwhile || !device().block_at(begin)) return;
+    const std::size_t head = begin % getpagesize();
+    madvise(pointer_to(begin - head), head + bytes, populate_write);
+}
+
 void perform(const Copy& copy) {
     const hipExtent& extent = copy.shape.extent;
     if (is_empty(extent)) return;
@@ -128,6 +139,7 @@ void perform(const Copy& copy) {
     }
     for (std::size_t z = 0; z < extent.depth; ++z) {
         for (std::size_t y = 0; y < extent.height; ++y) {
+            bring_in(to.row(y, z), extent.width);
             std::memmove(pointer_to(to.row(y, z)), pointer_to(from.row(y, z)), extent.width);
         }
     }

@@ -9,8 +9,8 @@ namespace {
 
 using simd::group;
 
-// Memory that a wave's lanes may all be in. A lane's offset there is its low word plus `shift`, if its high word
-// is this one.
+// Memory that a wave's lanes may all be in. A lane's offset there is its low word plus `shift`, if its high
+// word is this one.
 struct Window {
     std::byte* memory = nullptr;
     u32 extent = 0, shift = 0, high = 0;
