@@ -15,6 +15,7 @@ from gfxmatrix.backends import simulator
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.devices.discovery import find_gpus
 from gfxmatrix.devices.model import Gpu
+from gfxmatrix.errors import UsageError
 from gfxmatrix.frontends.options import config_option, config_path, tier_option
 from gfxmatrix.frontends.preview import aligned, preview_cells, verdict
 from gfxmatrix.matrix.archs import parse_arch
@@ -28,26 +29,48 @@ from gfxmatrix.reporting.text import inert
 from gfxmatrix.toolchains.discovery import Installed, installed_toolchains
 from gfxmatrix.wording import plural
 
+_REPORT = Path("gfxmatrix-verify.md")
+
 
 @click.command()
 @click.argument("names", nargs=-1)
 @tier_option
 @click.option("--json", "as_json", is_flag=True, help="Print one object: toolchains, gpus, notes and cells.")
+@click.option("--verify", is_flag=True, help="Prove each GPU: run kernels, a fault and a short hang on it.")
+@click.option(
+    "--report",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    metavar="FILE",
+    help=f"Where --verify writes a report that is safe to share.  [default: {_REPORT}]",
+)
 @config_option
-def command(config: Path | None, names: tuple[str, ...], tier: str | None, as_json: bool) -> None:
+def command(
+    config: Path | None,
+    names: tuple[str, ...],
+    tier: str | None,
+    as_json: bool,
+    verify: bool,
+    report: Path | None,
+) -> None:
     """Show the toolchains and GPUs found, and what each cell would run on."""
     path = config_path(config)
     matrix = load_matrix(path) if names or tier or path.exists() or path != Path(DEFAULT_FILE) else None
-    plans = []
-    if matrix:
-        cells = select_cells(matrix, names or ["*"], tier)
-        plans = preview_cells(matrix, RunOptions(names=names, tier=tier), cells)
+    cells = select_cells(matrix, names or ["*"], tier) if matrix else []
+    if verify:
+        from gfxmatrix.frontends.verifying import verify_gpus
+
+        code = verify_gpus(matrix, cells, report or _REPORT, only_theirs=bool(names or tier), as_json=as_json)
+        click.get_current_context().exit(code)
+    if report:
+        raise UsageError("--report names the file that --verify writes. Add --verify.")
+    plans = preview_cells(matrix, RunOptions(names=names, tier=tier), cells) if matrix else []
     toolchains = installed_toolchains(matrix)
     inventories = [find_gpus(Vendor.ROCM), find_gpus(Vendor.CUDA)]
     gpus = [gpu for inventory in inventories for gpu in inventory.gpus]
     notes = [note for inventory in inventories for note in inventory.notes]
     if matrix:
-        notes += _mismatches(matrix, gpus)
+        used = {gpu.id for plan in plans for gpu in plan.gpus}  # A cell's variables may make one suit.
+        notes += _mismatches(matrix, [gpu for gpu in gpus if gpu.id not in used])
     notes += (f"{each.title} in {each.root} {each.advice}" for each in toolchains if each.advice)
     remedies = Counter(plan.remedy for plan in plans if plan.remedy)
     notes += (f"for {plural(count, 'cell')}: {command}" for command, count in remedies.items())

@@ -135,7 +135,7 @@ class Blame:
         summary = as_witnessed(summary, worker, self._ledger)
         if outcome is Outcome.CRASHED:
             decision = self._ledger.decisions.get(worker.subject)
-            summary = as_expected(summary, decision, worker.child.returncode or 0)
+            summary = as_expected(summary, decision, worker)
         self._events.record(worker, summary, fatal=True, evidence=evidence)
 
     def _judge_exit(self, worker: Worker, cause: str, undisturbed: bool) -> None:

@@ -17,11 +17,12 @@ def test_an_xfail_rule_covers_a_crash_that_is_the_tests_own(project, host):
             os.abort()
         def test_fault(): fault()
         def test_expected_fault(): fault()
+        def test_expected_exit(): os._exit(1)
         def test_expected_but_killed(): os.kill(os.getpid(), 9)
         def test_next(): ...
     """)
     run = project.run()
-    assert list(run.outcomes().values()) == ["crashed", "xfailed", "crashed", "passed"]
+    assert list(run.outcomes().values()) == ["crashed", "xfailed", "xfailed", "crashed", "passed"]
     assert FAULT in run.tests()["test_fault"]["message"]
     expected = run.tests()["test_expected_fault"]
     assert (expected["rule"], expected["message"][:27]) == ("rules[0]", "overruns (killed by SIGABRT")
