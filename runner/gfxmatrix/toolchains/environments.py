@@ -102,6 +102,11 @@ def running_torch() -> TorchBuild | None:
     return _torch(survey.torch_build())
 
 
+def torch_of(python: str, root: Path) -> TorchBuild | None:
+    """`python` is as a matrix file in `root` would name it."""
+    return _torch(ask([_located(python, root)], {}, None, "torch_build"))
+
+
 def needs_installing(matrix: Matrix, toolchain: Toolchain) -> bool:
     """Whether `interpreter_for` would first have to make an environment."""
     venv = _venv_needed(matrix, toolchain)
@@ -148,9 +153,11 @@ def _torch(stated: Mapping[str, str | None] | None) -> TorchBuild | None:
 
 def _base_python(matrix: Matrix, toolchain: Toolchain) -> str:
     named = matrix.toolchain_settings(toolchain).python
-    if not named:
-        return sys.executable
-    return str(matrix.root / Path(named).expanduser()) if "/" in named else named
+    return _located(named, matrix.root) if named else sys.executable
+
+
+def _located(python: str, root: Path) -> str:
+    return str(root / Path(python).expanduser()) if "/" in python else python
 
 
 def _venv_needed(matrix: Matrix, toolchain: Toolchain) -> _Venv | None:

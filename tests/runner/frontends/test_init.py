@@ -1,8 +1,11 @@
+import sys
+
 import pytest
 
 from fake_gpus import fake_amd_gpus, fake_nvidia_gpus, fake_toolchains
 from gfxmatrix.frontends.starter.existing_tests import existing_tests
 from gfxmatrix.matrix.load import load_matrix
+from real_toolchains import write_program
 
 
 @pytest.fixture(autouse=True)
@@ -65,6 +68,23 @@ def test_an_adopted_suite_gets_the_rocm_that_its_torch_brings(project, tmp_path)
     project.gfxmatrix("init")
     run = project.run()
     assert (run.code, run.cells(), run.result()["ran_on"]) == (0, ["rocm63-gfx942-other"], "device")
+
+
+def test_a_named_python_brings_its_own_torch(project, tmp_path):
+    project.env |= fake_amd_gpus(tmp_path, ["gfx942"])
+    project.write("site/torch/__init__.py", "")
+    project.write("site/torch/version.py", "__version__ = '2.9.0+rocm6.2'\nhip = '6.2.1'")
+    write_program(
+        project.root / "env/python", f'PYTHONPATH="{project.root}/site" exec "{sys.executable}" "$@"'
+    )
+    project.write("ops/tests/test_old.py", "")
+    assert project.gfxmatrix("init", "ops", "--python=env/python").code == 0
+    matrix = load_matrix(project.root / "ops/test_matrix.toml")
+    (cell,) = matrix.cells
+    assert (cell.toolchain.name, matrix.toolchain_settings(cell.toolchain).python) == (
+        "rocm6.2",
+        "./../env/python",
+    )
 
 
 def test_the_example_can_be_had_beside_existing_tests(project):

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import textwrap
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from gfxmatrix.frontends.starter.cmake_matrix import cmake_matrix
 from gfxmatrix.frontends.starter.cmake_project import LISTS, CMakeProject, find_cmake_project
 from gfxmatrix.frontends.starter.existing_tests import existing_tests
 from gfxmatrix.frontends.starter.files import adoption_files, example_files, optional_files
+from gfxmatrix.frontends.starter.interpreter import active_python
 from gfxmatrix.matrix.load import DEFAULT_FILE, load_matrix
 from gfxmatrix.toolchains.additions import lacking
 from gfxmatrix.toolchains.discovery import find_toolchain
@@ -30,7 +32,12 @@ from gfxmatrix.toolchains.store import lacks_hipcc
 )
 @click.option("--example", is_flag=True, help="Write the example kernel and test even beside existing tests.")
 @click.option("--cmake", is_flag=True, help="Adopt the CMake project even beside a Python package's tests.")
-def command(folder: Path, adopt: tuple[Path, ...], example: bool, cmake: bool) -> None:
+@click.option(
+    "--python",
+    metavar="PROGRAM",
+    help="Run the adopted pytest suite in this Python.  [default: that of the active environment]",
+)
+def command(folder: Path, adopt: tuple[Path, ...], example: bool, cmake: bool, python: str | None) -> None:
     """Start a project in FOLDER, or adopt its pytest suite or CMake project. No file is overwritten."""
     if config_path(None) != Path(DEFAULT_FILE):
         raise UsageError(
@@ -42,10 +49,11 @@ def command(folder: Path, adopt: tuple[Path, ...], example: bool, cmake: bool) -
     project = (
         None if adopt or example else _cmake_project(folder, is_asked=cmake, has_pytest=suite is not None)
     )
+    python = _python(python, folder, adopts_pytest=suite is not None and not project)
     if project:
         needed = {DEFAULT_FILE: cmake_matrix(project, folder)}
     else:
-        needed = example_files() if suite is None else adoption_files(suite)
+        needed = example_files() if suite is None else adoption_files(suite, python, folder)
     paths = [folder / name for name in needed]
     in_the_way = [path.parent for path in paths if not path.parent.is_dir()]
     if taken := [path for path in (*paths, *in_the_way) if os.path.lexists(path)]:
@@ -54,12 +62,25 @@ def command(folder: Path, adopt: tuple[Path, ...], example: bool, cmake: bool) -
     if project:
         click.echo(_adopting(project))
     elif suite is not None:
-        click.echo(f"Adopting {', '.join(suite) or 'the tests that your pytest configuration chooses'}.")
+        tests = ", ".join(suite) or "the tests that your pytest configuration chooses"
+        click.echo(
+            f"Adopting {tests}" + (f", to run in {shutil.which(python) or python}." if python else ".")
+        )
     for name, text in (needed | optional_files()).items():
         _write_new(folder / name, text)
     enter = "" if folder.samefile(".") else f"cd {shlex.quote(str(folder))} && "
     install = "gfxmatrix toolchain install && " if project and _lacks_rocm(folder) else ""
     click.echo(f"\nNext: {enter}{install}gfxmatrix run")
+
+
+def _python(named: str | None, folder: Path, *, adopts_pytest: bool) -> str | None:
+    """As the matrix file is to name it."""
+    if not named:
+        return active_python()
+    if not adopts_pytest:
+        raise UsageError("--python is for a pytest suite, and none is being adopted. Name one with --adopt.")
+    is_relative = "/" in named and not named.startswith(("/", "~"))
+    return f"./{os.path.relpath(named, folder)}" if is_relative else named
 
 
 def _cmake_project(folder: Path, *, is_asked: bool, has_pytest: bool) -> CMakeProject | None:

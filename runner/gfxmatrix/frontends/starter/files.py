@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from importlib.resources import files
+from pathlib import Path
 
 import jinja2
 
@@ -11,7 +12,7 @@ from gfxmatrix.devices.discovery import find_gpus
 from gfxmatrix.matrix.load import DEFAULT_FILE
 from gfxmatrix.matrix.versions import Version
 from gfxmatrix.toolchains.discovery import installed_toolchains
-from gfxmatrix.toolchains.environments import TorchBuild, running_torch
+from gfxmatrix.toolchains.environments import TorchBuild, running_torch, torch_of
 
 
 def example_files() -> dict[str, str]:
@@ -27,12 +28,16 @@ def example_files() -> dict[str, str]:
     }
 
 
-def adoption_files(paths: Sequence[str]) -> dict[str, str]:
+def adoption_files(paths: Sequence[str], python: str | None, folder: Path) -> dict[str, str]:
     """The cells in which the suite runs as it always has. The host cell would hide this machine's GPUs."""
-    toolchains, archs = this_machine(running_torch())
+    toolchains, archs = this_machine(torch_of(python, folder.absolute()) if python else running_torch())
     return {
         DEFAULT_FILE: filled(
-            "adopted.toml", toolchains=toolchains or ["host"], archs=archs or ["cpu"], paths=paths
+            "adopted.toml",
+            toolchains=toolchains or ["host"],
+            archs=archs or ["cpu"],
+            paths=paths,
+            python=python,
         )
     }
 
