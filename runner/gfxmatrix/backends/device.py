@@ -1,12 +1,17 @@
 """The cell's own GPU, under its toolchain's runtime."""
 
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
 from gfxmatrix.backends.protocol import Obstacle, Situation, Start
 from gfxmatrix.build.builder import BuildResult
 from gfxmatrix.build.targets import BuildTarget
+from gfxmatrix.contract.findings import Tool
 from gfxmatrix.contract.places import Place
+from gfxmatrix.contract.vendors import Vendor
+from gfxmatrix.sanitizing import compute_sanitizer
+from gfxmatrix.toolchains.discovery import Installed
 
 PLACE: Place = Place.DEVICE
 
@@ -14,6 +19,23 @@ PLACE: Place = Place.DEVICE
 def obstacle(situation: Situation) -> Obstacle | None:
     reason = "; ".join(filter(None, (situation.no_gpu, situation.tools.obstacle)))
     return Obstacle(reason) if reason else None
+
+
+def sanitizers(situation: Situation) -> tuple[Tool, ...] | Obstacle:
+    if situation.cell.toolchain.kind is not Vendor.CUDA:
+        return Obstacle("an AMD GPU has no sanitizer")
+    launcher = situation.matrix.toolchain_settings(situation.cell.toolchain).launcher
+    if launcher or shutil.which(sanitizer_program(situation.tools.installed)):
+        return compute_sanitizer.TOOLS
+    return Obstacle(
+        f"{compute_sanitizer.PROGRAM} is neither beside nvcc nor on PATH; the CUDA toolkit has it"
+    )
+
+
+def sanitizer_program(installed: Installed | None) -> str:
+    """The toolchain's own, or else the one on PATH."""
+    own = installed and shutil.which(compute_sanitizer.PROGRAM, path=installed.compiler.parent)
+    return own or compute_sanitizer.PROGRAM
 
 
 def note(situation: Situation) -> str:

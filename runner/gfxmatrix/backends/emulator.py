@@ -11,6 +11,7 @@ from gfxmatrix.build.builder import BuildResult
 from gfxmatrix.build.library import LibraryRecipe, project_flags, project_sources
 from gfxmatrix.build.steps import Steps
 from gfxmatrix.build.targets import SHAPES_OUTPUT, BuildTarget, TargetKind, target_name
+from gfxmatrix.contract.findings import Tool
 from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.emulator import commands
@@ -28,6 +29,10 @@ masks = host.masks
 def obstacle(situation: Situation) -> Obstacle | None:
     has_compiler = find_toolchain(situation.matrix, parse_toolchain("host"))
     return host.obstacle(situation) or (None if has_compiler else Obstacle(_NO_COMPILER))
+
+
+def sanitizers(situation: Situation) -> tuple[Tool, ...] | Obstacle:
+    return Obstacle("the emulator has no sanitizer")
 
 
 def note(situation: Situation) -> str:

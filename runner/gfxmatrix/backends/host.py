@@ -6,6 +6,7 @@ from pathlib import Path
 from gfxmatrix.backends.protocol import Obstacle, Situation, Start
 from gfxmatrix.build.builder import BuildResult
 from gfxmatrix.build.targets import BuildTarget
+from gfxmatrix.contract.findings import Tool
 from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.devices.discovery import hide_gpus
@@ -19,6 +20,10 @@ def obstacle(situation: Situation) -> Obstacle | None:
     if situation.cell.toolchain.kind is Vendor.HOST:
         return Obstacle("[build] commands need a C++ compiler. Install g++, or name one in CXX.")
     return Obstacle("the emulator cannot stand in for it in [build] commands")
+
+
+def sanitizers(situation: Situation) -> tuple[Tool, ...] | Obstacle:
+    return Obstacle("the CPU has no sanitizer for kernels")
 
 
 def note(situation: Situation) -> str:

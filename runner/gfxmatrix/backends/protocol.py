@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 from gfxmatrix.backends.tools import Tools
 from gfxmatrix.build.builder import BuildResult
 from gfxmatrix.build.targets import BuildTarget
+from gfxmatrix.contract.findings import Tool
 from gfxmatrix.contract.places import Place
 from gfxmatrix.devices.model import Gpu
 from gfxmatrix.matrix.model import Cell, Matrix
@@ -46,6 +47,7 @@ class Start:
     seed: int
     threads: int
     """How many CPUs one process may use."""
+    sanitize: bool
     configured: Mapping[str, str]
     """The variables that the matrix file and the options set. The back end's go over them."""
 
@@ -54,6 +56,8 @@ class Obstacle(NamedTuple):
     reason: str
     remedy: str = ""
     """A command that would remove it."""
+    is_unsanitized: bool = False
+    """The cell could run there, only not under a sanitizer."""
 
 
 class Backend(Protocol):
@@ -61,6 +65,9 @@ class Backend(Protocol):
 
     def obstacle(self, situation: Situation) -> Obstacle | None:
         """Why it cannot serve the cell."""
+
+    def sanitizers(self, situation: Situation) -> tuple[Tool, ...] | Obstacle:
+        """What checks its kernels under `--sanitize`, each in a pass of its own; or why nothing can."""
 
     def note(self, situation: Situation) -> str:
         """Where the cell runs, in words."""

@@ -10,6 +10,7 @@ from gfxmatrix.backends.protocol import Obstacle, Situation, Start
 from gfxmatrix.build.diagnostics import Diagnostic
 from gfxmatrix.build.steps import StepFailed, Steps
 from gfxmatrix.build.targets import BuildTarget, TargetKind
+from gfxmatrix.contract.findings import Tool
 from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.devices.discovery import hide_gpus
@@ -45,6 +46,10 @@ def unusable(installed: Installed) -> Obstacle | None:
     return None
 
 
+def sanitizers(situation: Situation) -> tuple[Tool, ...] | Obstacle:
+    return (Tool.SIMULATOR,)
+
+
 def note(situation: Situation) -> str:
     assert situation.tools.installed
     return f"simulated {situation.cell.arch.name}, with {situation.tools.installed.title}"
@@ -73,7 +78,9 @@ def variables(start: Start) -> Mapping[str, str]:
         return {}  # The tests are only being listed.
     runtime = Runtime(start.stand_in.library.parent, layout_of(start.installed))
     inherited = {**os.environ, **start.configured}
-    own = runtime.variables(start.cell.arch, seed=start.seed, threads=start.threads, inherited=inherited)
+    own = runtime.variables(
+        start.cell.arch, seed=start.seed, threads=start.threads, sanitize=start.sanitize, inherited=inherited
+    )
     return {**device.variables(start), **own}
 
 

@@ -19,6 +19,7 @@ from gfxmatrix.toolchains.host_libraries import HostLibraries, host_libraries
 _HIPCC_REMEDY = "if it uses hipcc, first update the toolchain: gfxmatrix toolchain install {}"
 # They lead from an instruction to its source line, by a path relative to the project.
 LINE_TABLES = ("-gline-tables-only", "-fdebug-compilation-dir=.")
+_NVCC_LINE_TABLES = ("-lineinfo", "-Xcompiler=-g1")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,7 +115,7 @@ def _nvcc_recipe(matrix: Matrix, cell: Cell, installed: Installed) -> LibraryRec
         "-Xlinker=--no-undefined",
         *support.CUDA_LINK_FLAGS,
     )
-    dialect = ("-x", "cu", arch, "-Xcompiler=-fPIC", f"-I{support.CUDA_INCLUDE}")
+    dialect = ("-x", "cu", arch, "-Xcompiler=-fPIC", *_NVCC_LINE_TABLES, f"-I{support.CUDA_INCLUDE}")
     return _NvccRecipe(
         compiler=str(installed.compiler),
         sources=project_sources(matrix),

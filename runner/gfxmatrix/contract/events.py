@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from gfxmatrix.contract.decisions import Decision
+from gfxmatrix.contract.findings import Reported
 from gfxmatrix.contract.outcomes import Outcome, Phase, ProblemKind
 from gfxmatrix.contract.places import Place
 
@@ -170,6 +171,17 @@ class ProblemFound(NamedTuple):
     output: str = ""
 
 
+class FoundInTest(NamedTuple):
+    """By the sanitizer, in the running test."""
+
+    reported: Reported
+
+
+class FoundElsewhere(NamedTuple):
+    where: str
+    reported: Reported
+
+
 class TestsOver(NamedTuple):
     """pytest has counted failures. Answered by `Standing`."""
 
@@ -206,6 +218,8 @@ Event = (
     | ThreadsLeft
     | Abandoned
     | ProblemFound
+    | FoundInTest
+    | FoundElsewhere
     | TestsOver
     | Finishing
     | Finished

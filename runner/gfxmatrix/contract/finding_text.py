@@ -1,7 +1,7 @@
 """A finding in words."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from gfxmatrix.contract.findings import Finding, Frame, Site, Tool, without_arguments
 from gfxmatrix.contract.outcomes import Phase
@@ -22,6 +22,8 @@ def headline(finding: Finding) -> str:
 def describe(finding: Finding) -> str:
     is_amd = finding.tool is Tool.SIMULATOR
     lines = [headline(finding)]
+    if finding.accepted_by:
+        lines.append(f"  Accepted by {finding.accepted_by}: {finding.reason}")
     for site in finding.sites:
         lines += [f"  {_access(site, 'wave' if is_amd else 'warp')}", *_source(site)]
     if finding.advice:
@@ -31,9 +33,14 @@ def describe(finding: Finding) -> str:
         lines.append(f"  For source lines, compile with {flags}.")
     if finding.phase in (Phase.SETUP, Phase.TEARDOWN):
         lines.append(f"  Found in the test's {finding.phase}.")
-    if finding.accepted_by:
-        lines.append(f"  Accepted by {finding.accepted_by}: {finding.reason}")
     return "\n".join(lines)
+
+
+def with_sanitizers(note: str, tools: Sequence[Tool]) -> str:
+    """A cell's note on where it runs, and under what."""
+    if not tools:
+        return note
+    return f"{note}; sanitized" if Tool.SIMULATOR in tools else f"{note}; sanitized by {', '.join(tools)}"
 
 
 def _access(site: Site, wave: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from gfxmatrix.contract.outcomes import Phase
 from gfxmatrix.contract.words import Word
@@ -102,6 +103,12 @@ class Finding:
             for path, site in zip(paths, self.sites, strict=True)
         )
         return f"{self.kind}: {', '.join(sorted(set(places) - {''}))}"
+
+
+class Reported(NamedTuple):
+    findings: Sequence[Finding] = ()
+    failure: str = ""
+    """Why the sanitizer itself could not do its work."""
 
 
 def distinct(findings: Iterable[Finding]) -> list[Finding]:

@@ -12,9 +12,11 @@ class Category(Word):
     BUILD = "build", "Build failures", True
     HANG = "hang", "Hangs", True
     CRASH = "crash", "Crashes", True
+    FINDING = "finding", "Sanitizer findings", True
     FAILURE = "failure", "Test failures", True
     NOT_RUN = "not_run", "Not run", True
     WARNING = "warning", "Warnings", False
+    ACCEPTED = "accepted", "Accepted findings", False
     NOTICE = "notice", "Notices", False
 
     def __init__(self, spelling: str, heading: str, fails_run: bool) -> None:
@@ -59,12 +61,15 @@ class ProblemKind(Word):
     LEAK = "leak", Category.WARNING
     DEVICE_LOST = "device_lost", Category.INFRASTRUCTURE
     UNSIMULATED = "unsimulated", Category.INFRASTRUCTURE
+    UNSANITIZED = "unsanitized", Category.INFRASTRUCTURE
     UNAVAILABLE = "unavailable", Category.INFRASTRUCTURE
     NO_TESTS = "no_tests", Category.NOT_RUN
     UNMET = "unmet", Category.NOT_RUN
     CELL_TIMEOUT = "cell_timeout", Category.HANG
     PYTEST = "pytest", Category.FAILURE
     FIXTURE = "fixture", Category.FAILURE
+    FINDING = "finding", Category.FINDING
+    ACCEPTED = "accepted", Category.ACCEPTED
     STORAGE = "storage", Category.INFRASTRUCTURE
     INTERRUPTED = "interrupted", Category.NOTICE
     UNCOVERED = "uncovered", Category.NOTICE

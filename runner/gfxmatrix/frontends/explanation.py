@@ -81,6 +81,11 @@ class Explanation:
             if rule.may_apply(self._facts, ("suite", "test", *self._unknown))
             and (not (test and self._can_collect) or rule.name in deciding)
         ]
+        if self._plan.sanitizers:
+            accepting = (each.rule for each in self._matrix.acceptances)
+            rules += (
+                rule for rule in accepting if rule.may_apply(self._facts, ("suite", "test", *self._unknown))
+            )
         if rules:
             yield "\n".join(["Rules", *map(rule_text, rules)])
 

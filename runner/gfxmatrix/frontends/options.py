@@ -22,6 +22,12 @@ tier_option = click.option(
 ignore_rules_option = click.option(
     "--ignore-rules", is_flag=True, help="Run what rules and gfx markers skip or expect to fail."
 )
+sanitize_option = click.option(
+    "--sanitize/--no-sanitize",
+    envvar="GFXMATRIX_SANITIZE",
+    default=None,
+    help="Check the kernels for races, bad accesses and leaks.",
+)
 seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**63 - 2), metavar="N", help="The seed of every test's inputs."
 )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from gfxmatrix.contract.finding_text import with_sanitizers
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.planning.options import RunOptions
 from gfxmatrix.planning.plan import CellPlan, PlanAction, Planner
@@ -26,7 +27,7 @@ def preview_cells(matrix: Matrix, options: RunOptions, cells: Sequence[Cell]) ->
 
 def verdict(plan: CellPlan) -> str:
     prefix = {PlanAction.SKIP: "skipped: ", PlanAction.UNAVAILABLE: "cannot run: "}.get(plan.action, "")
-    return prefix + plan.note
+    return prefix + with_sanitizers(plan.note, plan.sanitizers)
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:

@@ -16,6 +16,7 @@ from typing_extensions import Self
 
 from gfxmatrix.build.builder import BuildResult
 from gfxmatrix.build.targets import BuildTarget
+from gfxmatrix.contract.finding_text import with_sanitizers
 from gfxmatrix.contract.outcomes import Outcome, Status
 from gfxmatrix.planning.plan import CellPlan, PlanAction
 from gfxmatrix.reporting.summary import tally
@@ -83,7 +84,7 @@ class Progress(Observer):
 
     def cell_started(self, plan: CellPlan) -> None:
         self._running[plan.cell.name] = _Running(plan.cell.name)
-        self._say(plan.cell.name, plan.note, "dim")
+        self._say(plan.cell.name, with_sanitizers(plan.note, plan.sanitizers), "dim")
 
     def tests_found(self, cell: str, count: int) -> None:
         self._running[cell].counts["found"] += count

@@ -13,6 +13,7 @@ from msgspec.structs import asdict, replace
 
 from gfxmatrix.errors import ConfigError, suggest
 from gfxmatrix.matrix import DEFAULT_FILE as DEFAULT_FILE
+from gfxmatrix.matrix.acceptances import Acceptance, check_acceptance
 from gfxmatrix.matrix.archs import parse_arch, parse_archs
 from gfxmatrix.matrix.cells import expand_cells
 from gfxmatrix.matrix.ci_settings import check_ci_settings
@@ -109,10 +110,11 @@ def build_matrix(path: Path, settings: FileSettings) -> Matrix:
     own_dtypes = tuple(_own_dtypes(settings))
     choices = {**settings.matrix.axes, "suite": tuple(settings.suites), "tier": tuple(settings.tiers)}
     choices["dtype"] = tuple(dtype.name for dtype in own_dtypes)
-    rules = tuple(
-        _parse_rule(f"rules[{index}]", rule, choices, path.parent)
+    parsed = [
+        (_parse_rule(f"rules[{index}]", rule, choices, path.parent), rule.finding)
         for index, rule in enumerate(settings.rules)
-    )
+    ]
+    rules = tuple(rule for rule, finding in parsed if not finding)
     cells, excluded = expand_cells(settings.matrix, rules, own_dtypes)
     check_suites(settings, path.parent)
     check_values(settings)
@@ -139,6 +141,7 @@ def build_matrix(path: Path, settings: FileSettings) -> Matrix:
         settings=settings,
         choices=choices,
         rules=rules,
+        acceptances=tuple(Acceptance(rule, finding) for rule, finding in parsed if finding),
         tiers=tiers,
         cells=cells,
         excluded=excluded,
@@ -159,21 +162,25 @@ def _own_dtypes(settings: FileSettings) -> Iterator[DType]:
 def _parse_rule(
     name: str, settings: RuleSettings, choices: Mapping[str, tuple[str, ...]], root: Path
 ) -> Rule:
+    check_acceptance(name, settings)
     if not settings.reason.strip():
         raise ConfigError(f"{name}.reason", "is empty. Say why the rule exists.")
     if settings.action == "env" and not settings.env:
         raise ConfigError(f"{name}.action", 'is required. Write "skip", "xfail" or "exclude", or give `env`.')
     if settings.unless == {}:
         raise ConfigError(f"{name}.unless", "is empty, so the rule would never apply. Remove it.")
+    match = settings.match or {}
     written = asdict(settings) | {
         "name": name,
+        "match": match,
         "lists": {
-            **_lists(settings.match.get("test"), root, f"{name}.match.test"),
+            **_lists(match.get("test"), root, f"{name}.match.test"),
             **_lists((settings.unless or {}).get("test"), root, f"{name}.unless.test"),
         },
         "expires": settings.expires and settings.expires.isoformat(),
         "env": {variable: str(value) for variable, value in settings.env.items()},
     }
+    del written["finding"]
     rule = Rule.from_json(written, choices)
     if rule.env and "test" in rule.keys:
         raise ConfigError(f"{name}.env", "is set before the process starts, so it cannot depend on `test`.")

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from gfxmatrix.errors import UsageError, suggest
+from gfxmatrix.matrix.acceptances import Acceptance
 from gfxmatrix.matrix.archs import Arch
 from gfxmatrix.matrix.conditions import MACHINE_KEYS, Facts
 from gfxmatrix.matrix.dtypes import DType
@@ -97,6 +98,8 @@ class Matrix:
     choices: Mapping[str, tuple[str, ...]]
     """The names that conditions may use beside the built-in ones: extra axes, suites, tiers and dtypes."""
     rules: tuple[Rule, ...]
+    acceptances: tuple[Acceptance, ...]
+    """The rules that are about findings, and so are not among `rules`."""
     tiers: Mapping[str, Tier]
     cells: tuple[Cell, ...]
     excluded: Mapping[Cell, Rule]
@@ -141,6 +144,12 @@ class Matrix:
 
     def timeout_in(self, tier: Tier | None) -> float | None:
         return (tier and tier.settings.timeout) or self.run.timeout
+
+    def sanitizes(self, tier_name: str | None, asked: bool | None = None) -> bool:
+        """What was `asked` on the command line goes over the tier, and that over [run]."""
+        tier = self.tier(tier_name)
+        wishes = (asked, tier.settings.sanitize if tier else None, self.run.sanitize)
+        return next(each for each in wishes if each is not None)
 
     def tier(self, name: str | None) -> Tier | None:
         """The tier of that name; with no name, the default one, if the file sets any."""

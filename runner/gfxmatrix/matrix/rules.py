@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from gfxmatrix.matrix.conditions import Condition, Facts, Lists
 
-Action = Literal["exclude", "skip", "xfail", "unstable", "env"]
+Action = Literal["exclude", "skip", "xfail", "unstable", "accept", "env"]
 _STRONGEST_FIRST: tuple[Action, ...] = ("exclude", "skip", "xfail", "unstable")
 
 

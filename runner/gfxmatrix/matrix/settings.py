@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta, Struct, defstruct
 
+from gfxmatrix.contract.findings import FindingKind
 from gfxmatrix.contract.suite_kinds import SuiteKind
 from gfxmatrix.matrix.ci_settings import CiSettings, SlurmSettings
 from gfxmatrix.matrix.fallbacks import Fallback
@@ -44,6 +45,7 @@ class RunSettings(Table, frozen=True, kw_only=True):
     requirements: Words = ()
     tier: str | None = None
     seed: Annotated[int, Meta(ge=0, lt=2**63 - 1)] | None = None
+    sanitize: bool = False
     device_check: Words = ()
     env: Variables = {}
 
@@ -139,10 +141,19 @@ class TierSettings(Table, frozen=True, kw_only=True):
     markers: str = ""
     includes: Words = ()
     timeout: Seconds | None = None
+    sanitize: bool | None = None
+
+
+class FindingSettings(Table, frozen=True, kw_only=True):
+    kind: FindingKind | None = None
+    kernel: str = ""
+    file: str = ""
+    line: Annotated[int, Meta(ge=1)] | None = None
 
 
 class RuleSettings(Table, frozen=True, kw_only=True):
-    match: dict[str, Any]
+    match: dict[str, Any] | None = None
+    finding: FindingSettings | None = None
     unless: dict[str, Any] | None = None
     action: Action = "env"
     reason: str

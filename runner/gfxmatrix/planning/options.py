@@ -42,6 +42,8 @@ class RunOptions:
     repeat: int = 1
     max_failures: int | None = None
     strict: bool = False
+    sanitize: bool | None = None
+    """None leaves it to the tier and the matrix."""
     seed: int | None = None
     drawn_seed: int | None = None
     """Stands in where no seed is given; see `CellResult.drawn_seed`."""

@@ -10,6 +10,7 @@ from gfxmatrix.backends.table import backend_of, first_choice
 from gfxmatrix.backends.tools import Tools, find_tools
 from gfxmatrix.build.targets import BuildTarget
 from gfxmatrix.build.toolchain_target import native_target
+from gfxmatrix.contract.findings import Tool
 from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.contract.words import Word
@@ -30,6 +31,7 @@ from gfxmatrix.toolchains.environments import Interpreter
 from gfxmatrix.toolchains.install import install_command
 
 _NO_FALLBACK = 'set [run] without_gpu to "simulate", "emulate" or "skip" to go on without it'
+_UNSANITIZED = "add --no-sanitize to run it unchecked"
 
 
 class PlanAction(Word):
@@ -48,6 +50,7 @@ class CellPlan:
     remedy: str = ""
     """A command after which it would do what `without_gpu` prefers."""
     backend: Backend = host
+    sanitizers: tuple[Tool, ...] = ()
     found: FoundToolchain | None = None
     installed: Installed | None = None
     interpreter: Interpreter | None = None
@@ -75,13 +78,21 @@ class Planner:
         self._options = options
         self._environments = environments
         self._tier = matrix.tier(options.tier)
+        self._sanitize = not options.build_only and matrix.sanitizes(options.tier, options.sanitize)
         self._named = {canonical_name(matrix, name) for name in options.names}
         self._inventories: dict[tuple[Vendor, GpuSettings], Inventory] = {}
         self._tools: dict[Toolchain, Tools | UnavailableError] = {}
 
     def plan_cells(self, cells: Sequence[Cell]) -> list[CellPlan]:
         present = {cell.group for cell in cells if not self._options.build_only and self.gpus_for(cell)}
-        return [self._plan_or_refuse(cell, cell.group in present) for cell in cells]
+        return [
+            self._plan_or_refuse(cell, cell.group in present and not self._must_simulate(cell))
+            for cell in cells
+        ]
+
+    def _must_simulate(self, cell: Cell) -> bool:
+        """Nothing else sanitizes ROCm's code, so neither a GPU nor `without_gpu` has a say."""
+        return self._sanitize and cell.toolchain.kind is Vendor.ROCM
 
     def _plan_or_refuse(self, cell: Cell, group_has_gpu: bool) -> CellPlan:
         if not self._options.ignore_rules and (reason := self._matrix.skip_reason(cell, self._tier)):
@@ -97,46 +108,62 @@ class Planner:
         options, needs_gpu = self._options, cell.toolchain.kind is not Vendor.HOST
         gpus = self.gpus_for(cell) if needs_gpu and not options.build_only else ()
         no_gpu = self._no_gpu(cell) if needs_gpu and not (gpus or options.build_only) else ""
-        if no_gpu and self._matrix.fallbacks[0] is Fallback.SKIP and not options.require:
+        skips = self._matrix.fallbacks[0] is Fallback.SKIP and not self._must_simulate(cell)
+        if no_gpu and skips and not options.require:
             return CellPlan(cell=cell, action=PlanAction.SKIP, note=no_gpu)
         tools = self._tools_of(cell.toolchain)
         situation = Situation(matrix=self._matrix, cell=cell, tools=tools, gpus=gpus, no_gpu=no_gpu)
         if options.build_only and needs_gpu and (tools.installed or not tools.obstacle):
             return self._only_built(situation)
         backend = first_choice(self._matrix, cell)
-        if not (obstacle := backend.obstacle(situation)):
-            return self._served(backend, situation)
-        if not needs_gpu:
-            raise UnavailableError(obstacle.reason)
-        return self._fall_back(replace(situation, gpus=()), obstacle.reason)
+        if not isinstance(offer := self._offer_of(backend, situation), Obstacle):
+            return offer
+        if not needs_gpu and not offer.is_unsanitized:
+            raise UnavailableError(offer.reason)
+        return self._fall_back(replace(situation, gpus=()), offer)
 
-    def _fall_back(self, situation: Situation, missing: str) -> CellPlan:
+    def _fall_back(self, situation: Situation, missing: Obstacle) -> CellPlan:
         require, found = self._options.require, situation.tools.found
         action, obstacles = PlanAction.UNAVAILABLE, []
+        fallbacks = () if missing.is_unsanitized else self._matrix.fallbacks
+        if self._must_simulate(situation.cell):
+            fallbacks = tuple(dict.fromkeys((Fallback.SIMULATE, *fallbacks)))
         if "device" in require or ("toolchain" in require and not found):
             demand = "device" if "device" in require else "toolchain"
             obstacles.append(Obstacle(f"--require {demand} allows no fallback"))
-        for fallback in () if obstacles else self._matrix.fallbacks:
+        for fallback in () if obstacles else fallbacks:
             if fallback.is_final:
                 action = PlanAction.SKIP if fallback is Fallback.SKIP else action
             elif isinstance(offer := self._offer(fallback, situation), Obstacle):
                 obstacles.append(offer)
+                if offer.is_unsanitized:  # A cell that could run is not skipped for want of a sanitizer.
+                    break
             else:
                 return _after(obstacles, offer, situation)
         reasons = "; ".join(each.reason for each in obstacles)
-        if action is PlanAction.UNAVAILABLE:
+        is_unsanitized = any(each.is_unsanitized for each in (missing, *obstacles))
+        if action is PlanAction.UNAVAILABLE and not is_unsanitized:
             reasons = reasons or _NO_FALLBACK
-        note = f"{missing} ({reasons})" if reasons else missing
+        note = f"{missing.reason} ({reasons})" if reasons else missing.reason
+        if is_unsanitized:
+            note = f"it cannot be sanitized: {note}; {_UNSANITIZED}"
         return CellPlan(cell=situation.cell, action=action, note=note, found=found, remedy=_remedy(obstacles))
 
     def _offer(self, fallback: Fallback, situation: Situation) -> CellPlan | Obstacle:
         if backend := backend_of(fallback, self._matrix):
-            return backend.obstacle(situation) or self._served(backend, situation)
+            return self._offer_of(backend, situation)
         if not situation.tools.installed:
             command = install_command(situation.cell.toolchain, self._matrix)
             return Obstacle("it takes the toolchain to build", command)
         plan = self._only_built(situation)
         return plan if plan.targets else Obstacle(plan.note)
+
+    def _offer_of(self, backend: Backend, situation: Situation) -> CellPlan | Obstacle:
+        if obstacle := backend.obstacle(situation):
+            return obstacle
+        if isinstance(sanitizers := backend.sanitizers(situation) if self._sanitize else (), Obstacle):
+            return sanitizers._replace(is_unsanitized=True)
+        return replace(self._served(backend, situation), sanitizers=sanitizers)
 
     def _served(self, backend: Backend, situation: Situation) -> CellPlan:
         plan = self._with_toolchain(situation, backend.PLACE)

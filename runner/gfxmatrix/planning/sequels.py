@@ -42,6 +42,8 @@ def resumed(matrix: Matrix, options: RunOptions, code: str) -> tuple[RunOptions,
     if options.seed not in (None, latest.given_seed):
         seed = "no seed" if latest.given_seed is None else f"seed {latest.seed}"
         raise UsageError(f"{folder} is a run with {seed}. Leave --seed out, or start anew.")
+    if options.sanitize and not latest.was_to_sanitize:
+        raise UsageError(f"{folder} is a run that was not sanitized. Leave --sanitize out, or start anew.")
     options = replace(
         _with_demands(options, latest, list((unfinished or earlier).values())),
         reports=folder,
@@ -71,7 +73,13 @@ def last_failed(matrix: Matrix, options: RunOptions, code: str) -> tuple[RunOpti
             f"No cell failed in {folder}, but that run is not known to be of this code, and nothing ran. "
             "Run without --last-failed."
         )
-    failed = {result.cell: result for result in red}
+    if options.sanitize and not (red or unbegun or all(each.was_to_sanitize for each in results)):
+        raise GfxmatrixError(
+            f"No cell failed in {folder}, but that run was not sanitized, and nothing ran. "
+            "Run without --last-failed."
+        )
+    # Of a cell's failures, the sanitized run's are those that no other run can clear.
+    failed = {result.cell: result for result in sorted(red, key=lambda each: each.was_to_sanitize)}
     cells = [
         cell for cell in _cells(matrix, options, {*failed, *unbegun}) if cell.name in {*failed, *unbegun}
     ]
@@ -196,6 +204,9 @@ def _sources(folder: Path, options: RunOptions, flag: str) -> list[tuple[CellRes
 def _with_demands(options: RunOptions, latest: CellResult, results: Sequence[CellResult]) -> RunOptions:
     """A sequel may demand more than the run that it follows, and never less."""
     demands = list(map(owed_by, results))
+    was_sanitized = any(each.was_to_sanitize for each in (latest, *results))
+    if was_sanitized and options.sanitize is False:
+        raise UsageError("The earlier run was sanitized. Leave --no-sanitize out, or start anew.")
     return replace(
         options,
         resume=False,
@@ -206,6 +217,7 @@ def _with_demands(options: RunOptions, latest: CellResult, results: Sequence[Cel
         ignore_rules=latest.ignores_rules,
         retries=owed_by(latest).retries if options.retries is None else options.retries,
         repeat=max([options.repeat, *(each.repeat for each in demands)]),
+        sanitize=was_sanitized or bool(options.sanitize),
         strict=options.strict or any(each.strict for each in demands),
         require=options.require.union(*(each.require for each in demands)),
     )

@@ -16,6 +16,7 @@ from gfxmatrix.plugin.cell import current_cell, description
 from gfxmatrix.plugin.collecting import CellCollection, SupervisedCollection
 from gfxmatrix.plugin.deadlines import Deadlines
 from gfxmatrix.plugin.exit_status import ExitStatus
+from gfxmatrix.plugin.findings import inspector
 from gfxmatrix.plugin.leaks import ThreadLeaks
 from gfxmatrix.plugin.lifecycle import Lifecycle, set_options, set_workers
 from gfxmatrix.plugin.markers import MARKERS
@@ -98,3 +99,5 @@ def pytest_configure(config: pytest.Config) -> None:
         TestReporter(cell, supervisor, deadlines, threads, shared_fixtures),
     ):
         register(plugin)
+    if watching := inspector():
+        register(watching)

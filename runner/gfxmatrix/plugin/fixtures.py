@@ -75,7 +75,7 @@ def tolerance(gfx_cell: RunningCell) -> Tolerance:
 
 
 @pytest.fixture(scope="session")
-def kernel_library(gfx_cell: RunningCell) -> KernelLibrary:
+def kernel_library(gfx_cell: RunningCell) -> Iterator[KernelLibrary]:
     """The cell's built kernels, for fixtures of a wider scope than `kernels`."""
     if not gfx_cell.library:
         pytest.fail("this test needs kernels, but the matrix has no [build] sources", pytrace=False)
@@ -83,7 +83,8 @@ def kernel_library(gfx_cell: RunningCell) -> KernelLibrary:
         load_torchs_runtime()
     library = KernelLibrary(gfx_cell.library)
     device_errors.watch(library)
-    return library
+    yield library
+    library.release()  # or a sanitizer would take the wider fixtures' arrays for leaks
 
 
 @pytest.fixture

@@ -15,6 +15,7 @@ from gfxmatrix.plugin import device_errors
 from gfxmatrix.plugin.cell import RunningCell
 from gfxmatrix.plugin.collecting import TEST_ID
 from gfxmatrix.plugin.deadlines import Deadlines
+from gfxmatrix.plugin.findings import inspector
 from gfxmatrix.plugin.fixtures import MARGIN
 from gfxmatrix.plugin.leaks import ThreadLeaks
 from gfxmatrix.plugin.link import Link, now
@@ -44,6 +45,7 @@ class TestReporter:
         self._deadlines = deadlines
         self._gpu_vendor = cell.vendor if cell.ran_on is Place.DEVICE else None
         self._witness = witness()
+        self._inspector = inspector()
         self._threads = threads
         self._shared_fixtures = shared_fixtures
         self._in_phase = False
@@ -189,7 +191,7 @@ class TestReporter:
             # The next test could not trust this process.
             self._link.ask(events.Retiring(summary, self._late_in), events.GoOn)
             os._exit(0)
-        if summary.outcome.is_failure or summary.strict:
+        if summary.outcome.is_failure or summary.strict or (self._inspector and self._inspector.has_found):
             self._link.ask(events.Ended(summary, waits=True), events.GoOn)
         else:
             self._link.send(events.Ended(summary, waits=False))

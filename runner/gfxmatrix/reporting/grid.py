@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from gfxmatrix.contract.finding_text import with_sanitizers
 from gfxmatrix.contract.outcomes import Status
 from gfxmatrix.contract.places import Place
 from gfxmatrix.reporting.digest import CellRow
@@ -25,8 +26,12 @@ def place_of(result: CellResult) -> Place | Status:
     return result.status if result.status in (Status.BUILT, Status.SKIPPED) else result.ran_on
 
 
+def _note(result: CellResult) -> str:
+    return with_sanitizers(result.note or PLACES[place_of(result)], result.sanitized)
+
+
 def where_it_ran(row: CellRow) -> str:
-    words = row.result.note or PLACES[place_of(row.result)]
+    words = _note(row.result)
     return f"{words}; {plural(row.on_cpu, 'test')} on the CPU" if row.on_cpu else words
 
 
@@ -68,7 +73,7 @@ class Line:
         rows = [row for tiles in self.tiles.values() for tile in tiles for row in tile.rows]
         notes: dict[str, dict[str, None]] = defaultdict(dict)
         for row in [row for row in rows if row.result.status != Status.SKIPPED] or rows:
-            notes[row.result.note or PLACES[place_of(row.result)]][row.result.dtype] = None
+            notes[_note(row.result)][row.result.dtype] = None
         parts = [note if len(notes) == 1 else f"{', '.join(each)}: {note}" for note, each in notes.items()]
         if on_cpu := sum(row.on_cpu for row in rows):
             parts.append(f"{plural(on_cpu, 'test')} on the CPU")

@@ -9,8 +9,9 @@ from datetime import datetime, timezone
 from html import escape
 from typing import NamedTuple
 
+from gfxmatrix.contract.finding_text import describe
 from gfxmatrix.contract.outcomes import Outcome, Status
-from gfxmatrix.reporting.text import evidence_text, first_line, inert, one_line
+from gfxmatrix.reporting.text import evidence_text, findings_text, first_line, inert, one_line
 from gfxmatrix.results.model import CellResult, Problem, TestResult
 
 HEAD = b'<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="gfxmatrix">\n'
@@ -38,6 +39,7 @@ def suites_xml(result: CellResult) -> bytes:
         ("note", result.note),
         ("toolchain", result.toolchain.requested),
         ("seed", str(result.seed)),
+        *([("sanitized", " ".join(result.sanitized))] if result.sanitized else []),
         *((each.kind, f"{each.where}: {each.message}") for each in result.problems if not each.fails_run),
     ]
     return b"".join(
@@ -57,7 +59,8 @@ def gaps_xml(gaps: Sequence[str]) -> bytes:
 
 def _place(result: CellResult) -> str:
     """CI servers show names and hide properties, and they follow a test's history by its name."""
-    return f".{result.ran_on.manner}" if result.ran_on.stands_in else ""
+    place = f".{result.ran_on.manner}" if result.ran_on.stands_in else ""
+    return f"{place}.sanitized" if result.sanitized else place
 
 
 def _suites(result: CellResult) -> dict[str, list[_Case]]:
@@ -97,13 +100,16 @@ def _test_case(result: CellResult, test: TestResult) -> _Case:
     verdict, message = _verdict(test)
     body = ""
     if verdict:
-        text = "\n\n".join(filter(None, (message, test.details, evidence_text(test.evidence))))
+        text = "\n\n".join(
+            filter(None, (message, findings_text(test), test.details, evidence_text(test.evidence)))
+        )
         body = _element(
             verdict, test.outcome, message, "" if text == message and not test.fails_run else text
         )
     elif test.outcome == Outcome.FLAKY:
         body = "".join(_element("flakyFailure", each.outcome, each.message, "") for each in test.attempts)
-    body = _properties(test.properties) + body + _output(test.output)
+    accepted = [("accepted", describe(each)) for each in test.findings if each.accepted_by]
+    body = _properties([*test.properties, *accepted]) + body + _output(test.output)
     return _case(classname, name or file, test.duration, verdict, body)
 
 

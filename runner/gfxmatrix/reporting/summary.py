@@ -69,6 +69,8 @@ class Summary:
         places = Counter(place for _, place in cells)
         where = [f"{places[place]} {words}" for place, words in PLACES.items() if places[place]]
         where += [f"{len(self.missing)} missing"] if self.missing else []
+        if sanitized := len({row.result.cell for row in self.rows if row.result.sanitized}):
+            where.append(f"{sanitized} sanitized")
         total = len({row.result.cell for row in self.rows}) + len(self.missing)
         failed = len({row.result.cell for row in self.rows if row.result.status == Status.FAILED})
         extent = f"{failed} of {total} cells failed" if failed and total > 1 else plural(total, "cell")

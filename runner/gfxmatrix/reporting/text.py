@@ -3,7 +3,8 @@
 import re
 from datetime import datetime, timezone
 
-from gfxmatrix.results.model import Evidence
+from gfxmatrix.contract.finding_text import describe
+from gfxmatrix.results.model import Evidence, TestResult
 
 _BARE_EXCEPTION = re.compile(r"[\w.]+: ?")
 _COLOURS = re.compile(r"\x1b\[[0-9;]*[mK]")
@@ -40,6 +41,11 @@ def seconds(duration: float) -> str:
 
 def moment(time: float) -> str:
     return datetime.fromtimestamp(time, timezone.utc).strftime("%Y-%m-%d %H:%M UTC")
+
+
+def findings_text(test: TestResult) -> str:
+    """Those that its message does not tell."""
+    return "\n\n".join(text for text in map(describe, test.findings) if text != test.message)
 
 
 def evidence_text(evidence: Evidence | None) -> str:

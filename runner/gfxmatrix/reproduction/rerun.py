@@ -44,7 +44,14 @@ class Try:
 
 
 class Rerun:
-    def __init__(self, matrix: Matrix, failure: Failure, pytest_args: Sequence[str], folder: Path) -> None:
+    def __init__(
+        self,
+        matrix: Matrix,
+        failure: Failure,
+        pytest_args: Sequence[str],
+        folder: Path,
+        sanitize: bool | None = None,
+    ) -> None:
         self._recorded = recorded = failure.result
         self._cell = _cell_of(matrix, recorded)
         self._matrix = matrix if failure.problems else _with_suites(matrix, {t.suite for t in failure.tests})
@@ -64,6 +71,7 @@ class Rerun:
             pytest_args=[*again, *pytest_args],
             workers=1,
             retries=0,
+            sanitize=recorded.was_to_sanitize if sanitize is None else sanitize,
         )
         if (
             any(problem.kind == ProblemKind.BUILD for problem in failure.problems)

@@ -27,6 +27,8 @@ class CellEnvironment:
     launcher: tuple[str, ...]
     variables: dict[str, str | None]
     """Changes to the inherited ones; None unsets."""
+    watcher: tuple[str, ...] = ()
+    """A tool that runs the command, inside any container."""
 
 
 def build_cell(matrix: Matrix, plan: CellPlan, options: RunOptions, observer: Observer) -> BuiltCell:

@@ -62,13 +62,21 @@ def _of_test(recorded: TestResult, attempt: Try) -> Observation:
     detail = f"{now.outcome}: {first_line(now.message)}"
     if now.outcome == Outcome.SKIPPED:
         return Observation(recorded, Sight.UNAVAILABLE, detail)
+    if recorded.fails_by_finding and not attempt.result.was_to_sanitize and not went_wrong(now):
+        return Observation(recorded, Sight.UNAVAILABLE, "only --sanitize can show a finding")
     if not went_wrong(now):
         return Observation(recorded, Sight.GONE)
     first = recorded.attempts[0] if recorded.outcome == Outcome.FLAKY and recorded.attempts else recorded
     if first_line(first.message) != first_line(now.message):
         detail += f" (recorded {first.outcome}: {first_line(first.message)})"
     is_same = now.outcome == first.outcome and _error_type(now.message) == _error_type(first.message)
+    if recorded.fails_by_finding:
+        is_same = not _identities(recorded).isdisjoint(_identities(now))
     return Observation(recorded, Sight.BACK if is_same else Sight.OTHERWISE, detail)
+
+
+def _identities(test: TestResult) -> set[str]:
+    return {each.identity for each in test.findings if not each.accepted_by}
 
 
 def _error_type(message: str) -> str:

@@ -10,16 +10,19 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from gfxmatrix.contract.finding_text import headline
 from gfxmatrix.contract.outcomes import Outcome, Phase, ProblemKind
 from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.variables import LIFTED_SKIP
+from gfxmatrix.matrix.acceptances import Acceptance
 from gfxmatrix.matrix.conditions import MACHINE_KEYS, Facts, ran_on_fact
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.matrix.rules import Rule
+from gfxmatrix.results.audit_acceptances import occurrences
 from gfxmatrix.results.left_out import LeftOut, actions_on_matches, why_left_out
 from gfxmatrix.results.model import CellResult, TestResult
 from gfxmatrix.results.names import function_of, short_name
-from gfxmatrix.wording import listed
+from gfxmatrix.wording import listed, plural
 
 Standing = Literal["unneeded", "expired", "unmatched", "unconfirmed", "too_wide", "needed", "unchecked"]
 _STALE: tuple[Standing, ...] = ("unneeded", "expired", "unmatched")
@@ -33,7 +36,10 @@ _HARMLESS_PROBLEMS = (
     ProblemKind.UNCOVERED,
     ProblemKind.SETTING,
     ProblemKind.UNMATCHED,
+    ProblemKind.FINDING,
+    ProblemKind.ACCEPTED,
 )
+_CUT_OFF = {Outcome.TIMEOUT, Outcome.CRASHED}
 _MOST_ENTRIES_NAMED = 20
 
 
@@ -132,6 +138,8 @@ def audit(
 
     some_cells = _coverage(len(audited), len(matrix.cells))
     judgements = [each for rule in matrix.rules for each in _judge(matrix, rule, trials, audited, today)]
+    for acceptance in matrix.acceptances:
+        judgements += _judge_acceptance(matrix, acceptance, audited, today)
     judgements += [
         _by_trial(name, "", trials[name], True, [some_cells])
         for name in trials
@@ -192,8 +200,7 @@ def _judge(
     def judged(standing: Standing, evidence: str) -> Judgement:
         return Judgement(standing, rule.name, rule.explanation, evidence)
 
-    if rule.expires and date.fromisoformat(rule.expires) < today:
-        yield judged("expired", f"it expired on {rule.expires}")
+    yield from _expiry(rule, today)
     candidates = (*matrix.cells, *(matrix.excluded if rule.action == "exclude" else ()))
     reach = [cell.name for cell in candidates if rule.may_apply(cell.facts, _OPEN_BEFORE_A_RUN)]
     seen = [audited[name] for name in reach if name in audited]
@@ -225,6 +232,43 @@ def _judge(
             "its cells did not run all their tests" if any(map(_missed_tests, seen)) else "",
         ]
         yield _by_trial(rule.name, rule.explanation, trial, rule.keys.isdisjoint(_ABOUT_THE_STAND_IN), doubts)
+
+
+def _expiry(rule: Rule, today: date) -> Iterator[Judgement]:
+    if rule.expires and date.fromisoformat(rule.expires) < today:
+        yield Judgement("expired", rule.name, rule.explanation, f"it expired on {rule.expires}")
+
+
+def _judge_acceptance(
+    matrix: Matrix, acceptance: Acceptance, audited: dict[str, CellResult], today: date
+) -> Iterator[Judgement]:
+    rule = acceptance.rule
+    reach = [cell for cell in matrix.cells if rule.may_apply(cell.facts, _OPEN_BEFORE_A_RUN)]
+    facts = {cell.name: _facts(cell, audited[cell.name]) for cell in reach if cell.name in audited}
+    seen = [audited[name] for name in facts if audited[name].sanitized]
+    standing: Standing
+    if found := list(occurrences(acceptance, seen, facts)):
+        cell, finding = found[0]
+        standing, evidence = (
+            "needed",
+            f"it covers {plural(len(found), 'finding')}: {headline(finding)} in {cell}",
+        )
+    elif not reach:
+        standing, evidence = "unmatched", f"no cell has {rule.match}"
+    elif not seen:
+        standing, evidence = "unchecked", "none of its cells was sanitized; add --sanitize"
+    else:
+        tier = matrix.tier(seen[0].tier)
+        is_cut_off = any(_missed_tests(each) or each.counts.keys() & _CUT_OFF for each in seen)
+        doubts = [
+            _coverage(len(seen), len(reach)),
+            f"the tier was {tier.name}" if tier and len(tier.covers) < len(matrix.tiers) else "",
+            "its cells did not finish all their tests" if is_cut_off else "",
+        ]
+        standing = "unconfirmed" if any(doubts) else "unneeded"
+        evidence = ", but ".join(filter(None, ("no finding matches it", "; ".join(filter(None, doubts)))))
+    yield from _expiry(rule, today)
+    yield Judgement(standing, rule.name, rule.explanation, evidence)
 
 
 def _reaches_other_suites(matrix: Matrix, rule: Rule, tier: str | None) -> bool:

@@ -68,7 +68,10 @@ def compare(before: Merge, after: Merge) -> Comparison:
     for cell in dict.fromkeys([*after.cells, *before.cells]):
         olds, news = _whole(before, cell), _whole(after, cell)
         pairs = [
-            (a, b) for a in olds for b in news if a.ran_on == b.ran_on or Place.NONE in (a.ran_on, b.ran_on)
+            (a, b)
+            for a in olds
+            for b in news
+            if a.series == b.series and (a.ran_on == b.ran_on or Place.NONE in (a.ran_on, b.ran_on))
         ]
         if pairs:
             comparison.compared.append(cell)
@@ -85,9 +88,9 @@ def compare(before: Merge, after: Merge) -> Comparison:
 
 def _whole(merge: Merge, cell: str) -> list[CellResult]:
     """The cell's results with their shards joined. Where a shard is missing, it counts as interrupted."""
-    places: dict[Place, list[CellResult]] = defaultdict(list)
+    places: dict[tuple[Place, str], list[CellResult]] = defaultdict(list)
     for result, _ in merge.results_of(cell):
-        places[owed_by(result).place].append(result)
+        places[owed_by(result).place, result.series].append(result)
     return [
         replace(
             parts[0],
@@ -96,7 +99,7 @@ def _whole(merge: Merge, cell: str) -> list[CellResult]:
             tests=[test for part in parts for test in part.tests],
             problems=[problem for part in parts for problem in part.problems],
         )
-        for place, parts in places.items()
+        for (place, _), parts in places.items()
     ]
 
 
@@ -107,6 +110,8 @@ def _lacks_a_part(parts: list[CellResult]) -> bool:
 
 
 def _why_unpaired(olds: list[CellResult], news: list[CellResult]) -> str:
+    if olds and news and olds[0].series != news[0].series:
+        return "only one of the runs was sanitized"
     if olds and news:
         return f"it ran on the {olds[0].ran_on} before, and on the {news[0].ran_on} now"
     return f"only in the {'first' if olds else 'second'} run"

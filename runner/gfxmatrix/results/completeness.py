@@ -54,7 +54,7 @@ class Completeness:
     def add(self, result: CellResult) -> None:
         self._headings.append(replace(result, tests=[], builds=()))
         if result.shard:
-            self._shares[result.cell, result.shard[1]].append(_share_of(result, self._headings[-1]))
+            self._shares[result.series, result.shard[1]].append(_share_of(result, self._headings[-1]))
 
     @property
     def missing(self) -> list[str]:

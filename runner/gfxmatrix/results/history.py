@@ -83,7 +83,7 @@ def _add(database: sqlite3.Connection, result: CellResult) -> bool:
         and not any(problem.fails_run for problem in result.problems)
     )
     run = (
-        *(_fingerprint(result), result.cell, result.ran_on, result.status, result.tier or ""),
+        *(_fingerprint(result), result.series, result.ran_on, result.status, result.tier or ""),
         *(*(result.shard or (1, 1)), whole, *revision),
         *(result.started, result.duration),
     )

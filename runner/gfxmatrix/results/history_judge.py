@@ -1,6 +1,7 @@
 """Is a failure new, already failing on the base, or flaky?
 
 Only results from the same cell, of tests that ran in the same place (device, emulator or CPU), count.
+Sanitized and plain runs count apart.
 """
 
 import sqlite3
@@ -72,7 +73,7 @@ class Judge:
             ON run = runs.id AND test = (SELECT id FROM tests WHERE suite = ? AND name = ?)
             WHERE cell = ? AND (runs.ran_on = ? OR ?) AND (outcomes.ran_on = ? OR outcome = 'skipped')
             ORDER BY started"""
-        values = (test.suite, test.id, result.cell, result.ran_on, test.suite == BUILDS, test.ran_on)
+        values = (test.suite, test.id, result.series, result.ran_on, test.suite == BUILDS, test.ran_on)
         return list(map(_past, self._database.execute(query, values)))
 
     def _past_of_problem(self, result: CellResult, test: TestResult) -> list[Past]:
@@ -83,7 +84,7 @@ class Judge:
             WHERE cell = ? AND runs.ran_on = ?
             AND (outcome IS NOT NULL OR (whole AND tier = ? AND shard = ? AND shards = ?)) ORDER BY started"""
         same_tests = (result.tier or "", *(result.shard or (1, 1)))
-        values = (test.suite, test.id, result.cell, result.ran_on, *same_tests)
+        values = (test.suite, test.id, result.series, result.ran_on, *same_tests)
         return list(map(_past, self._database.execute(query, values)))
 
     def _whole_runs(self, result: CellResult) -> set[str]:
@@ -91,7 +92,7 @@ class Judge:
         query = """SELECT commit_id FROM runs
             WHERE cell = ? AND ran_on = ? AND tier = ? AND whole AND NOT dirty
             GROUP BY commit_id, shards HAVING count(DISTINCT shard) = shards"""
-        rows = self._database.execute(query, (result.cell, result.ran_on, result.tier or ""))
+        rows = self._database.execute(query, (result.series, result.ran_on, result.tier or ""))
         return {commit for (commit,) in rows}
 
     def _find_bases(self, revision: Revision) -> list[str]:

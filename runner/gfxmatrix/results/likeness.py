@@ -38,7 +38,7 @@ def is_same_code(earlier: CellResult, later: CellResult) -> bool:
 def setting_of(result: CellResult) -> tuple[object, ...]:
     place, found = owed_by(result).place, result.toolchain.found
     compiler = found and Shows.COMPILER in place.shows and astuple(replace(found, origin=""))
-    return result.shard, place, result.seed, compiler or None, result.ignores_rules
+    return result.shard, place, result.seed, compiler or None, result.ignores_rules, result.was_to_sanitize
 
 
 def was_asked_for_all_of(later: CellResult, earlier: CellResult) -> bool:
@@ -46,6 +46,7 @@ def was_asked_for_all_of(later: CellResult, earlier: CellResult) -> bool:
     return (
         later.tier in (None, earlier.tier)
         and later.ignores_rules == earlier.ignores_rules
+        and (owed.sanitize or not before.sanitize)
         and later.pytest_args in ((), earlier.pytest_args)
         and owed.addopts in ("", before.addopts)
         and later.shard in (None, earlier.shard)

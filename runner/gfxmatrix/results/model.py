@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 
+from gfxmatrix.contract.findings import Finding, Tool
 from gfxmatrix.contract.outcomes import Category, Outcome, Phase, ProblemKind, Status
 from gfxmatrix.contract.places import Place
 from gfxmatrix.results.owed import Owed
@@ -64,9 +65,11 @@ class TestResult(Struct, kw_only=True, omit_defaults=True, gc=False):
     """Seconds after the cell's start."""
     device: str = ""
     evidence: Evidence | None = None
+    findings: tuple[Finding, ...] = ()
+    """The sanitizer's, one for each bug. Those that a rule accepts come last."""
     attempts: tuple[Attempt, ...] = ()
     repeats_left: int = 0
-    """How many of the runs that `--repeat` asked for were not made."""
+    """How many of the runs that `--repeat` and the sanitizer's tools call for were not made."""
 
     @classmethod
     def unrun(cls, suite: str, test_id: str, reason: str, phase: Phase | None = None) -> "TestResult":
@@ -94,6 +97,10 @@ class TestResult(Struct, kw_only=True, omit_defaults=True, gc=False):
         return self.is_failure and not self.unstable
 
     @property
+    def fails_by_finding(self) -> bool:
+        return any(not each.accepted_by for each in self.findings)
+
+    @property
     def has_passed(self) -> bool:
         return self.outcome in (Outcome.PASSED, Outcome.FLAKY)
 
@@ -119,6 +126,7 @@ class Problem(Struct, kw_only=True, omit_defaults=True):
     """Equal for one cause in many cells."""
     output: str = ""
     evidence: Evidence | None = None
+    finding: Finding | None = None
 
     def __post_init__(self) -> None:
         self.kind = ProblemKind.parse(self.kind)
@@ -208,6 +216,8 @@ class CellResult(Struct, kw_only=True):
     """Where it ran, in words ("emulated, wave64; ROCm 6.5 not installed"), or why it was skipped."""
     remedy: str = ""
     """A command after which it would run in a place that the matrix prefers."""
+    sanitized: tuple[Tool, ...] = ()
+    """What checked its kernels. Empty where nothing did, whatever was asked."""
     tier: str | None = None
     shard: tuple[_ShardNumber, _ShardNumber] | None = None
     split: str = ""
@@ -241,6 +251,15 @@ class CellResult(Struct, kw_only=True):
     @property
     def ignores_rules(self) -> bool:
         return bool(self.owed and self.owed.ignores_rules)
+
+    @property
+    def was_to_sanitize(self) -> bool:
+        return bool(self.owed and self.owed.sanitize)
+
+    @property
+    def series(self) -> str:
+        """The name of the results that it may be compared with: no plain pass speaks against a finding."""
+        return f"{self.cell}.sanitized" if self.was_to_sanitize else self.cell
 
     @property
     def folder_name(self) -> str:

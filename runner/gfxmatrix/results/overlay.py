@@ -13,9 +13,9 @@ from gfxmatrix.results.verdict import UNPROVEN, judge
 
 def overlay(earlier: CellResult, later: CellResult) -> CellResult:
     owed, before = owed_by(later), owed_by(earlier)
-    left = earlier.tests_by_key
+    left, passes = earlier.tests_by_key, owed.repeat * max(len(later.sanitized), 1)
     tests = [
-        _merged_test(was, test, owed.repeat) if (was := left.pop((test.suite, test.id), None)) else test
+        _merged_test(was, test, passes) if (was := left.pop((test.suite, test.id), None)) else test
         for test in later.tests
     ]
     # After another split, the tests that a shard no longer has are another's.
@@ -40,6 +40,7 @@ def overlay(earlier: CellResult, later: CellResult) -> CellResult:
             status=Status.INTERRUPTED if is_interrupted else UNPROVEN,
             ran_on=placed.ran_on,
             note=placed.note,
+            sanitized=placed.sanitized or later.sanitized,
             tier=wider.tier,
             pytest_args=wider.pytest_args,
             owed=demands,
@@ -52,6 +53,8 @@ def overlay(earlier: CellResult, later: CellResult) -> CellResult:
 def supersedes(later: TestResult, failure: TestResult) -> bool:
     if failure.outcome is Outcome.NOT_RUN or (later.fails_run and later.outcome.ran):
         return True
+    if failure.fails_by_finding:  # The bug is there, whether or not it shows each time.
+        return False
     return later.has_passed and later.ran_on.speaks_for(failure.ran_on)
 
 

@@ -45,6 +45,7 @@ class Owed(Struct, frozen=True, kw_only=True, omit_defaults=True):
     strict: bool = False
     require: frozenset[Requirement] = frozenset()
     build_only: bool = False
+    sanitize: bool = False
     ignores_rules: bool = False
     """Such a result speaks for no run under the rules, nor any of those for it."""
     addopts: str = ""

@@ -31,6 +31,8 @@ def pseudo_test_for(result: CellResult, problem: Problem) -> TestResult | None:
         return next(failed, None)
     if not problem.fails_run or problem.kind.category is Category.INFRASTRUCTURE:
         return None
+    if problem.finding:
+        return _as_test(PROBLEMS, problem.finding.identity, Outcome.ERROR)
     # A line moves with any edit, and the test at which a cell's time ran out is chance.
     where = "" if problem.kind == ProblemKind.CELL_TIMEOUT else re.sub(r":[0-9]+$", "", problem.where)
     return _as_test(PROBLEMS, f"{problem.kind}: {where}".removesuffix(": "), Outcome.ERROR)

@@ -61,6 +61,8 @@ def replaces(later: CellResult, earlier: CellResult) -> bool:
     is_other_code = all(codes := {owed_by(earlier).code, owed_by(later).code}) and len(codes) == 2
     if never_started(earlier):
         return _gives_way(earlier, (), [later]) or (is_other_code and covers(later, earlier))
+    if earlier.was_to_sanitize and not later.was_to_sanitize:
+        return False
     if never_started(later) or later.is_cut_short or owed_by(earlier).place is not owed_by(later).place:
         return False
     has_all = not owed_by(later).chosen or earlier.tests_by_key.keys() <= later.tests_by_key.keys()

@@ -125,7 +125,8 @@ def _unmet(result: CellResult, owed: Owed, suites: dict[str, Collected | None]) 
         elif collected.is_empty and has_tests:
             yield _of_suite(ProblemKind.NO_TESTS, suite, "the suite collected no test; check its paths")
         elif short[suite]:
-            message = f"{short[suite]} of its tests ran fewer times than --repeat asked"
+            asker = "--repeat" if owed.repeat > 1 else "--sanitize"
+            message = f"{short[suite]} of its tests ran fewer times than {asker} asked"
             yield _of_suite(ProblemKind.UNMET, suite, message)
     is_idle = all(test.outcome is Outcome.SKIPPED for test in result.tests) and all(suites.values())
     if is_idle and not explained and not _may_be_idle(result, owed, suites):
@@ -161,8 +162,10 @@ def _placed(result: CellResult, owed: Owed) -> CellResult:
     if result.status is Status.SKIPPED:
         reasons = [test.message for test in result.tests] or _exclusions(owed)
         note = "; ".join(list(dict.fromkeys(reasons))[:3]) or "none of its tests was chosen"
-        return replace(result, ran_on=Place.NONE, note=note)
+        return replace(result, ran_on=Place.NONE, note=note, sanitized=())
     places = {test.ran_on for test in result.tests}
+    if result.ran_on not in places or any(each.kind is ProblemKind.UNSANITIZED for each in result.problems):
+        result = replace(result, sanitized=())
     if result.ran_on.stands_in and result.ran_on not in places and Place.CPU in places:
         _, *reasons = result.note.split("; ")  # a note says where, then why
         note = "; ".join((f"{Place.CPU.manner}, as no test used {result.ran_on.noun}", *reasons))

@@ -154,6 +154,7 @@ class Opening:
             strict=options.strict,
             require=options.require,
             build_only=options.build_only,
+            sanitize=not options.build_only and self.matrix.sanitizes(options.tier, options.sanitize),
             ignores_rules=options.ignore_rules,
             addopts=recordable(os.environ).get(
                 "PYTEST_ADDOPTS", "(withheld)" * ("PYTEST_ADDOPTS" in os.environ)

@@ -9,6 +9,7 @@ from pathlib import Path
 from gfxmatrix.backends.protocol import Start
 from gfxmatrix.contract import wire
 from gfxmatrix.contract.description import CellDescription
+from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.variables import CELL_VARIABLE
 from gfxmatrix.matrix.model import Matrix, Tier
 from gfxmatrix.matrix.settings import DEFAULT_TIMEOUT
@@ -46,7 +47,12 @@ class CellSetup:
             or self.arguments.workers
             or self.matrix.run.workers
             or self.arguments.debugging
+            or self.uses_compute_sanitizer
         )
+
+    @property
+    def uses_compute_sanitizer(self) -> bool:
+        return bool(self.built.plan.sanitizers) and self.built.plan.ran_on is Place.DEVICE
 
     @property
     def timeout(self) -> float | None:
@@ -77,6 +83,7 @@ class CellSetup:
                 stand_in=self.built.stand_in,
                 seed=self.seed,
                 threads=self.threads or 1,
+                sanitize=bool(plan.sanitizers),
                 configured=variables,
             )
         )

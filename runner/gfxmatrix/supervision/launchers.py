@@ -69,6 +69,8 @@ class LaunchSpec:
     cwd: Path
     variables: tuple[tuple[str, str], ...]
     """Set before anything is imported, so cells that differ in one get different parents."""
+    watcher: tuple[str, ...] = ()
+    """A tool that runs the interpreter, inside any container."""
 
     def all_variables(self) -> dict[str, str]:
         variables = dict(self.variables)
@@ -82,7 +84,7 @@ class LaunchSpec:
         return variables
 
     def python_command(self) -> list[str]:
-        return [*behind(self.prefix, self.all_variables()), str(self.python)]
+        return [*behind(self.prefix, self.all_variables()), *self.watcher, str(self.python)]
 
     def spawn_in_terminal(self, order: SpawnOrder) -> Child:
         """For a debugger: a fresh interpreter on this process's own terminal."""

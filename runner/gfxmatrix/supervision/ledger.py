@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from msgspec.structs import replace
 
 from gfxmatrix.contract.decisions import Action, Decision
+from gfxmatrix.contract.findings import Finding
 from gfxmatrix.contract.outcomes import Outcome, Phase, ProblemKind
 from gfxmatrix.planning.options import Chooser
 from gfxmatrix.results.journal import Journal
@@ -42,6 +43,7 @@ class Ledger:
         """Those that hung or crashed a process while it collected them."""
         self.hanging_fixtures: dict[str, float] = {}
         self.recorded = 0
+        self.passes_made = 0
         self._control = control
         self._observer = observer
         self._choose = choose
@@ -125,6 +127,7 @@ class Ledger:
             each: test for each in self._pass.results if (test := self.journal.test(self.suite, each))
         }
         self._runnable = [each for each in self._runnable if each not in self._pass.barred]
+        self.passes_made += 1
         self._pass = Retries(self._retries)
         self.pending = dict.fromkeys(self._runnable)
         self._observer.tests_found(self.cell, len(self.pending))
@@ -144,6 +147,15 @@ class Ledger:
         self.journal.add_test(self._with_earlier_repeats(stands))
         self._announce(stands, final=final)
         return final and stands.fails_run
+
+    def amend(self, result: TestResult) -> None:
+        """Replace a test's result by one that says more."""
+        was = self.journal.test(self.suite, result.id)
+        self._pass.results[result.id] = result
+        self.journal.add_test(result)
+        if was and result.fails_run and not was.fails_run:
+            self._observer.tests_found(self.cell, 1)
+            self._announce(result, final=True)
 
     def note_fixture_hang(self, key: str, limit: float) -> None:
         limits = self._fixture_hangs.setdefault(key, [])
@@ -183,10 +195,22 @@ class Ledger:
         self.pending = {}
 
     def problem(
-        self, kind: ProblemKind, where: str, message: str, output: str = "", evidence: Evidence | None = None
+        self,
+        kind: ProblemKind,
+        where: str,
+        message: str,
+        output: str = "",
+        evidence: Evidence | None = None,
+        finding: Finding | None = None,
     ) -> None:
         problem = Problem(
-            kind=kind, where=where, message=message, suite=self.suite, output=output, evidence=evidence
+            kind=kind,
+            where=where,
+            message=message,
+            suite=self.suite,
+            output=output,
+            evidence=evidence,
+            finding=finding,
         )
         known = len(self.journal.problems)
         self.journal.add_problem(problem)

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from gfxmatrix.contract.outcomes import Outcome
+from gfxmatrix.results.findings import with_findings
 from gfxmatrix.results.model import TestResult
 
 _MOST_ATTEMPTS_KEPT = 100
@@ -49,8 +50,9 @@ class Retries:
         return result
 
     def may_change(self, test_id: str) -> bool:
-        """Whether a failure has retries left."""
-        return bool(self._left.get(test_id)) and test_id not in self.barred
+        """Whether a failure has retries left. No retry disproves a finding."""
+        has_turns = bool(self._left.get(test_id)) and test_id not in self.barred
+        return has_turns and not self.results[test_id].fails_by_finding
 
     @property
     def due(self) -> str | None:
@@ -132,9 +134,9 @@ def _after_retry(earlier: TestResult, result: TestResult) -> TestResult:
 
 
 def worse(first: TestResult, second: TestResult) -> TestResult:
-    def badness(result: TestResult) -> tuple[bool, bool, bool]:
-        return result.is_failure, result.outcome is Outcome.FLAKY, result.outcome.ran
+    def badness(result: TestResult) -> tuple[bool, ...]:
+        return result.is_failure, result.fails_by_finding, result.outcome is Outcome.FLAKY, result.outcome.ran
 
     kept, other = (second, first) if badness(second) > badness(first) else (first, second)
     attempts = (*first.attempts, *second.attempts, other.as_attempt())
-    return replace(kept, attempts=attempts[-_MOST_ATTEMPTS_KEPT:])
+    return with_findings(replace(kept, attempts=attempts[-_MOST_ATTEMPTS_KEPT:]), other.findings)

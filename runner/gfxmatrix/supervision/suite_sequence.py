@@ -6,28 +6,32 @@ import os
 import tempfile
 import threading
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 
+from gfxmatrix.backends.device import sanitizer_program
 from gfxmatrix.contract.outcomes import ProblemKind
 from gfxmatrix.contract.places import Place
 from gfxmatrix.devices.health import check_gpu
 from gfxmatrix.devices.model import Gpu
 from gfxmatrix.devices.pool import DevicePool
 from gfxmatrix.matrix.rules import deciding_rule
+from gfxmatrix.processes.child import Child
 from gfxmatrix.results.journal import Journal
 from gfxmatrix.results.model import GpuRecord, Problem
 from gfxmatrix.supervision.cell_setup import CellSetup
 from gfxmatrix.supervision.control import Observer, RunControl
-from gfxmatrix.supervision.launchers import LAUNCHERS, Launcher, StartFailed
+from gfxmatrix.supervision.launchers import LAUNCHERS, Launcher, LaunchSpec, SpawnOrder, StartFailed
 from gfxmatrix.supervision.leases import Leases
 from gfxmatrix.supervision.ledger import Ledger
 from gfxmatrix.supervision.outputs import SuiteOutputs, own_temporary_folder
 from gfxmatrix.supervision.round.admission import HostMemory
 from gfxmatrix.supervision.round.context import Limits, SuiteContext
 from gfxmatrix.supervision.round_loop import RoundLoop
+from gfxmatrix.supervision.sanitizer import SuiteSanitizer
+from gfxmatrix.supervision.under_compute_sanitizer import UnderComputeSanitizer
 
 _LEAST_TIME_TO_START = 60.0
 
@@ -65,8 +69,9 @@ class SuiteSequence:
         self._plan = setup.built.plan
         self._journal = journal
         self._shared = shared
-        self._workers = workers
-        self._gpus = gpus
+        # compute-sanitizer has one log for all its processes, and a finding could be any worker's.
+        self._workers = 1 if setup.uses_compute_sanitizer else workers
+        self._gpus = 1 if setup.uses_compute_sanitizer else gpus
         self._keep_log = keep_log
         self._worker_numbers = itertools.count()
         self._leases = None
@@ -87,7 +92,9 @@ class SuiteSequence:
         try:
             workers = self._worker_count()
             started = time.monotonic()
-            self._journal.describe(started=time.time(), workers=min(workers, 1))
+            self._journal.describe(
+                started=time.time(), workers=min(workers, 1), sanitized=self._plan.sanitizers
+            )
             limits = self._limits(started)
             for suite in suites:
                 with self._turn_at(suite):
@@ -157,6 +164,7 @@ class SuiteSequence:
     def _run_suite(self, suite: str, limits: Limits, started: float) -> None:
         setup, shared, options = self._setup, self._shared, self._setup.options
         retries = setup.matrix.run.retries if options.retries is None else options.retries
+        passes = options.repeat * max(len(self._plan.sanitizers), 1)
         ledger = Ledger(
             suite,
             self._journal,
@@ -164,13 +172,13 @@ class SuiteSequence:
             shared.observer,
             choose=options.choose,
             retries=retries,
-            repeat=options.repeat,
+            repeat=passes,
         )
         self.ledgers.append(ledger)
         spec = setup.launch_spec(suite)
         self.outputs.append(SuiteOutputs(suite, spec))
         with (
-            LAUNCHERS.lease(spec) as launcher,
+            self._starting(spec, limits) as (prepare, spawn),
             setup.process_variables(suite) as variables,
             own_temporary_folder(spec, is_needed=shared.has_company) as temporary,
         ):
@@ -179,7 +187,7 @@ class SuiteSequence:
                 control=shared.control,
                 observer=shared.observer,
                 limits=limits,
-                spawn=spec.spawn_in_terminal if limits.debugging else launcher.spawn,
+                spawn=spawn,
                 argv=setup.suite(suite).pytest_command(),
                 cwd=setup.matrix.root,
                 temporary_folder=setup.matrix.root
@@ -187,6 +195,7 @@ class SuiteSequence:
                 env=variables | temporary,
                 place=self._plan.ran_on,
                 arch=self._plan.cell.arch,
+                sanitizer=SuiteSanitizer(setup, ledger) if self._plan.sanitizers else None,
                 leases=self._leases,
                 host_memory=shared.host_memory,
                 worker_numbers=self._worker_numbers,
@@ -199,9 +208,7 @@ class SuiteSequence:
                 keep_log=self._keep_log,
             )
             try:
-                RoundLoop(context, self._worker_count, partial(self._start_parent, launcher, limits)).run(
-                    options.repeat
-                )
+                RoundLoop(context, self._worker_count, prepare).run(passes)
             except StartFailed as failed:
                 if not shared.control.stop.is_set():
                     ledger.problem(
@@ -211,6 +218,20 @@ class SuiteSequence:
                         failed.output,
                     )
                     ledger.give_up(str(failed))
+
+    @contextmanager
+    def _starting(
+        self, spec: LaunchSpec, limits: Limits
+    ) -> Iterator[tuple[Callable[[], None], Callable[[SpawnOrder], Child]]]:
+        """What comes before each round, and what starts its processes."""
+        if self._setup.uses_compute_sanitizer:
+            program, stop = sanitizer_program(self._plan.installed), self._shared.control.stop
+            with closing(UnderComputeSanitizer(program, spec, limits, stop)) as watched:
+                yield watched.close, watched.spawn
+            return
+        with LAUNCHERS.lease(spec) as launcher:
+            spawn = spec.spawn_in_terminal if limits.debugging else launcher.spawn
+            yield partial(self._start_parent, launcher, limits), spawn
 
     def _start_parent(self, launcher: Launcher, limits: Limits) -> None:
         if limits.debugging:

@@ -98,9 +98,11 @@ def plan_jobs(
         if matrix.skip_reason(cell, matrix.tier(request.tier)):
             continue
         settings = placements.settings(RunnerSettings(), cell.facts)
-        if settings.build is None and _compiles_by_default(matrix, settings):
+        if is_sanitized := cell.arch.kind is Vendor.ROCM and matrix.sanitizes(request.tier):
+            settings = _for_the_sanitizer(matrix, cell, settings)
+        elif settings.build is None and _compiles_by_default(matrix, settings):
             settings = replace(settings, build=True)
-        machine = _machine(matrix, cell, settings, plain, own)
+        machine = _machine(matrix, cell, settings, plain, own, is_sanitized)
         if _is_built_elsewhere(matrix, settings, machine):
             builders[cell.name] = (cell, _Machine(settings.build_labels or plain, machine.image))
         if machine.require == "toolchain" and _is_installed_by_job(matrix, cell, settings):
@@ -129,6 +131,19 @@ def plan_jobs(
     return Plan(builds=builds, include=jobs)
 
 
+def _for_the_sanitizer(matrix: Matrix, cell: Cell, settings: RunnerSettings) -> RunnerSettings:
+    """Only the simulator sanitizes ROCm's code, so the job takes no GPU's machine."""
+    if not is_simulated(cell.arch):
+        problem = f"{cell.arch.name} is not simulated. Leave the cell out"
+    elif not (_has_own_toolchain(matrix, cell, settings) or install_command(cell.toolchain)):
+        problem = f"a job cannot install {cell.toolchain.title}. Name an `image` with it"
+    elif settings.simulate or settings.emulate or settings.build:
+        return replace(settings, simulate=True)
+    else:
+        return replace(settings, simulate=True, labels=None, container_options=None)
+    raise ConfigError("ci.runners", f"{cell.name} is to be sanitized, but {problem}.", matrix.path.name)
+
+
 def _is_built_elsewhere(matrix: Matrix, settings: RunnerSettings, machine: _Machine) -> bool:
     """A build is accepted only from the very same toolchain, which an image or a named machine ensures."""
     if (
@@ -142,12 +157,17 @@ def _is_built_elsewhere(matrix: Matrix, settings: RunnerSettings, machine: _Mach
 
 
 def _machine(
-    matrix: Matrix, cell: Cell, settings: RunnerSettings, plain: tuple[str, ...], own: tuple[str, ...]
+    matrix: Matrix,
+    cell: Cell,
+    settings: RunnerSettings,
+    plain: tuple[str, ...],
+    own: tuple[str, ...],
+    is_sanitized: bool,
 ) -> _Machine:
     options = settings.container_options
     simulates = bool(settings.simulate) and is_simulated(cell.arch)
     if cell.arch.kind == Vendor.HOST or settings.emulate or settings.simulate or settings.build:
-        if cell.arch.kind != Vendor.HOST:
+        if cell.arch.kind != Vendor.HOST and not is_sanitized:
             _check_stand_in(matrix, cell, settings, simulates)
         require = "toolchain" if simulates or _only_compiles(cell, settings) else ""
         image = settings.image or matrix.settings.ci.image

@@ -10,7 +10,7 @@ import click
 
 from gfxmatrix.contract.decisions import Decision
 from gfxmatrix.errors import ExitCode, UsageError
-from gfxmatrix.frontends.options import pass_matrix, tier_option
+from gfxmatrix.frontends.options import pass_matrix, sanitize_option, tier_option
 from gfxmatrix.frontends.outline_format import format_options, print_as
 from gfxmatrix.frontends.progress import Progress
 from gfxmatrix.matrix.model import Matrix
@@ -53,6 +53,7 @@ class _NotingLeftOut(Progress):
     help="Of the tests' own skips, try those with this in their reason.",
 )
 @click.option("--rules-only", is_flag=True, help="Leave the tests' own skips in force.")
+@sanitize_option
 @format_options
 @pass_matrix
 def command(
@@ -63,6 +64,7 @@ def command(
     strict: bool,
     skips: str,
     rules_only: bool,
+    sanitize: bool | None,
     form: str | None,
 ) -> ExitCode:
     """Find rules and skips that are no longer needed, and tests that never run.
@@ -78,6 +80,7 @@ def command(
         tier=tier,
         reports=reports,
         ignore_rules=True,
+        sanitize=sanitize,
         try_own_skips=None if rules_only else skips,
     )
     with redirect_stdout(sys.stderr), _NotingLeftOut() as progress:

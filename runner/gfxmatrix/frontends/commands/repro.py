@@ -8,7 +8,7 @@ import click
 from gfxmatrix.build.targets import work_folder
 from gfxmatrix.errors import ExitCode, UsageError
 from gfxmatrix.frontends.commands.run import _RunCommand as PassesOn
-from gfxmatrix.frontends.options import pass_matrix
+from gfxmatrix.frontends.options import pass_matrix, sanitize_option
 from gfxmatrix.frontends.reproducing import Reproduction, Strategy
 from gfxmatrix.matrix.load import DEFAULT_FILE
 from gfxmatrix.matrix.model import Matrix
@@ -37,6 +37,7 @@ from gfxmatrix.wording import listed
 )
 @click.option("--narrow", is_flag=True, help="Find which of those tests break it.")
 @click.option("--after", multiple=True, metavar="TEST", help="First run this test. May be repeated.")
+@sanitize_option
 @pass_matrix
 def command(
     matrix: Matrix,
@@ -48,6 +49,7 @@ def command(
     replay: bool | None,
     narrow: bool,
     after: tuple[str, ...],
+    sanitize: bool | None,
 ) -> ExitCode:
     """Run a recorded failure again, with its cell, seed and variables.
 
@@ -65,9 +67,10 @@ def command(
         *("gfxmatrix", "repro"),
         *(["--config", config] if config != DEFAULT_FILE else []),
         *(["--cell", failure.result.cell] if cell or other_cells else []),
+        *([] if sanitize is None else ["--sanitize" if sanitize else "--no-sanitize"]),
         str(result),
     ]
-    reproduction = Reproduction(failure, Rerun(matrix, failure, pytest_args, folder), again)
+    reproduction = Reproduction(failure, Rerun(matrix, failure, pytest_args, folder, sanitize), again)
     if other_cells:
         reproduction.say(f"Also failed, to be chosen with --cell: {listed(other_cells, 8)}")
     reproduction.compare(pytest_args)

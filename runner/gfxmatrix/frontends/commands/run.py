@@ -6,7 +6,13 @@ from typing import Any
 import click
 
 from gfxmatrix.errors import UsageError
-from gfxmatrix.frontends.options import ignore_rules_option, pass_matrix, seed_option, tier_option
+from gfxmatrix.frontends.options import (
+    ignore_rules_option,
+    pass_matrix,
+    sanitize_option,
+    seed_option,
+    tier_option,
+)
 from gfxmatrix.frontends.running import run_and_report
 from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.planning.options import RunOptions
@@ -60,6 +66,7 @@ class _RunCommand(click.Command):
 @click.option("--last-failed", "--lf", is_flag=True, help="Run what failed in the latest run.")
 @click.option("--resume", is_flag=True, help="Run what an interrupted run has left.")
 @ignore_rules_option
+@sanitize_option
 @click.option("--pdb", is_flag=True, help="Debug failures: one process, no deadline.")
 @click.option("--build-only", is_flag=True, help="Compile, and run nothing.")
 @click.option(

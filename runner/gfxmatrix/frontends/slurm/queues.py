@@ -17,7 +17,7 @@ class Queue(NamedTuple):
 
 
 def group_by_queue(
-    matrix: Matrix, cells: Iterable[Cell], *, needs_gpu: bool | None
+    matrix: Matrix, cells: Iterable[Cell], *, needs_gpu: bool | None, sanitize: bool = False
 ) -> dict[Queue, list[Cell]]:
     """`needs_gpu` is None where the matrix decides."""
     placements = queue_placements(matrix.settings.slurm, matrix.cell_choices)
@@ -25,10 +25,12 @@ def group_by_queue(
     for cell in cells:
         settings = placements.settings(QueueSettings(), cell.facts)
         gres = settings.gres
-        if cell.arch.kind == Vendor.HOST or needs_gpu is False:
+        # Only the simulator sanitizes ROCm's code, and only a GPU CUDA's.
+        is_needed = cell.arch.kind is Vendor.CUDA if sanitize and needs_gpu is None else needs_gpu
+        if cell.arch.kind == Vendor.HOST or is_needed is False:
             gres = ""
         elif gres is None:
-            gres = "gpu:1" if needs_gpu or not runs_without_gpu(matrix, cell) else ""
+            gres = "gpu:1" if is_needed or not runs_without_gpu(matrix, cell) else ""
         named = {
             "partition": settings.partition,
             "gres": gres,

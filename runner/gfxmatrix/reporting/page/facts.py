@@ -13,6 +13,7 @@ def facts_of(result: CellResult) -> list[tuple[str, str]]:
         "Toolchain found": _toolchain(result.toolchain.found),
         "GPU": "; ".join(map(_gpu, result.gpus)),
         "torch": result.torch,
+        "Sanitized by": ", ".join(result.sanitized),
         "Tier": result.tier,
         "Seed": str(result.seed),
         "pytest arguments": " ".join(result.pytest_args),

@@ -17,7 +17,7 @@ from gfxmatrix.contract.outcomes import Outcome
 from gfxmatrix.reporting.diagnosis import Cause
 from gfxmatrix.reporting.page.facts import facts_of
 from gfxmatrix.reporting.repro_command import repro_command
-from gfxmatrix.reporting.text import evidence_text, first_line, inert
+from gfxmatrix.reporting.text import evidence_text, findings_text, first_line, inert
 from gfxmatrix.results.history_judge import Judge, Past
 from gfxmatrix.results.model import CellResult, Problem, TestResult
 from gfxmatrix.results.names import function_of
@@ -128,6 +128,7 @@ class Packer:
                 "message": test.message,
                 "details": test.details,
                 "evidence": evidence_text(test.evidence),
+                "findings": findings_text(test),
                 "output": test.output,
             }
             room -= _COST_OF_A_TEST + sum(map(len, texts.values()))
@@ -149,7 +150,7 @@ class Packer:
 
 
 def _says_more(test: TestResult) -> bool:
-    return bool(test.details) or len(test.message) > _MESSAGE or "\n" in test.message
+    return bool(test.details or test.findings) or len(test.message) > _MESSAGE or "\n" in test.message
 
 
 def _problem(problem: Problem) -> dict[str, object]:

@@ -15,6 +15,7 @@ from gfxmatrix.supervision.round.context import SuiteContext
 from gfxmatrix.supervision.round.crashes import as_expected, with_gpu_fault
 from gfxmatrix.supervision.round.events import Events, timed_out
 from gfxmatrix.supervision.round.evidence import cause_of_death, examine_dead
+from gfxmatrix.supervision.round.findings import FLOOD_MIB, note_last_findings
 from gfxmatrix.supervision.round.simulated import as_witnessed, is_simulators_own, report_lacks
 from gfxmatrix.supervision.round.worker import Stage, Worker
 from gfxmatrix.supervision.storage import blames_storage
@@ -101,9 +102,15 @@ class Blame:
             if not worker.finished and code not in (-signal.SIGKILL, *STOP_SIGNALS):
                 self._exit_crash(worker, f"between tests: {cause}")
 
+    def flood(self, worker: Worker) -> None:
+        message = f"was ended when the sanitizer had written {FLOOD_MIB} MiB of reports on it"
+        self._fail_test(worker, Outcome.FAILED, message, worker.output(), None)
+
     def leaks(self, worker: Worker) -> None:
         """They have been ended already."""
         report_lacks(worker, self._ledger)
+        if self._context.sanitizer:
+            note_last_findings(worker, self._context.sanitizer)
         for test, name in worker.threads if worker.threads_block_exit or not worker.finished else ():
             if test != worker.blamed:
                 message = f"left the thread {name!r} running, which would keep its process from exiting"
@@ -132,6 +139,8 @@ class Blame:
             output=output,
             file=worker.subject.partition("::")[0],
         )
+        if worker.finding_log:
+            worker.note_found(worker.finding_log.take())
         summary = as_witnessed(summary, worker, self._ledger)
         if outcome is Outcome.CRASHED:
             decision = self._ledger.decisions.get(worker.subject)
@@ -180,6 +189,8 @@ class Blame:
         else:
             lines = [line for line in said.splitlines() if re.search(r"error:", line, re.IGNORECASE)]
             complaint = re.sub(r".*error: ", "", lines[-1], flags=re.IGNORECASE) if lines else said
+            if "--sanitize" in complaint:
+                complaint += "\nPut --sanitize before the --. For nox and tox, set GFXMATRIX_SANITIZE=1."
             self._context.control.refuse(
                 UsageError(f"pytest refused the arguments of the suite {self._ledger.suite}: {complaint}")
             )

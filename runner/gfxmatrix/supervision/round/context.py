@@ -13,6 +13,7 @@ from gfxmatrix.supervision.leases import Leases
 from gfxmatrix.supervision.ledger import Ledger
 from gfxmatrix.supervision.outputs import SuiteOutputs
 from gfxmatrix.supervision.round.admission import HostMemory
+from gfxmatrix.supervision.sanitizer import SuiteSanitizer
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +43,7 @@ class SuiteContext:
     env: Mapping[str, str]
     place: Place
     arch: Arch
+    sanitizer: SuiteSanitizer | None
     leases: Leases | None
     """None where the cell uses no GPU."""
     host_memory: HostMemory

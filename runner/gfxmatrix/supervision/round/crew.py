@@ -15,6 +15,7 @@ from gfxmatrix.contract.variables import KERNEL_VARIABLE, PROCESS_VARIABLE, SOCK
 from gfxmatrix.processes.channel import Channel, listen
 from gfxmatrix.processes.child import wait_readable
 from gfxmatrix.processes.output import read_text
+from gfxmatrix.sanitizing.log import FINDINGS_VARIABLE, FindingLog
 from gfxmatrix.simulator.reports import REPORTS_VARIABLE
 from gfxmatrix.supervision.launchers import SpawnOrder, scratch_path
 from gfxmatrix.supervision.round.context import SuiteContext
@@ -131,10 +132,14 @@ class Crew:
         log, kernel_file = scratch_path("log"), scratch_path("kernel")
         log_file = os.open(log, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
         own = {SOCKET_VARIABLE: self.socket, PROCESS_VARIABLE: str(number), KERNEL_VARIABLE: str(kernel_file)}
-        reports = scratch_path("simulator") if context.simulated else None
-        if reports:
+        reports = scratch_path("reports")
+        if context.simulated or context.sanitizer:
             reports.mkdir()
+        if context.simulated:
             own[REPORTS_VARIABLE] = str(reports)
+        finding_log = FindingLog.within(reports, context.sanitizer.tool) if context.sanitizer else None
+        if finding_log:
+            own[FINDINGS_VARIABLE] = str(finding_log.path)
         variables = {**env, **own, **(gpu.mask if gpu else {})}
         files = [*first_files, log_file, log_file][:3]
         order = SpawnOrder(argv=argv, cwd=cwd, env=variables, whole_env=stub is not None, files=files)
@@ -144,7 +149,8 @@ class Crew:
             log_file=log_file,
             kernel_file=kernel_file,
             stand_in=context.place if context.place.stands_in else None,
-            simulator_reports=reports,
+            simulator_reports=reports if context.simulated else None,
+            finding_log=finding_log,
             gpu=gpu,
             stub=stub,
             oom_kills_at_start=oom_kills(),

@@ -6,6 +6,7 @@ from typing_extensions import assert_never
 
 from gfxmatrix.contract import events, wire
 from gfxmatrix.contract.decisions import NO_NEEDS, RUN
+from gfxmatrix.contract.findings import Reported
 from gfxmatrix.contract.outcomes import Outcome, Phase, ProblemKind
 from gfxmatrix.contract.places import Place
 from gfxmatrix.devices.model import Gpu
@@ -93,6 +94,8 @@ class Events:
     ) -> None:
         """Give the worker's running test its outcome."""
         result = self._result(worker.subject, summary)
+        if sanitizer := self._context.sanitizer:
+            result = sanitizer.judged(result, Reported(worker.findings, worker.sanitizer_failure))
         if result.is_failure and not evidence and (waves := waves_of(worker)):
             evidence = Evidence(waves=waves)  # The test, or CTest's limit, ended the program itself.
         result.worker, result.started = worker.number, round(worker.since - self._context.cell_started, 4)
@@ -171,6 +174,12 @@ class Events:
                 self._ledger.problem(
                     event.kind, event.where or self._ledger.suite, event.message, event.output
                 )
+            case events.FoundInTest():
+                worker.note_found(event.reported)
+            case events.FoundElsewhere():
+                worker.note_found(Reported(failure=event.reported.failure))
+                if context.sanitizer:
+                    context.sanitizer.note_stray(event.where, event.reported)
             case events.TestsOver():
                 self._answer(worker, events.Standing(self._has_failure))
             case events.Finishing():
@@ -244,6 +253,9 @@ class Events:
         if not self._context.limits.debugging:
             worker.remind_at = worker.since + min(limit / 2 or _LONGEST_SILENCE, _LONGEST_SILENCE)
         worker.births.append((event.born, test_id))
+        if worker.finding_log:
+            worker.findings = []
+            worker.starts.append((event.at, test_id))
         if worker.number is None:
             worker.number = next(self._context.worker_numbers)
         if worker.gpu and worker.stub:

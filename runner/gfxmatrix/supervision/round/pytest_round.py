@@ -13,6 +13,7 @@ from gfxmatrix.supervision.round.context import SuiteContext
 from gfxmatrix.supervision.round.crew import Crew
 from gfxmatrix.supervision.round.events import Events
 from gfxmatrix.supervision.round.evidence import examine_hung
+from gfxmatrix.supervision.round.findings import is_flooding
 from gfxmatrix.supervision.round.worker import Stage, Worker
 
 _TICK = 0.1
@@ -255,6 +256,9 @@ class PytestRound:
                 if self._context.show_output:
                     self._crew.show_output(worker)
                 worker.spare_the_disk()
+                if not worker.doomed and is_flooding(worker):
+                    self.blame.flood(worker)
+                    self._crew.dismiss(worker)
 
     def _activities(self) -> list[Activity]:
         phases: dict[str, Phase | None] = {

@@ -11,6 +11,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from gfxmatrix.contract.events import BirthMark, Finished, LeftThread, SharedFixtureBegan
+from gfxmatrix.contract.findings import Finding, Reported
 from gfxmatrix.contract.outcomes import Phase
 from gfxmatrix.contract.places import Place
 from gfxmatrix.devices.model import Gpu
@@ -18,6 +19,7 @@ from gfxmatrix.processes.channel import Channel
 from gfxmatrix.processes.child import Child
 from gfxmatrix.processes.output import drop_middle, read_text, safe_text
 from gfxmatrix.results.model import Evidence, TestResult
+from gfxmatrix.sanitizing.log import FindingLog
 
 
 class Stage(Enum):
@@ -38,6 +40,7 @@ class Worker:
     stand_in: Place | None
     """Where its kernels run, if that is in a GPU's place."""
     simulator_reports: Path | None
+    finding_log: FindingLog | None
     gpu: Gpu | None
     stub: Channel | None
     """Set for an xdist worker; xdist takes the stub's end for the worker's."""
@@ -66,6 +69,12 @@ class Worker:
     fixtures: list[SharedFixtureBegan] = field(default_factory=list)
     """The shared ones that it is setting up, the innermost last."""
 
+    findings: list[Finding] = field(default_factory=list)
+    """The running test's."""
+    sanitizer_failure: str = ""
+    starts: list[tuple[float, str]] = field(default_factory=list)
+    """When each test began, under a sanitizer."""
+
     births: list[tuple[BirthMark, str]] = field(default_factory=list)
     shared_births: list[tuple[BirthMark, BirthMark]] = field(default_factory=list)
     threads: Sequence[LeftThread] = ()
@@ -84,6 +93,10 @@ class Worker:
 
     def set_limit(self, at: float, limit: float) -> None:
         self.limit, self.deadline = limit, at + limit if limit else math.inf
+
+    def note_found(self, reported: Reported) -> None:
+        self.findings += reported.findings
+        self.sanitizer_failure = self.sanitizer_failure or reported.failure
 
     def output(self) -> str:
         """What the running test has printed, or else the process."""
@@ -119,5 +132,5 @@ class Worker:
                 os.close(file)
         self.log.unlink()
         self.kernel_file.unlink(missing_ok=True)
-        if self.simulator_reports:
-            shutil.rmtree(self.simulator_reports, ignore_errors=True)
+        if reports := self.simulator_reports or (self.finding_log and self.finding_log.path.parent):
+            shutil.rmtree(reports, ignore_errors=True)

@@ -7,6 +7,8 @@ from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 
+from gfxmatrix.contract.outcomes import Phase
+from gfxmatrix.plugin.findings import Tracker
 from gfxmatrix.plugin.foreign.googletest.cases import Case
 from gfxmatrix.plugin.foreign.googletest.flags import ALSO_DISABLED, Flags
 from gfxmatrix.plugin.foreign.googletest.parts import Meanings, Part
@@ -23,7 +25,13 @@ _Event = dict[str, str]
 
 class Batch:
     def __init__(
-        self, flags: Flags, cases: Sequence[Case], case_filter: str | None, meanings: Meanings, stream: Stream
+        self,
+        flags: Flags,
+        cases: Sequence[Case],
+        case_filter: str | None,
+        meanings: Meanings,
+        stream: Stream,
+        tracker: Tracker | None,
     ) -> None:
         """`cases` are in the binary's own order."""
         self.waiting = deque(case.name for case in cases)
@@ -46,6 +54,7 @@ class Batch:
         self._asked = set(self.waiting)
         self._case = ""
         self._stage: str | None = _GLOBAL_SET_UP  # None within a case.
+        self._phase = Phase.SETUP
         self._stream = stream
         self._folder = tempfile.TemporaryDirectory(prefix="gfxmatrix-gtest-")
         arguments = [f"--gtest_stream_result_to=127.0.0.1:{stream.port}"]
@@ -53,6 +62,9 @@ class Batch:
         invocation = flags.start(Path(self._folder.name), case_filter, *arguments)
         self.program = Program(invocation.extended(**Follower.variables(stream.port)))
         self.follower = Follower()
+        self._tracker = tracker
+        if tracker:
+            tracker.follow()
 
     @property
     def set_up_parts(self) -> list[Part]:
@@ -120,6 +132,8 @@ class Batch:
     def close(self) -> None:
         self.program.kill()
         self.follower.close()
+        if self._tracker:
+            self._tracker.leave(is_over=self.is_complete)
         self._stream.close()
         self._folder.cleanup()
 
@@ -129,6 +143,8 @@ class Batch:
             line = self._stream.take()
             if not line.startswith("event="):
                 self.follower.hear(line)
+                if self._tracker:
+                    self._tracker.hear(line, self._phase)
                 continue
             event = {key: value for key, _, value in (field.partition("=") for field in line.split("&"))}
             self._note(event)
@@ -165,12 +181,13 @@ class Batch:
                 parts[_MOST_PARTS:] = [Part.from_event(event)]
             case "TestCaseStart":
                 self.suite, self._stage = event["name"], _set_up_of(event["name"])
+                self._phase = Phase.SETUP
             case "TestStart":
-                self._stage = None
+                self._stage, self._phase = None, Phase.CALL
                 if (name := f"{self.suite}.{event['name']}") not in self._asked:
                     self.stranger = name
             case "TestEnd":
-                self._stage = f"the tear-down of {self.suite}"
+                self._stage, self._phase = f"the tear-down of {self.suite}", Phase.TEARDOWN
             case "TestCaseEnd":
                 self._stage = "the global tear-down"
             case "TestProgramEnd":

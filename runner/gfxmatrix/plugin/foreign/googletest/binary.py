@@ -7,6 +7,7 @@ from io import StringIO
 from gfxmatrix.contract.outcomes import Outcome, ProblemKind
 from gfxmatrix.contract.places import Place
 from gfxmatrix.plugin import link
+from gfxmatrix.plugin.findings import Tracker, inspector
 from gfxmatrix.plugin.foreign.googletest import filters
 from gfxmatrix.plugin.foreign.googletest.alone import run_alone
 from gfxmatrix.plugin.foreign.googletest.batch import Batch
@@ -36,6 +37,7 @@ class Binary:
         for notice in self.flags.notices:
             report_problem(ProblemKind.SETTING, "", notice)
         self._meanings = Meanings()
+        self._tracker = Tracker(watching, label) if (watching := inspector()) else None
         self._batch: Batch | None = None
         self._is_open = False  # The batch's filter names what to leave out, so an unlisted case would show.
         self._is_whole = False  # And it leaves out nothing but listed cases.
@@ -46,7 +48,7 @@ class Binary:
 
     def take_pass(self, case: Case) -> bool:
         """In place of `begin` and `finish`, if the binary is ahead and the case has passed."""
-        if not (self._batch and self._batch.has_passed_ahead(case.name)):
+        if not (self._batch and self._batch.has_passed_ahead(case.name)) or self._is_in_doubt():
             return False
         with redirect_stdout(StringIO()):
             self.begin(case, tuple)
@@ -57,6 +59,8 @@ class Binary:
         """Waits until the case is running. The verdict, if it is in already."""
         if self._cannot_start:
             return self._cannot_start
+        if self._tracker and self._tracker.unplaced:
+            return self._run_apart(case)
         if not (self._batch and self._batch.waiting and self._batch.waiting[0] == case.name):
             try:
                 self._start([case, *later()])
@@ -71,6 +75,8 @@ class Binary:
         batch = self._batch
         assert batch
         passed = batch.finish()
+        if self._is_in_doubt():
+            return self._run_apart(case)
         # GoogleTest skips a case for itself with an empty message at the case's own line.
         was_kept_back = [(each.place, each.message.strip()) for each in batch.parts] == [
             (f"{case.file}:{case.line}", "")
@@ -133,6 +139,22 @@ class Binary:
                     parts[0].signature, ProblemKind.FIXTURE, f"{stage} failed: {as_failure(parts)}"
                 )
 
+    def close(self) -> None:
+        self.stop()
+        if self._tracker:
+            self._tracker.close()
+
+    def _is_in_doubt(self) -> bool:
+        return bool(self._tracker and self._tracker.is_in_doubt())
+
+    def _run_apart(self, case: Case) -> Verdict:
+        """So that what the sanitizer finds meanwhile is this case's."""
+        assert self._tracker
+        self.stop()
+        verdict = run_alone(self.flags, case.name)
+        self._tracker.place()
+        return verdict
+
     def _start(self, cases: Sequence[Case]) -> None:
         self.stop()
         wanted = {case.name for case in cases}
@@ -148,7 +170,7 @@ class Binary:
             case_filter = filters.without(self.flags.filter, patterns)
         else:
             case_filter = filters.naming(case.name for case in cases)
-        self._batch = Batch(self.flags, cases, case_filter, self._meanings, Stream())
+        self._batch = Batch(self.flags, cases, case_filter, self._meanings, Stream(), self._tracker)
         self._failed_in_batch = False
 
     def _without_beginning(self, batch: Batch, case: Case, later: _Later) -> Verdict | None:

@@ -74,7 +74,7 @@ class GoogleTestItem(ForeignItem):
 class GoogleTestBinary(BinaryCollector):
     def cases(self) -> Iterator[pytest.Item]:
         binary = Binary(self.invocation, self.nodeid)
-        self.config.add_cleanup(binary.stop)
+        self.config.add_cleanup(binary.close)
         if binary.flags.is_narrowed:
             self.session.stash[NARROWED] = True
         for case in _own_shard(binary):

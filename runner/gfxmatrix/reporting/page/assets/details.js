@@ -107,6 +107,7 @@ async function drawTest(key) {
     textBlock("Message", test.message ?? tests.message[at]),
     more.tests[at] === null && make("p", { class: "quiet" }, "The page had no room for this test's texts. They are in its cell's result.json."),
     (test.command || tests.fails[at]) && titled("Run it again", commandLine(test.command ?? more.command)),
+    textBlock("Findings", test.findings),
     textBlock("Stacks", test.evidence),
     textBlock("Traceback", test.details),
     textBlock("Output", test.output),
