@@ -7,13 +7,11 @@ import shlex
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from gfxmatrix.build.arch_check import check_arch
 from gfxmatrix.build.dependencies import BuiltDependency, Rebuild, check_taken, kept
@@ -25,6 +23,7 @@ from gfxmatrix.build.targets import INSTALLED, BuildTarget, Dependency, TargetKi
 from gfxmatrix.build.toolchain_target import native_target
 from gfxmatrix.build.wheels import install_wheels
 from gfxmatrix.matrix.model import Matrix
+from gfxmatrix.processes.locks import lock_beside
 
 __all__ = ["BuildFailure", "BuildResult", "BuildTarget", "build", "native_target"]
 
@@ -136,17 +135,13 @@ def _resource_files(target: BuildTarget, directory: Path, library: Path | None) 
 @contextmanager
 def _locked(steps: Steps) -> Iterator[None]:
     """The holder is under a deadline of its own, so the wait ends."""
-    lock = FileLock(steps.log.with_suffix(".lock"))
-    while not lock.is_locked:
-        if steps.cancel and steps.cancel.is_set():
-            raise StepFailed(Diagnostic(message="the build was cancelled"))
-        with suppress(Timeout):
-            lock.acquire(timeout=0.2)
     try:
+        held = lock_beside(steps.directory, steps.cancel)
+    except InterruptedError:
+        raise StepFailed(Diagnostic(message="the build was cancelled")) from None
+    with held:
         steps.started = time.monotonic()
         yield
-    finally:
-        lock.release()
 
 
 def _run(steps: Steps) -> tuple[Path | None, Path | None]:

@@ -5,7 +5,6 @@ import time
 from pathlib import Path
 
 import msgspec
-from filelock import FileLock
 
 from gfxmatrix.build.builder import BuildResult
 from gfxmatrix.build.dependencies import BuiltDependency
@@ -16,6 +15,7 @@ from gfxmatrix.build.targets import BuildTarget, digest, work_folder
 from gfxmatrix.errors import UsageError
 from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.processes.commands import run_command
+from gfxmatrix.processes.locks import lock_beside
 from gfxmatrix.toolchains.digests import file_digest
 
 _NOT_NEEDED = ("*.o", "*.o.d", ".ninja_*")
@@ -54,7 +54,7 @@ def export_build(matrix: Matrix, target: BuildTarget, result: BuildResult, folde
         for path in (result.library, result.python_path)
     )
     archive = folder.absolute() / f"{target.name}.tar"
-    with FileLock(result.directory.with_name(f"{result.directory.name}.lock")):
+    with lock_beside(result.directory):
         members = (
             [*(f"--exclude={pattern}" for pattern in _NOT_NEEDED), "."] if target.commands else [str(library)]
         )
@@ -103,7 +103,7 @@ def import_build(matrix: Matrix, target: BuildTarget, folder: Path) -> BuildResu
         raise UsageError(f"The build in {file} is refused: {problem}.")
 
     directory = work_folder(matrix, "imported") / f"{target.name}-{manifest.archive_digest[:12]}"
-    with FileLock(directory.with_name(f"{directory.name}.lock")):
+    with lock_beside(directory):
         if not directory.exists():
             incoming = directory.with_name(f"{directory.name}.incoming")
             shutil.rmtree(incoming, ignore_errors=True)

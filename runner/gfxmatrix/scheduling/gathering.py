@@ -12,6 +12,7 @@ from gfxmatrix.contract.events import JunitWanted
 from gfxmatrix.contract.outcomes import ProblemKind
 from gfxmatrix.contract.variables import COVERAGE_PART, JUNIT_PART
 from gfxmatrix.processes.commands import Finished, run_command
+from gfxmatrix.processes.locks import lock_beside
 from gfxmatrix.processes.output import safe_text
 from gfxmatrix.reporting.pytest_junit import joined_junit
 from gfxmatrix.results.model import CellResult, Problem
@@ -36,9 +37,7 @@ class Gathering:
         wanting = [(cell, each) for cell in outputs for each in outputs[cell] if each.coverage or each.junit]
         if not wanting:
             return
-        from filelock import FileLock  # It imports asyncio, and most runs gather nothing.
-
-        with FileLock(self._reports / ".gathering"):  # The tasks of a Slurm job each come here.
+        with lock_beside(self._reports / ".gathering"):  # The tasks of a Slurm job each come here.
             others = self._other_results()
             if measured := [(cell, each) for cell, each in wanting if each.coverage]:
                 self._gather_coverage(measured, others)

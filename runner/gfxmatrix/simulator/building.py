@@ -13,12 +13,13 @@ import shutil
 import sysconfig
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
 from gfxmatrix.errors import UnavailableError
 from gfxmatrix.processes.commands import run_command
+from gfxmatrix.processes.locks import lock_beside
 from gfxmatrix.simulator.generated import generated_sources
 from gfxmatrix.simulator.layout import Layout
 from gfxmatrix.toolchains import store
@@ -91,11 +92,10 @@ def sanitizer_library() -> str | None:
 
 
 def _locked(work: Path, cancel: threading.Event | None) -> AbstractContextManager[object]:
-    lock = store.lock_for(work)
-    while not (cancel and cancel.is_set()):
-        with suppress(TimeoutError):
-            return lock.acquire(timeout=0.2)
-    raise UnavailableError(_CANCELLED)
+    try:
+        return lock_beside(work, cancel)
+    except InterruptedError:
+        raise UnavailableError(_CANCELLED) from None
 
 
 def _host_compiler() -> Path:

@@ -19,6 +19,7 @@ from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.matrix.toolchains import Toolchain
 from gfxmatrix.matrix.versions import Version
 from gfxmatrix.processes.commands import run_command
+from gfxmatrix.processes.locks import lock_beside
 from gfxmatrix.toolchains import store, survey
 from gfxmatrix.toolchains.digests import file_digest
 from gfxmatrix.toolchains.probe import ask, behind, environment
@@ -240,7 +241,7 @@ def _create(venv: _Venv, matrix: Matrix, toolchain: Toolchain) -> None:
     ]
     # With the runner's PYTHONPATH, pip would take its packages for installed.
     env = environment({**matrix.toolchain_settings(toolchain).env, "PYTHONPATH": ""})
-    with store.lock_for(folder):
+    with lock_beside(folder):
         if venv.ready:
             return
         shutil.rmtree(folder, ignore_errors=True)

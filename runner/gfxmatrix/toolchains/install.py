@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import Timeout
 from msgspec.structs import replace
 
 from gfxmatrix.contract.vendors import Vendor
@@ -13,6 +12,7 @@ from gfxmatrix.errors import UnavailableError
 from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.matrix.toolchains import Toolchain
 from gfxmatrix.matrix.versions import Version
+from gfxmatrix.processes.locks import lock_beside
 from gfxmatrix.toolchains import additions, debian, store
 from gfxmatrix.toolchains.discovery import Installed, inspect_root
 from gfxmatrix.toolchains.relocation import relocate, wrap_hipcc
@@ -50,13 +50,8 @@ def install_toolchain(
     """`packages` are added to it, also if it was installed before."""
     additions.check_names(packages)
     root = store.cache_folder("toolchains") / folder_name(toolchain)
-    lock = store.lock_for(root)
-    try:
-        lock.acquire(blocking=False)
-        lock.release()
-    except Timeout:
-        progress(f"waiting for another process that is installing or removing {root.name}")
-    with lock:
+    waiting = f"waiting for another process that is installing or removing {root.name}"
+    with lock_beside(root, on_wait=lambda: progress(waiting)):
         if not (receipt := store.receipt_of(root)):
             suites = suites or _usual_suites(toolchain, root.name.removeprefix("rocm"))
             shutil.rmtree(root, ignore_errors=True)  # What a killed installation left.

@@ -2,15 +2,12 @@
 
 import shutil
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 from platformdirs import user_cache_path
 
 from gfxmatrix.errors import UsageError
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
+from gfxmatrix.processes.locks import lock_beside
 
 _RECEIPT = "gfxmatrix-receipt.json"
 
@@ -32,14 +29,6 @@ class Receipt(msgspec.Struct, frozen=True, kw_only=True):
 
 def cache_folder(name: str) -> Path:
     return user_cache_path("gfxmatrix") / name
-
-
-def lock_for(folder: Path) -> "BaseFileLock":
-    """The lock lies beside the folder, so that it outlives the folder's removal."""
-    from filelock import FileLock  # It imports asyncio, and most commands lock nothing.
-
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    return FileLock(folder.with_name(f"{folder.name}.lock"))
 
 
 def receipt_of(root: Path) -> Receipt | None:
@@ -77,7 +66,7 @@ def remove(name: str) -> Path:
         raise UsageError(
             f"{name} was not installed by gfxmatrix, so it is left alone. The cache holds {held}."
         )
-    with lock_for(root):
+    with lock_beside(root):
         (root / _RECEIPT).unlink(missing_ok=True)
         shutil.rmtree(root, ignore_errors=True)
     return root
