@@ -16,6 +16,7 @@ def summary_json(summary: Summary) -> bytes:
             "status": row.result.status,
             "ran_on": row.result.ran_on,
             "note": row.result.note,
+            "sanitized": row.result.sanitized,
             "counts": dict(row.counts),
         }
         for row in summary.rows
@@ -45,4 +46,5 @@ def _cause(cause: Cause) -> dict[str, Any]:
         "history": dict(cause.novelties),
         "message": cause.message,
         "command": cause.command,
+        "finding": cause.finding,
     }

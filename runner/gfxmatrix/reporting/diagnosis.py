@@ -1,14 +1,18 @@
-"""From findings to causes: what failed, in which cells, and what those cells have in common."""
+"""From symptoms to causes: what failed, in which cells, and what those cells have in common."""
 
+import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
+from gfxmatrix.contract.finding_text import describe, headline
+from gfxmatrix.contract.findings import Finding
 from gfxmatrix.contract.outcomes import Category, Outcome, Phase, ProblemKind
 from gfxmatrix.contract.places import Place
 from gfxmatrix.reporting.collisions import collision, met_a_taken_port
-from gfxmatrix.reporting.digest import CellRow, Digest, Finding, FindingKey
+from gfxmatrix.reporting.digest import CellRow, Digest, Symptom, SymptomKey
+from gfxmatrix.reporting.findings import Spread
 from gfxmatrix.reporting.repro_command import repro_command
 from gfxmatrix.reporting.scope import Axes, Scope, members, union
 from gfxmatrix.results.model import Problem, TestResult
@@ -38,6 +42,7 @@ class Cause:
     example: TestResult | Problem
     example_row: int
     command: str
+    finding: Finding | None = None
 
     @property
     def fails_run(self) -> bool:
@@ -45,6 +50,8 @@ class Cause:
 
     @property
     def badge(self) -> str:
+        if self.finding:
+            return self.label.upper()
         phase = self.example.phase if isinstance(self.example, TestResult) else None
         return self.label.replace("_", " ").upper() + (
             f" in {phase}" if phase not in (None, Phase.CALL) else ""
@@ -53,18 +60,24 @@ class Cause:
     @property
     def example_id(self) -> str:
         """The test whose message is shown, where the title does not name it."""
+        if self.finding and len(self.tests) == 1:
+            return ""
         return (
             self.example.id if isinstance(self.example, TestResult) and self.example.id != self.title else ""
         )
 
     @property
     def title(self) -> str:
+        if self.finding:
+            return f"{headline(self.finding)}, in {listed(self.subjects, 2)}"
         if isinstance(self.example, Problem) or len(self.subjects) == 1:
             return listed(self.subjects)
         return listed([short_name(subject) for subject in self.subjects], 8)
 
     @property
     def message(self) -> str:
+        if self.finding:  # Less the headline, which is the title.
+            return textwrap.dedent(describe(self.finding).partition("\n")[2])
         if (
             isinstance(self.example, TestResult)
             and self.example.outcome == Outcome.FLAKY
@@ -90,23 +103,24 @@ class Cause:
 def diagnose(digest: Digest) -> list[Cause]:
     """The causes, by kind; within a kind, the new ones and then the widest come first."""
     evidence = _Evidence(digest)
-    alike: dict[object, list[FindingKey]] = defaultdict(list)
+    alike: dict[object, list[SymptomKey]] = defaultdict(list)
     scopes = {}
-    for key, finding in digest.findings.items():
-        scopes[key] = evidence.scope(key, finding)
-        alike[key.label, key.signature, finding.cells, scopes[key]].append(key)
+    for key, symptom in digest.symptoms.items():
+        scopes[key] = evidence.scope(key, symptom)
+        alike[key.label, key.signature, symptom.cells, scopes[key]].append(key)
     causes = [
         _cause(digest, group, scopes[group[0]], evidence)
         for keys in alike.values()
         for group in _sharing_a_cause(digest, keys)
     ]
+    causes += (_finding_cause(digest, spread, evidence) for spread in digest.findings.all)
     order = list(Category)
     return sorted(
         causes, key=lambda each: (order.index(each.kind), not each.novelties["new"], -len(each.rows))
     )
 
 
-def _sharing_a_cause(digest: Digest, keys: list[FindingKey]) -> Iterator[list[FindingKey]]:
+def _sharing_a_cause(digest: Digest, keys: list[SymptomKey]) -> Iterator[list[SymptomKey]]:
     first = keys[0]
     is_distinctive = first.category is Category.FAILURE and not first.signature.startswith("assert ")
     if first.label == Outcome.NOT_RUN or (
@@ -114,9 +128,9 @@ def _sharing_a_cause(digest: Digest, keys: list[FindingKey]) -> Iterator[list[Fi
     ):
         yield keys
         return
-    by_line: dict[object, list[FindingKey]] = defaultdict(list)
+    by_line: dict[object, list[SymptomKey]] = defaultdict(list)
     for key in keys:
-        example = digest.findings[key].example
+        example = digest.symptoms[key].example
         if isinstance(example, TestResult) and example.line and key.category is Category.FAILURE:
             by_line[example.file, example.line].append(key)
         else:
@@ -124,23 +138,23 @@ def _sharing_a_cause(digest: Digest, keys: list[FindingKey]) -> Iterator[list[Fi
     yield from by_line.values()
 
 
-def _cause(digest: Digest, keys: list[FindingKey], scope: Scope, evidence: "_Evidence") -> Cause:
-    findings = [digest.findings[key] for key in keys]
-    first, rows = findings[0], list(members(findings[0].cells))
+def _cause(digest: Digest, keys: list[SymptomKey], scope: Scope, evidence: "_Evidence") -> Cause:
+    symptoms = [digest.symptoms[key] for key in keys]
+    first, rows = symptoms[0], list(members(symptoms[0].cells))
     row = digest.rows[first.example_cell]
     kind = keys[0].category
     test = first.example.id if isinstance(first.example, TestResult) else None
     return Cause(
         kind=kind,
         label=keys[0].label,
-        subjects=[_subject(key, finding) for key, finding in zip(keys, findings, strict=True)],
-        tests=[(key.suite, test) for key in keys for test in digest.findings[key].ids],
+        subjects=[_subject(key, symptom) for key, symptom in zip(keys, symptoms, strict=True)],
+        tests=[(key.suite, test) for key in keys for test in digest.symptoms[key].ids],
         rows=rows,
         cells=list(dict.fromkeys(digest.rows[index].result.cell for index in rows)),
-        count=sum(finding.count for finding in findings),
+        count=sum(symptom.count for symptom in symptoms),
         scope=scope,
         remarks=list(evidence.remarks(keys[0], first, scope)),
-        novelties=sum((finding.novelties for finding in findings), Counter()),
+        novelties=sum((symptom.novelties for symptom in symptoms), Counter()),
         example=first.example,
         example_row=first.example_cell,
         command=""
@@ -149,14 +163,39 @@ def _cause(digest: Digest, keys: list[FindingKey], scope: Scope, evidence: "_Evi
     )
 
 
-def _subject(key: FindingKey, finding: Finding) -> str:
-    if isinstance(finding.example, Problem):
-        return finding.example.where
-    return finding.example.id if len(finding.ids) == 1 else key.subject
+def _finding_cause(digest: Digest, spread: Spread, evidence: "_Evidence") -> Cause:
+    rows, example, row = list(members(spread.cells)), spread.example, digest.rows[spread.example_row]
+    ids = list(dict.fromkeys(test for _, test in spread.tests))
+    names = dict.fromkeys(map(short_name, ids if len(ids) <= 2 else map(function_of, ids)))
+    test = example.id if isinstance(example, TestResult) else None
+    return Cause(
+        kind=spread.category,
+        label=Category.ACCEPTED if spread.finding.accepted_by else Category.FINDING,
+        subjects=list(names)
+        if isinstance(example, TestResult)
+        else [f"{example.where}, outside its tests", *names],
+        tests=list(spread.tests),
+        rows=rows,
+        cells=list(dict.fromkeys(digest.rows[index].result.cell for index in rows)),
+        count=spread.count,
+        scope=evidence.finding_scope(spread),
+        remarks=[" and ".join(place.manner for place in Place if place in spread.places)],
+        novelties=spread.novelties,
+        example=example,
+        example_row=spread.example_row,
+        command="" if spread.finding.accepted_by else repro_command(row.result, row.folder, test),
+        finding=spread.finding,
+    )
+
+
+def _subject(key: SymptomKey, symptom: Symptom) -> str:
+    if isinstance(symptom.example, Problem):
+        return symptom.example.where
+    return symptom.example.id if len(symptom.ids) == 1 else key.subject
 
 
 class _Evidence:
-    """Finds the cells that speak against a finding: those where the same thing was tried, and went well."""
+    """Finds the cells that speak against a symptom: those where the same thing was tried, and went well."""
 
     def __init__(self, digest: Digest) -> None:
         self._digest = digest
@@ -164,55 +203,70 @@ class _Evidence:
         self._describe = cache(self._axes.describe)
         self._by_function = cache(self._functions_passed)
 
-    def scope(self, key: FindingKey, finding: Finding) -> Scope:
+    def scope(self, key: SymptomKey, symptom: Symptom) -> Scope:
         if len(self._digest.rows) == 1 or key.category in (
             Category.NOTICE,
             Category.NOT_RUN,
             Category.INFRASTRUCTURE,
         ):
             return Scope("")
-        if met_a_taken_port(finding.example):
+        if met_a_taken_port(symptom.example):
             return Scope("a port was in use")
-        if isinstance(finding.example, Problem):
+        if isinstance(symptom.example, Problem):
             rows = self._digest.rows
-            tried = (1 << index for index, row in enumerate(rows) if self._was_spared(row, finding))
-            return self._describe(finding.cells, union(tried))
-        passed = union(self._passing(key, finding, place) for place in finding.places)
+            tried = (1 << index for index, row in enumerate(rows) if self._was_spared(row, symptom))
+            return self._describe(symptom.cells, union(tried))
+        passed = union(self._passing(key, symptom, place) for place in symptom.places)
         # Where it passes, a test of the kernels' host code may launch nothing.
-        alike = union(self._axes.having("ran_on", place) for place in finding.places if place.stands_in)
-        passed |= self._passing(key, finding, Place.CPU) & alike
+        alike = union(self._axes.having("ran_on", place) for place in symptom.places if place.stands_in)
+        passed |= self._passing(key, symptom, Place.CPU) & alike
         if passed:
-            return self._describe(finding.cells, passed)
+            return self._describe(symptom.cells, passed)
         # Some cases exist only in some cells, such as a 64-lane shuffle.
-        siblings = union(self._by_function(key.suite, place).get(key.subject, 0) for place in finding.places)
-        scope = self._describe(finding.cells, siblings & ~self._failing(key, finding))
+        siblings = union(self._by_function(key.suite, place).get(key.subject, 0) for place in symptom.places)
+        scope = self._describe(symptom.cells, siblings & ~self._failing(key, symptom))
         if not scope.axes:
-            return self._describe(finding.cells, 0)
+            return self._describe(symptom.cells, 0)
         return replace(scope, text=f"{scope.text} (other cells run only its other cases)")
 
-    def remarks(self, key: FindingKey, finding: Finding, scope: Scope) -> Iterator[str]:
+    def finding_scope(self, spread: Spread) -> Scope:
+        """Only a cell that ran the same tests under the same tool speaks against a finding."""
+        digest = self._digest
+        if len(digest.rows) == 1:
+            return Scope("")
+        watched = union(
+            1 << index for index, row in enumerate(digest.rows) if spread.tools & {*row.result.sanitized}
+        )
+        tried = union(
+            ran.get(test, 0)
+            for suite, test in spread.tests
+            for ran in (digest.failed[suite], *(digest.passed.get((suite, place), {}) for place in Place))
+        )
+        return self._describe(spread.cells, watched & (tried if spread.tests else watched) & ~spread.cells)
+
+    def remarks(self, key: SymptomKey, symptom: Symptom, scope: Scope) -> Iterator[str]:
         tried = [place for place in Place if place is not Place.NONE]
-        if manners := [place.manner for place in tried if place in finding.places]:
+        if manners := [place.manner for place in tried if place in symptom.places]:
             yield " and ".join(manners)
         for place in tried:
-            if place not in finding.places and (cells := self._passing(key, finding, place)):
+            if place not in symptom.places and (cells := self._passing(key, symptom, place)):
                 yield f"passes {place.manner} in {plural(cells.bit_count(), 'cell')}"
-        if met_a_taken_port(finding.example):
+        if met_a_taken_port(symptom.example):
             results = [row.result for row in self._digest.rows]
-            yield from filter(None, [collision(finding.example, results[finding.example_cell], results)])
+            yield from filter(None, [collision(symptom.example, results[symptom.example_cell], results)])
         if scope.alternatives:
             yield f"these cells fit {' or '.join(scope.alternatives)} as well"
 
-    def _passing(self, key: FindingKey, finding: Finding, place: Place) -> int:
+    def _passing(self, key: SymptomKey, symptom: Symptom, place: Place) -> int:
         passed = self._digest.passed.get((key.suite, place))
-        return self._same_cases(finding, passed) & ~self._failing(key, finding) if passed else 0
+        return self._same_cases(symptom, passed) & ~self._failing(key, symptom) if passed else 0
 
-    def _failing(self, key: FindingKey, finding: Finding) -> int:
-        return self._same_cases(finding, self._digest.failed[key.suite])
+    def _failing(self, key: SymptomKey, symptom: Symptom) -> int:
+        return self._same_cases(symptom, self._digest.failed[key.suite])
 
-    def _same_cases(self, finding: Finding, cells_by_id: dict[str, int]) -> int:
+    def _same_cases(self, symptom: Symptom, cells_by_id: dict[str, int]) -> int:
         found = 0
-        for test_id, cells in finding.ids.items():
+        for test_id, cells in symptom.ids.items():
             found |= cells_by_id.get(test_id, 0)
             own = self._digest.rows[next(members(cells))].result.dtype
             for dtype, twin in in_other_dtypes(test_id, own):
@@ -225,17 +279,17 @@ class _Evidence:
             functions[function_of(test_id)] |= cells
         return functions
 
-    def _was_spared(self, row: CellRow, finding: Finding) -> bool:
-        result, problem = row.result, finding.example
+    def _was_spared(self, row: CellRow, symptom: Symptom) -> bool:
+        result, problem = row.result, symptom.example
         assert isinstance(problem, Problem)
         if any(each.kind == problem.kind for each in result.problems):
             return False
         if problem.kind != ProblemKind.BUILD:
             return row.counts[Outcome.PASSED] > 0 and bool(
-                finding.cells & self._axes.having("ran_on", result.ran_on)
+                symptom.cells & self._axes.having("ran_on", result.ran_on)
             )
         # A cell without its compiler built for the emulator only, which says nothing of that compiler.
         needs_compiler = all(
-            self._digest.rows[each].result.toolchain.found for each in members(finding.cells)
+            self._digest.rows[each].result.toolchain.found for each in members(symptom.cells)
         )
         return bool(result.builds) and (result.toolchain.found is not None or not needs_compiler)

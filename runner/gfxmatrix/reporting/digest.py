@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from gfxmatrix.contract.outcomes import Category, Outcome, ProblemKind
 from gfxmatrix.contract.places import Place
 from gfxmatrix.matrix.dtypes import DTYPES
+from gfxmatrix.reporting.findings import Spreads
 from gfxmatrix.reporting.text import first_line
 from gfxmatrix.results.model import CellResult, Problem, TestResult
 from gfxmatrix.results.names import function_of, split_cell
@@ -37,7 +38,7 @@ class CellRow:
     """Tests that fell back to the CPU in a cell that ran elsewhere."""
 
 
-class FindingKey(NamedTuple):
+class SymptomKey(NamedTuple):
     category: Category
     label: str
     """An outcome, a problem's kind, or `unstable`."""
@@ -48,7 +49,7 @@ class FindingKey(NamedTuple):
 
 
 @dataclass
-class Finding:
+class Symptom:
     """One test function failing in one way, or one problem, in any number of cells."""
 
     example: TestResult | Problem
@@ -69,7 +70,8 @@ class Digest:
 
     def __init__(self) -> None:
         self.rows: list[CellRow] = []
-        self.findings: dict[FindingKey, Finding] = {}
+        self.symptoms: dict[SymptomKey, Symptom] = {}
+        self.findings = Spreads()
         self.passed: dict[tuple[str, Place], dict[str, int]] = defaultdict(dict)
         self.failed: dict[str, dict[str, int]] = defaultdict(dict)
         self.skips: Counter[tuple[Outcome, str]] = Counter()
@@ -79,26 +81,34 @@ class Digest:
         bit = 1 << len(self.rows)
         on_cpu = failures = 0
         for test in result.tests:
+            for finding in test.findings:
+                self.findings.add(finding, test, result, len(self.rows), novelties or {})
             if test.outcome == Outcome.SKIPPED or test.outcome == Outcome.XFAILED:
                 self.skips[test.outcome, first_line(test.message)] += 1
                 continue
             on_cpu += test.ran_on == Place.CPU and result.ran_on != Place.CPU
             if test.is_failure or test.outcome == Outcome.FLAKY:
                 failures += test.fails_run
-                self._add_failure(test, bit).note_novelty(result, test, novelties)
+                failed = self.failed[test.suite]
+                failed[test.id] = failed.get(test.id, 0) | bit
+                if not (test.fails_by_finding and test.outcome is Outcome.FAILED):
+                    self._add_failure(test, bit).note_novelty(result, test, novelties)
             else:
                 passed = self.passed[test.suite, test.ran_on]
                 passed[test.id] = passed.get(test.id, 0) | bit
         for problem in result.problems:
+            if problem.finding:
+                self.findings.add(problem.finding, problem, result, len(self.rows), novelties or {})
+                continue
             subject = "" if problem.key or problem.where == result.cell else problem.where
             words = first_line(problem.message).replace(result.cell, "")
             signature = problem.key or (words if _is_exact(problem) else _signature(words))
-            finding = self._count(
-                FindingKey(problem.kind.category, problem.kind, problem.suite, subject, signature),
+            symptom = self._count(
+                SymptomKey(problem.kind.category, problem.kind, problem.suite, subject, signature),
                 problem,
                 bit,
             )
-            finding.note_novelty(result, pseudo_test_for(result, problem), novelties)
+            symptom.note_novelty(result, pseudo_test_for(result, problem), novelties)
         builds = tuple(replace(build, kernels=()) for build in result.builds)
         # Only a result's name is sure to tell its arch and dtype.
         name = split_cell(result.cell, has_dtype=not result.arch)
@@ -106,7 +116,7 @@ class Digest:
         heading = replace(result, tests=[], builds=builds, arch=arch, dtype=dtype)
         self.rows.append(CellRow(heading, folder, result.counts, failures, verdict_of(result), on_cpu))
 
-    def _add_failure(self, test: TestResult, bit: int) -> Finding:
+    def _add_failure(self, test: TestResult, bit: int) -> Symptom:
         label: str = test.outcome
         category = test.outcome.category or Category.FAILURE  # a strict xpass
         if test.unstable and test.is_failure:
@@ -115,25 +125,23 @@ class Digest:
             test.attempts[0].message if test.outcome == Outcome.FLAKY and test.attempts else test.message
         )
         kernel = test.evidence.last_kernel.partition(" ")[0].partition("<")[0] if test.evidence else ""
-        key = FindingKey(category, label, test.suite, function_of(test.id), _signature(message) + kernel)
-        if key not in self.findings:
+        key = SymptomKey(category, label, test.suite, function_of(test.id), _signature(message) + kernel)
+        if key not in self.symptoms:
             self._messages[key.subject] += 1
             if self._messages[key.subject] > _MAX_MESSAGES_PER_FUNCTION:
                 key = key._replace(signature="")
-        finding = self._count(key, test, bit)
-        finding.ids[test.id] = finding.ids.get(test.id, 0) | bit
-        finding.places.add(test.ran_on)
-        failed = self.failed[test.suite]
-        failed[test.id] = failed.get(test.id, 0) | bit
-        return finding
+        symptom = self._count(key, test, bit)
+        symptom.ids[test.id] = symptom.ids.get(test.id, 0) | bit
+        symptom.places.add(test.ran_on)
+        return symptom
 
-    def _count(self, key: FindingKey, example: TestResult | Problem, bit: int) -> Finding:
-        if key not in self.findings:
-            self.findings[key] = Finding(example, len(self.rows))
-        finding = self.findings[key]
-        finding.cells |= bit
-        finding.count += 1
-        return finding
+    def _count(self, key: SymptomKey, example: TestResult | Problem, bit: int) -> Symptom:
+        if key not in self.symptoms:
+            self.symptoms[key] = Symptom(example, len(self.rows))
+        symptom = self.symptoms[key]
+        symptom.cells |= bit
+        symptom.count += 1
+        return symptom
 
 
 def _signature(message: str) -> str:

@@ -47,7 +47,9 @@ def annotations(summary: Summary, root: Path, workspace: Path) -> Iterator[str]:
 def _place(cause: Cause, root: Path, workspace: Path) -> dict[str, str]:
     """The first of the places to blame that is a file of the repository."""
     example = cause.example
-    if isinstance(example, TestResult):
+    if cause.finding:
+        places = [(frame.file, str(frame.line)) for site in cause.finding.sites for frame in site.own_frames]
+    elif isinstance(example, TestResult):
         places = [(example.file, str(example.line or "")), (example.id.partition("::")[0], "")]
     else:
         name, _, rest = example.where.partition(":")
