@@ -18,6 +18,7 @@ _OWN_FRAMES = 3
 # Frames that every test has, and that say nothing about this one.
 _PLUMBING = re.compile(
     r"_pytest/|pluggy/|pytest/|xdist/|execnet/|runpy|pytest_timeout|gfxmatrix/(?:processes|plugin)/|libffi|_ctypes"
+    r"|resource_tracker"
     r"|^\s*(?:_?Py|cfunction_|method_|pymain_|_start|__libc_start)"
     r"|^\s*(?:gfxemu|\(anonymous namespace\)::KernelLaunch)|gfxsim::|^\s*\? \(\?\)$"
 )

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from gfxmatrix.build.builder import BuildResult
 from gfxmatrix.build.targets import BuildTarget
@@ -76,7 +77,7 @@ def cell_environment(
             variables["PYTEST_ADDOPTS"] = (
                 shlex.join([f"--rootdir={matrix.root}"]) + " " + os.environ.get("PYTEST_ADDOPTS", "")
             )
-            if not spec.prefix:
+            if not spec.prefix and spec.python.parent != Path():
                 variables["PATH"] = os.pathsep.join(
                     (str(spec.python.parent), variables.get("PATH", os.environ["PATH"]))
                 )
