@@ -10,11 +10,14 @@ from dataclasses import replace
 
 import pytest
 
-from fake_gpus import fake_amd_gpus, fake_nvidia_gpus, fake_toolchains, printing_tool
+from fake_gpus import fake_amd_gpus, fake_nvidia_gpus, fake_toolchains, nvidia_uuid, printing_tool
+from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.devices.model import Gpu
 from gfxmatrix.matrix.archs import parse_arch
+from gfxmatrix.matrix.toolchains import parse_toolchain
 from gfxmatrix.verification import checks
 from gfxmatrix.verification.observations import SeenDevice
+from gfxmatrix.verification.subjects import Target, reference_for
 from real_toolchains import any_hip, name_of, write_matrix
 from stand_in_gpus import stand_in_gpus
 
@@ -132,3 +135,19 @@ CARD = Gpu(id="amd-render128", kind="rocm", arch=parse_arch("gfx1100"), name="",
 def test_a_gpu_without_a_uuid_is_told_by_its_slot(gpu, others_slot, seen_slot, outcome):
     other = replace(CARD, id="amd-render129", pci_slot=others_slot)
     assert checks.mask(gpu, [other], SeenDevice(1, "gfx1100", "00" * 16, seen_slot)).outcome == outcome
+
+
+def test_an_nvidia_gpu_is_told_by_its_uuid():
+    gpu = Gpu(id=nvidia_uuid(1), kind=Vendor.CUDA, arch=parse_arch("sm_90"), name="")
+    seen = (SeenDevice(1, "sm_90", nvidia_uuid(number)[4:].replace("-", ""), 0) for number in (1, 2))
+    assert [checks.mask(gpu, [], each).outcome for each in seen] == ["passed", "failed"]
+
+
+def test_what_is_not_simulated_is_compared_with_an_arch_of_its_wavefront_size():
+    def reference(toolchain, arch, installed):
+        found = reference_for(Target(parse_toolchain(toolchain), parse_arch(arch)), installed)
+        return found.toolchain.name, found.arch.name
+
+    assert reference("rocm7.0", "gfx906", []) == ("rocm7.0", "gfx90a")
+    assert reference("cuda13.0", "sm_90", []) == ("cuda13.0", "sm_90")
+    assert reference("cuda13.0", "sm_90", [any_hip()]) == (name_of(any_hip()), "gfx1030")
