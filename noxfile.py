@@ -11,6 +11,7 @@ PYTEST = ["pytest", "-n", "auto", "--dist", "worksteal"]
 SIMULATOR = Path("runner/gfxmatrix/simulator")
 SIMULATOR_TESTS = "tests/runner/simulator"
 LONG_TESTS = [
+    "tests/runner/backends/test_hip_versions.py",
     "tests/runner/backends/test_simulated.py",
     "tests/runner/backends/test_simulated_examples.py",
     "tests/runner/ci/test_pipelines.py",
@@ -18,6 +19,7 @@ LONG_TESTS = [
     "tests/runner/execution/test_fault_files.py",
     "tests/runner/execution/test_soak.py",
     "tests/runner/foreign/test_unchanged_suites.py",
+    "tests/runner/frontends/test_verify.py",
     "tests/runner/test_released.py",
 ]
 # ROCm's PyTorch images pin the first. The plugins are of its time.
