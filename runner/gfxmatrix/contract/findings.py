@@ -11,7 +11,7 @@ from gfxmatrix.contract.words import Word
 # The language's own headers. An atomic or a vector's operator lies there, and the bug in its caller.
 _LANGUAGE_HEADER = re.compile(
     r"(^|/)(include/(hip/(amd_|nvidia_|hcc_)detail|c\+\+|crt|cuda/std)|lib/clang)/"
-    r"|(^|/)(sm_\d+_\w+|device_(atomic_)?functions|cuda_[fb][pf]\d+)\.h(pp)?$"
+    r"|(^|/)(sm_\d+_\w+|device_(atomic_)?functions|cuda_[fb][pf]\d+|(hip|cuda)_runtime(_api)?)\.h(pp)?$"
 )
 _TEMPLATE_ARGUMENTS = re.compile(r"(?<=\w)<.*>")
 
@@ -89,6 +89,11 @@ class Finding:
     """That rule's."""
 
     @property
+    def occurrence(self) -> tuple[object, ...]:
+        """Equal for two that no rule can tell apart."""
+        return self.kind, frozenset((site.kernel, *site.frames) for site in self.sites)
+
+    @property
     def identity(self) -> str:
         """Equal for one bug in any test, arch, template instantiation, and order of a race's accesses.
 
@@ -112,10 +117,10 @@ class Reported(NamedTuple):
 
 
 def distinct(findings: Iterable[Finding]) -> list[Finding]:
-    """The first of each identity."""
-    first: dict[str, Finding] = {}
+    """Less those that differ from an earlier one only by wave, lane or address."""
+    first: dict[object, Finding] = {}
     for finding in findings:
-        first.setdefault(finding.identity, finding)
+        first.setdefault(finding.occurrence, finding)
     return list(first.values())
 
 

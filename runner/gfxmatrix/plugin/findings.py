@@ -89,11 +89,11 @@ class Tracker:
     """
 
     def __init__(self, watching: Inspector, label: str) -> None:
-        self.unplaced: dict[str, Finding] = {}
+        self.unplaced: dict[object, Finding] = {}
         self._inspector = watching
         self._log = watching.log
         self._label = label
-        self._heard: set[str] = set()
+        self._heard: set[object] = set()
         self._logged: list[Finding] = []
 
     def follow(self) -> None:
@@ -104,7 +104,7 @@ class Tracker:
         """A finding in a suite's tear-down is no case's: the reader is at the next one already."""
         if line.startswith(_FINDING):
             finding = simulators_finding(line.removeprefix(_FINDING))
-            self._heard.add(finding.identity)
+            self._heard.add(finding.occurrence)
             self._read_log()
             if phase is Phase.TEARDOWN:
                 self._inspector.report_stray(self._label, Reported([finding]))
@@ -115,7 +115,7 @@ class Tracker:
         """Whether the case that has just ended may have a finding that nothing ties to it."""
         if self._log.tool is not Tool.SIMULATOR:
             self._read_log()
-            self.unplaced |= {each.identity: each for each in self._logged if not _is_leak(each)}
+            self.unplaced |= {each.occurrence: each for each in self._logged if not _is_leak(each)}
         return bool(self.unplaced)
 
     def place(self) -> None:
@@ -123,7 +123,7 @@ class Tracker:
         reported = self._log.take()
         self._inspector.charge(reported)
         for finding in reported.findings:
-            self.unplaced.pop(finding.identity, None)
+            self.unplaced.pop(finding.occurrence, None)
 
     def leave(self, *, is_over: bool) -> None:
         """Unless all the process's cases were read, what is left was found in those that will run again."""
@@ -132,7 +132,7 @@ class Tracker:
             time.sleep(_SETTLING_SECONDS)  # It may be in the middle of a report on the killed process.
         self._read_log()
         known = {*self._heard, *self.unplaced}
-        left = (each for each in self._logged if each.identity not in known)
+        left = (each for each in self._logged if each.occurrence not in known)
         self._report([each for each in left if is_over or _is_leak(each)])
 
     def close(self) -> None:

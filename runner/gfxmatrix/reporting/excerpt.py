@@ -31,6 +31,8 @@ _PLACE = re.compile(r"(?!E )(\S[^:]*:\d+):(?: |$)")
 def excerpt(cause: Cause) -> list[str]:
     example = cause.example
     message = cause.message.strip().splitlines()
+    if cause.finding:
+        return message
     lines = message[:_LINES] + ([f"({len(message) - _LINES} more lines)"] if len(message) > _LINES else [])
     evidence = example.evidence
     if evidence and evidence.waves:

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from gfxmatrix.contract.findings import Finding, Tool
-from gfxmatrix.contract.outcomes import Category
+from gfxmatrix.contract.outcomes import Category, Outcome
 from gfxmatrix.contract.places import Place
 from gfxmatrix.results.model import CellResult, Problem, TestResult
 from gfxmatrix.results.novelty import Novelties, Novelty
@@ -28,6 +28,11 @@ class Spread:
     novelties: Counter[Novelty] = field(default_factory=Counter)
 
 
+def _is_only_its_failure(met_in: TestResult | Problem) -> bool:
+    """A better example than a test that hung or died as well, or than none."""
+    return isinstance(met_in, TestResult) and met_in.outcome is Outcome.FAILED
+
+
 class Spreads:
     def __init__(self) -> None:
         self._by_bug: dict[tuple[str, str, Category], Spread] = {}
@@ -48,6 +53,8 @@ class Spreads:
         category = Category.ACCEPTED if finding.accepted_by else category
         key = finding.identity, finding.accepted_by, category
         spread = self._by_bug.setdefault(key, Spread(finding, category, met_in, row))
+        if _is_only_its_failure(met_in) and not _is_only_its_failure(spread.example):
+            spread.example, spread.example_row = met_in, row
         spread.cells |= 1 << row
         spread.count += 1
         spread.tools.add(finding.tool)

@@ -45,7 +45,7 @@ class ShellWatch:
 
     def reports_while(self, process: subprocess.Popen[bytes]) -> Iterator[str]:
         """Each finding as it comes, and not again while it keeps coming."""
-        recent: set[str] = set()
+        recent: set[object] = set()
         while process.returncode is None:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(_POLL_SECONDS)
@@ -55,9 +55,9 @@ class ShellWatch:
             if failure:
                 self.exit_code = ExitCode.UNAVAILABLE
                 yield failure
-            for finding in (each for each in distinct(findings) if each.identity not in recent):
+            for finding in (each for each in distinct(findings) if each.occurrence not in recent):
                 ruled = with_acceptance(finding, self._matrix.acceptances, self._facts)
                 if not ruled.accepted_by:
                     self.exit_code = ExitCode.FAILED
                 yield describe(as_stored(ruled, self._matrix.root))
-            recent = {each.identity for each in findings}
+            recent = {each.occurrence for each in findings}

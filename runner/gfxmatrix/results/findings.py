@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from gfxmatrix.contract.finding_text import describe
-from gfxmatrix.contract.findings import Finding, Frame, distinct, without_arguments
+from gfxmatrix.contract.findings import Finding, Frame, without_arguments
 from gfxmatrix.contract.outcomes import Outcome, Phase
 from gfxmatrix.results.model import TestResult
 
@@ -19,7 +19,10 @@ _OWN_CAUSES = (Outcome.TIMEOUT, Outcome.CRASHED, Outcome.NOT_RUN)
 
 def with_findings(result: TestResult, findings: Iterable[Finding]) -> TestResult:
     """One that no rule accepts fails the test, even if that skipped itself or was expected to fail."""
-    kept = sorted(distinct((*result.findings, *findings)), key=lambda each: bool(each.accepted_by))
+    by_bug: dict[tuple[str, str], Finding] = {}
+    for finding in (*result.findings, *findings):
+        by_bug.setdefault((finding.identity, finding.accepted_by), finding)
+    kept = sorted(by_bug.values(), key=lambda each: bool(each.accepted_by))
     joined = replace(result, findings=tuple(kept[:_MOST_PER_TEST]))
     if result.fails_by_finding or not joined.fails_by_finding or result.outcome in _OWN_CAUSES:
         return joined

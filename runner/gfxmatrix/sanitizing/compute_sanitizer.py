@@ -74,7 +74,9 @@ def _reports(text: str) -> Iterator[list[str]]:
         if report and not line.startswith(" "):
             yield report
             report = []
-        if line.strip():
+        if report and line.lstrip().startswith("in "):  # A frame's library has a line of its own.
+            report[-1] += f" {line.strip()}"
+        elif line.strip():
             report.append(line.strip())
     if report:
         yield report
@@ -103,7 +105,7 @@ def _leak(title: str, body: Sequence[str]) -> Iterator[Finding]:
 
 def _in_a_kernel(title: str, body: Sequence[str], tool: Tool) -> Finding:
     code = list(filter(None, map(_DEVICE_FRAME.match, body)))
-    remarks = " ".join(line for line in body if line.startswith(("Access to", "Address", "and is")))
+    remarks = " ".join(line for line in body if line.startswith(("Access to", "and is")))
     action = f"meets: {title}"
     if access := _ACCESS.match(title):
         action = f"{access[2]}s {access[3]} bytes of {access[1]} memory"

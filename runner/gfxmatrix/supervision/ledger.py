@@ -122,11 +122,13 @@ class Ledger:
         self.journal.note_collection(self.suite, None)
         self.collected, self._runnable = None, [each for each in self._runnable if each not in unrun]
 
-    def repeat(self) -> None:
+    def repeat(self, *, without_hangs: bool = False) -> None:
         self._settled |= {
             each: test for each in self._pass.results if (test := self.journal.test(self.suite, each))
         }
-        self._runnable = [each for each in self._runnable if each not in self._pass.barred]
+        hung = (each.id for each in self._settled.values() if each.outcome is Outcome.TIMEOUT)
+        left_out = self._pass.barred.union(hung if without_hangs else ())
+        self._runnable = [each for each in self._runnable if each not in left_out]
         self.passes_made += 1
         self._pass = Retries(self._retries)
         self.pending = dict.fromkeys(self._runnable)

@@ -28,8 +28,8 @@ class RoundLoop:
         for done in range(repeat):
             if self._must_stop():
                 break
-            if done:
-                self._ledger.repeat()
+            if done:  # Each tool of a sanitizer would only wait out a hang's limit again.
+                self._ledger.repeat(without_hangs=bool(self._context.sanitizer))
             self._run_pending()
             if not self._must_stop() and drop_unconfirmed(self._context.env):
                 self._ledger.collect_again()

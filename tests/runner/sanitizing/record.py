@@ -32,4 +32,5 @@ if __name__ == "__main__":
         subprocess.run([*command(PROGRAM, tool, log), sys.executable, "-c", code], check=False)
         reports = log.read_text().partition("\n")[2].split(END_OF_REPORT)[:2]
         text = END_OF_REPORT.join(reports).replace(str(Path.cwd()), "/project")
-        log.write_text(text.replace(sys.prefix, "/venv"))
+        lines = text.replace(sys.prefix, "/venv").splitlines(keepends=True)
+        log.write_text("".join(lines[:14] + lines[-3:] if name == "torch" else lines))

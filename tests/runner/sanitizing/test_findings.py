@@ -8,7 +8,7 @@ import msgspec
 import pytest
 
 from gfxmatrix.contract.finding_text import describe
-from gfxmatrix.contract.findings import Finding, FindingKind, Frame, Site, Tool
+from gfxmatrix.contract.findings import Finding, FindingKind, Frame, Site, Tool, distinct
 from gfxmatrix.errors import ConfigError
 from gfxmatrix.frontends.ci.plan import Request, plan_jobs
 from gfxmatrix.frontends.slurm.queues import group_by_queue
@@ -118,6 +118,14 @@ def test_what_a_rule_accepts(tmp_path, wanted, accepts):
     ruled = with_acceptance(race(), matrix.acceptances, {**matrix.cells[0].facts, "test": "a.py::test_x"})
     assert (ruled.accepted_by, ruled.reason) == (("rules[0]", "known") if accepts else ("", ""))
     assert with_findings(case("test_x"), [ruled]).outcome == ("passed" if accepts else "failed")
+
+
+def test_accepting_a_helpers_bug_in_one_kernel_does_not_hide_it_in_another(tmp_path):
+    matrix = matrix_with(tmp_path, 'action = "accept"\nfinding = { kernel = "scan" }')
+    reported = distinct([race(), race(action="reads 8 bytes"), race(kernel="sum")])
+    test = with_findings(case("test_x"), [with_acceptance(each, matrix.acceptances, {}) for each in reported])
+    assert (len(reported), test.outcome) == (2, "failed")
+    assert [each.accepted_by for each in test.findings] == ["", "rules[0]"]
 
 
 @pytest.mark.parametrize(
