@@ -40,7 +40,7 @@ _ENGINE_WITH_GCC = (
     "-fno-tree-loop-distribute-patterns",  # Its copies are narrower than the loads that follow, which wait.
     "-fno-peephole2",  # g++ 12.2 crashes in it.
 )
-_ENGINE_UNITS = ("engine", "engine/memory")
+_ENGINE_UNITS = ("engine", "engine/memory", "sanitizer")
 _THIS_CPU = {
     "x86_64": "-march=native -mprefer-vector-width=512 -mno-vzeroupper -fcf-protection=none",
     "aarch64": "-mcpu=native",

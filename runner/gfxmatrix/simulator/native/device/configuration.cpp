@@ -45,6 +45,7 @@ Configuration parse_configuration(const std::string& text) {
     result.scratch_bytes_per_lane = number("scratch_bytes_per_lane");
     result.l2_bytes = number("l2_bytes");
     result.memory_bytes = std::stoull(values.at("memory_bytes"));
+    result.sanitizes = number("sanitize");
     return result;
 }
 

@@ -24,6 +24,7 @@ struct Configuration {
     std::uint32_t scratch_bytes_per_lane;
     std::uint32_t l2_bytes;
     std::uint64_t memory_bytes;
+    bool sanitizes;
 };
 
 const Configuration& configuration();

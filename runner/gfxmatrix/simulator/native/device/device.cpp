@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "device/leaks.h"
 #include "device/reports.h"
 #include "loading/bundle.h"
 
@@ -45,6 +46,7 @@ const Bundle::Entry& entry_for_device(const std::vector<Bundle::Entry>& entries)
 
 Device::Device()
     : target_(configuration().target),
+      sanitizer_(configuration().sanitizes ? Sanitizer::create() : nullptr),
       scheduler_(configuration().settings.seed),
       next_address_(first_address) {
     pthread_atfork([] { runtime_mutex().lock(); }, [] { runtime_mutex().unlock(); },
@@ -55,13 +57,16 @@ Device::Device()
 void Device::after_fork() {
     new (&runtime_mutex()) FairMutex;  // Its other waiters were threads of the parent.
     code_.stop_decoder();
+    forget_allocations();
     scheduler_.after_fork();
     static_cast<void>(machine_.release());  // Its destructor would wait for threads of the parent.
 }
 
 Machine& Device::machine() {
     if (!machine_) {
-        machine_ = Machine::create(target_, configuration().settings, code_);
+        Settings settings = configuration().settings;
+        if (sanitizer_) settings.observer = &sanitizer_->observer();
+        machine_ = Machine::create(target_, settings, code_);
         for (const auto& [begin, block] : blocks_) machine_->map(block);
     }
     return *machine_;
@@ -87,6 +92,7 @@ Address Device::allocate(std::uint64_t bytes, Allocation::Kind kind, std::uint64
 
 void Device::expose(Allocation allocation, Pages pages) {
     if (machine_) machine_->map(allocation);
+    if (sanitizer_) sanitizer_->map(allocation);
     if (allocation.kind == Allocation::Kind::device) used_bytes_ += allocation.bytes;
     blocks_.emplace(allocation.begin, Block{allocation, std::move(pages), next_serial_++});
 }
@@ -95,6 +101,7 @@ void Device::release(Address begin) {
     const auto block = blocks_.find(begin);
     if (block == blocks_.end()) return;
     if (machine_) machine_->unmap(begin);
+    if (sanitizer_) sanitizer_->unmap(begin);
     if (block->second.kind == Allocation::Kind::device) used_bytes_ -= block->second.bytes;
     blocks_.erase(block);
 }

@@ -8,6 +8,7 @@
 #include "device/configuration.h"
 #include "device/loaded_code.h"
 #include "device/scheduler.h"
+#include "sanitizer/sanitizer.h"
 
 namespace gfxsim {
 
@@ -40,6 +41,7 @@ class Device {
     Machine& machine();
     Scheduler& scheduler() { return scheduler_; }
     LoadedCode& code() { return code_; }
+    Sanitizer* sanitizer() { return sanitizer_.get(); }  // Null unless the run is sanitized.
 
     // No kernel may be running.
     void grow_stacks(std::uint32_t bytes_per_lane);
@@ -68,6 +70,7 @@ class Device {
 
     Target target_;
     LoadedCode code_;
+    std::unique_ptr<Sanitizer> sanitizer_;
     std::unique_ptr<Machine> machine_;
     Scheduler scheduler_;
     std::map<Address, Block> blocks_;

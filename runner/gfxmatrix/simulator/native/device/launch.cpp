@@ -2,6 +2,7 @@
 
 #include "device/device.h"
 #include "device/dispatch_memory.h"
+#include "device/findings.h"
 #include "device/host_calls.h"
 #include "device/reports.h"
 #include "device/source_lines.h"
@@ -17,8 +18,10 @@ class KernelRun {
     Step advance() {
         if (!execution_) start();
         if (machine_ != &device().machine()) unsupported("a way to fork a process while its kernel runs");
+        if (findings_) findings_->resume();
         const Progress progress = execution_->advance();
         const bool ended = !std::holds_alternative<Unfinished>(progress);
+        if (findings_) findings_->report(progress);
         answer_waves(ended);
         if (const Fault* fault = std::get_if<Fault>(&progress)) fail(*fault);
         if (!ended) watch_->look_if_due(launch_, *execution_);
@@ -32,6 +35,7 @@ class KernelRun {
         machine_ = &device().machine();
         execution_ = machine_->start(memory_->dispatch());
         watch_.emplace();
+        if (Sanitizer* sanitizer = device().sanitizer()) findings_.emplace(*sanitizer, launch_);
     }
 
     void answer_waves(bool ended) const try {
@@ -58,6 +62,7 @@ class KernelRun {
     Machine* machine_ = nullptr;
     std::unique_ptr<Execution> execution_;
     std::optional<WaveWatch> watch_;
+    std::optional<LaunchFindings> findings_;
 };
 
 }  // namespace

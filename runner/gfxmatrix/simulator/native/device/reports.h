@@ -27,6 +27,9 @@ void report(Problem, const std::string& message);
 // `what` completes "the simulator lacks".
 [[noreturn]] void unsupported(const std::string& what);
 
+// A line of JSON, as contract/findings.py reads it.
+void record_finding(const std::string& object);
+
 void record_last_kernel(const std::string& launch);
 
 // One JSON object for each kernel that has been running for a while. None removes the file.

@@ -1,10 +1,15 @@
 #include "device/source_lines.h"
 
 #include <cxxabi.h>
+#include <dlfcn.h>
+#include <link.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdio>
+#include <filesystem>
 
 #include "device/configuration.h"
 
@@ -12,15 +17,18 @@ namespace gfxsim {
 namespace {
 
 // The symbolizer answers with a function and a "file:line:column" for each frame, then an empty line.
-SourceStack read_stack(HelperProcess& symbolizer) {
+SourceStack read_stack(HelperProcess& symbolizer, const std::string& binary = "") {
     SourceStack stack;
     for (std::string function; !(function = symbolizer.receive_line().value_or("")).empty();) {
         std::string place = symbolizer.receive_line().value_or("");
         place = place.substr(0, place.rfind(':'));
         const std::size_t colon = place.rfind(':');
         const auto line = static_cast<unsigned>(std::strtoul(place.c_str() + (colon + 1), nullptr, 10));
-        if (!place.starts_with("??"))
+        if (!place.starts_with("??") && (line || binary.empty())) {
             stack.push_back({readable_name(function), place.substr(0, colon), line});
+        } else if (!binary.empty()) {
+            stack.push_back({function == "??" ? "" : readable_name(function), binary, 0});
+        }
     }
     return stack;
 }
@@ -54,6 +62,12 @@ void symbolize(const CodeObject& object, const std::vector<Address>& pcs,
     close(file);
 }
 
+// Behind a toolchain's loader, /proc/self/exe is that loader.
+std::string own_program() {
+    return getauxval(AT_BASE) ? std::filesystem::read_symlink("/proc/self/exe").string()
+                              : program_invocation_name;
+}
+
 }  // namespace
 
 std::map<Address, SourceStack> source_of(const LoadedCode& code, const std::set<Address>& pcs) {
@@ -65,6 +79,27 @@ std::map<Address, SourceStack> source_of(const LoadedCode& code, const std::set<
     }
     for (const auto& [object, addresses] : by_object) symbolize(*object, addresses, stacks);
     return stacks;
+}
+
+SourceStack host_source_of(const std::vector<void*>& callers) {
+    std::vector<std::string> command = symbolizer_command();
+    if (command.empty()) return {};
+    command.insert(command.end(), {"--inlines", "--no-demangle"});
+    HelperProcess symbolizer(command);
+    SourceStack stack;
+    for (void* caller : callers) {
+        Dl_info found{};
+        link_map* object = nullptr;
+        if (!dladdr1(caller, &found, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP)) continue;
+        const std::string file = *object->l_name ? object->l_name : own_program();
+        symbolizer.send("\"" + file + "\" " +
+                        std::to_string(reinterpret_cast<Address>(caller) - 1 - object->l_addr) + "\n");
+        for (const SourceFrame& frame : read_stack(symbolizer, file)) {
+            stack.push_back(frame);
+            if (frame.function == "main" || frame.function.ends_with("::TestBody")) return stack;
+        }
+    }
+    return stack;
 }
 
 std::string describe(const SourceStack& stack) {

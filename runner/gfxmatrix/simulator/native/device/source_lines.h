@@ -24,6 +24,10 @@ using SourceStack = std::vector<SourceFrame>;
 // Starts the toolchain's symbolizer, so ask for all addresses at once.
 std::map<Address, SourceStack> source_of(const LoadedCode&, const std::set<Address>& pcs);
 
+// The same for the return addresses of a call in the host's code. Without line tables, a frame has the
+// name of its program or library.
+SourceStack host_source_of(const std::vector<void*>& callers);
+
 // Indented lines, each after a line break.
 std::string describe(const SourceStack&);
 

@@ -22,6 +22,15 @@ class Observer {
     virtual void instrument(Translator&, const Effects&) = 0;
     virtual void started(Workgroup&) = 0;
     virtual void ended(Workgroup&) = 0;
+
+  protected:
+    // The steps of one instruction, and then one that returns null. `instrument` is called for it as usual.
+    static std::vector<u64> translate_alone(Program& program, Mode mode, const Site& site) {
+        Translator t(program, mode);
+        t.translate(site);
+        t.emit([](Wave&, const Step*) -> const Step* { return nullptr; }, &site);
+        return std::move(t.steps_);
+    }
 };
 
 }  // namespace gfxsim

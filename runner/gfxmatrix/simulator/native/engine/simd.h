@@ -134,6 +134,19 @@ GFXSIM_INLINE void permute(const void* words, unsigned size, const u32* sources,
 #endif
 }
 
+// Gives each lane of a group the word at `scale` times its index, in bytes.
+template <unsigned scale>
+GFXSIM_INLINE void gather(const void* memory, const u32* indices, u32* to) {
+#if defined(GFXSIM_AVX512)
+#pragma GCC unroll 2
+    for (unsigned at = 0; at < group; at += width)
+        store(to + at, __builtin_ia32_gathersiv16si(Vector{}, memory, load(indices + at), -1, scale));
+#else
+    for (unsigned lane = 0; lane < group; ++lane)
+        std::memcpy(to + lane, static_cast<const std::byte*>(memory) + std::size_t(scale) * indices[lane], 4);
+#endif
+}
+
 // The machine is built without the compiler's own calls of this, which would end every step. Until it is
 // called, x86 runs code that was built for older CPUs slowly.
 GFXSIM_INLINE void rest_vector_unit() {

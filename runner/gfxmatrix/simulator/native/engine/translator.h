@@ -87,6 +87,7 @@ class Translator {
     void end_run() { run_ended_ = true; }
 
   private:
+    friend class Observer;
     friend class Program;
     // Adds the steps of one instruction, or a step that reports why it has none.
     void translate(const Site&);

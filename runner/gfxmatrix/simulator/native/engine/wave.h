@@ -75,6 +75,7 @@ struct alignas(64) Wave {
     u32 lds_bytes;
     u32 scratch_bytes;  // For each lane.
     u32* scratch;       // Word w of lane l is scratch[w * size + l].
+    void* observed;     // The Observer's own.
 
     alignas(64) u32 rows[(temporary_rows + vector_registers) * max_wave_size];
 

@@ -81,6 +81,7 @@ struct Workgroup {
     bool only_waits() const;
     void describe(std::vector<WaveStatus>&) const;
     Dim3 id() const { return id_; }
+    const std::vector<Wave*>& waves() const { return waves_; }
 
     u64 number = 0;  // In the grid's order.
     Barrier barrier;

@@ -141,6 +141,8 @@ void perform(const Copy& copy) {
         for (std::size_t y = 0; y < extent.height; ++y) {
             bring_in(to.row(y, z), extent.width);
             std::memmove(pointer_to(to.row(y, z)), pointer_to(from.row(y, z)), extent.width);
+            if (Sanitizer* sanitizer = device().sanitizer())
+                sanitizer->copied(to.row(y, z), from.row(y, z), extent.width);
         }
     }
 }

@@ -1,4 +1,5 @@
 // Finding, choosing and setting up the device. There is one.
+#include "device/leaks.h"
 #include "hip/memory.h"
 #include "hip/streams.h"
 
@@ -96,6 +97,7 @@ hipError_t hipDeviceSynchronize() {
 hipError_t hipDeviceReset() {
     return api([] {
         synchronize_device();
+        report_leaks();
         while (!program_memory().empty()) release(program_memory().begin()->first);
         Streams::all().clear();
         device_settings() = {};

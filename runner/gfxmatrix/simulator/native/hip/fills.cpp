@@ -79,6 +79,7 @@ void perform(const Fill& fill) {
     for (std::size_t row = 0; row < fill.slices * rows.height; ++row) {
         char* begin = static_cast<char*>(rows.dst) + row / rows.height * fill.slice_pitch +
                       row % rows.height * rows.pitch;
+        if (Sanitizer* sanitizer = device().sanitizer()) sanitizer->filled(address_of(begin), bytes);
         if (rows.value == 0 && block->pages.data()) {
             clear(begin, bytes);
             continue;

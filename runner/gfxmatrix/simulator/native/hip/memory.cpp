@@ -1,6 +1,7 @@
 // Allocating, registering and freeing.
 #include "hip/memory.h"
 
+#include "device/leaks.h"
 #include "hip/streams.h"
 
 namespace gfxsim {
@@ -23,6 +24,10 @@ bool is_registered(const ProgramMemory& memory) { return memory.origin == Progra
 void* allocate(std::size_t bytes, Allocation::Kind kind, ProgramMemory details) {
     if (bytes == 0) return nullptr;
     const Address begin = device().allocate(bytes, kind);
+    if (Sanitizer* sanitizer = device().sanitizer()) {
+        sanitizer->hand_out(begin);
+        if (details.origin == ProgramMemory::Origin::allocated) note_allocation(begin, bytes, kind);
+    }
     if (Pool* pool = details.pool.get())
         pool->most_used_bytes = std::max(pool->most_used_bytes, pool->used_bytes += bytes);
     program_memory().emplace(begin, std::move(details));
@@ -33,6 +38,7 @@ void release(Address begin) {
     const auto memory = program_memory().extract(begin);
     if (!memory) return;
     if (memory.mapped().pool) memory.mapped().pool->used_bytes -= device().block_at(begin)->bytes;
+    note_release(begin);
     device().release(begin);
 }
 

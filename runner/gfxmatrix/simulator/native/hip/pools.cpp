@@ -1,5 +1,6 @@
 // Memory that is allocated and freed in a stream's order. A pool only counts: it keeps nothing for reuse,
 // so that a use after hipFreeAsync is always a fault.
+#include "device/leaks.h"
 #include "hip/memory.h"
 #include "hip/streams.h"
 
@@ -77,6 +78,7 @@ hipError_t hipFreeAsync(void* pointer, hipStream_t handle) {
         require(found != program_memory().end());
         if (found->second.origin == ProgramMemory::Origin::graph) return;
         require(!std::exchange(found->second.being_freed, true));
+        note_release(found->first);
         stream.submit(OtherWork{[begin = found->first] {
             release(begin);
             return Step::done;

@@ -37,6 +37,8 @@ hipError_t write_value(hipStream_t stream, void* pointer, Word value) {
         require(device().block_at(address_of(pointer)));
         stream_of(stream).submit(OtherWork{[=] {
             __atomic_store_n(static_cast<Word*>(pointer), value, __ATOMIC_RELEASE);
+            if (Sanitizer* sanitizer = device().sanitizer())
+                sanitizer->filled(address_of(pointer), sizeof value);
             return Step::done;
         }});
     });

@@ -104,6 +104,8 @@ Access decode_access(Translator&, Segment, Access::Kind, unsigned bytes, unsigne
 // Steps that move `access.data` to or from memory.
 void emit_load(Translator&, const Access&, bool sign_extend);
 void emit_store(Translator&, const Access&);
+// Where the lanes of a load into LDS go.
+void emit_lds_addresses(Translator&, Rows to, unsigned bytes);
 
 void define_loads_and_stores(InstructionSet&);
 void define_typed_buffers(InstructionSet&);

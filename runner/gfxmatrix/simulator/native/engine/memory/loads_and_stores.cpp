@@ -52,10 +52,7 @@ void translate_load_to_lds(Translator& t, Segment segment, const Shape& shape) {
     emit_load(t, load, shape.sign_extend);
 
     const Rows addresses = t.temporary(1);
-    t.emit([addresses, stride = shape.bytes > 4 ? 16u : 4u](Wave& wave) {
-        compute_row(wave, wave.write(addresses),
-                    [&](std::size_t lane) { return wave.scalars[sgpr::m0] + u32(lane) * stride; });
-    });
+    emit_lds_addresses(t, addresses, shape.bytes);
     emit_store(t, {load.site,
                    {},
                    addresses,
@@ -130,6 +127,13 @@ void define_two_addresses(InstructionSet& set, std::string_view type) {
 }
 
 }  // namespace
+
+void emit_lds_addresses(Translator& t, Rows to, unsigned bytes) {
+    t.emit([to, stride = bytes > 4 ? 16u : 4u](Wave& wave) {
+        compute_row(wave, wave.write(to),
+                    [&](std::size_t lane) { return wave.scalars[sgpr::m0] + u32(lane) * stride; });
+    });
+}
 
 void define_loads_and_stores(InstructionSet& set) {
     for (const auto& [segment, prefix] : segment_names) {
