@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from gfxmatrix.matrix.archs import parse_arch
-from gfxmatrix.simulator.reports import problems_in
+from gfxmatrix.simulator.reports import findings_in, problems_in
 from gfxmatrix.simulator.runtime import Runtime, runtime_for
 from gfxmatrix.toolchains.discovery import Installed
 from real_toolchains import any_hip, hip, name_of
@@ -63,10 +63,23 @@ class Simulator:
     def cases(self, archs=("gfx90a", "gfx1100")):
         return self.compile("runtime/program.hip", archs, "-O1", "-gline-tables-only", "-w")
 
-    def run(self, program, arch="gfx90a", *arguments, seed=0, threads=1, env=None, timeout=120, **options):
-        """The finished process, which also has the simulator's `problems`."""
+    def run(
+        self,
+        program,
+        arch="gfx90a",
+        *arguments,
+        seed=0,
+        threads=1,
+        sanitize=False,
+        env=None,
+        timeout=120,
+        **options,
+    ):
+        """The finished process, which also has the simulator's `problems` and `findings`."""
         reports = self.folders.mktemp("reports")
-        variables = self.runtime.variables(parse_arch(arch), reports=reports, seed=seed, threads=threads)
+        variables = self.runtime.variables(
+            parse_arch(arch), reports=reports, seed=seed, threads=threads, sanitize=sanitize
+        )
         done = subprocess.run(
             [*self.runtime.prefix(Path(program)), program, *map(str, arguments)],
             env=os.environ | variables | (env or {}),
@@ -74,6 +87,7 @@ class Simulator:
             **{"capture_output": True, "text": True} | options,
         )
         done.problems = problems_in(reports)
+        done.findings = findings_in(reports)
         return done
 
     def output(self, program, arch="gfx90a", *arguments, **options):

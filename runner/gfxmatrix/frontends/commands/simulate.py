@@ -8,13 +8,16 @@ from pathlib import Path
 
 import click
 
+from gfxmatrix.contract.finding_text import describe
+from gfxmatrix.contract.findings import Finding
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.errors import ExitCode, UnavailableError, UsageError
 from gfxmatrix.matrix.archs import Arch, parse_arch
 from gfxmatrix.matrix.toolchains import Toolchain, parse_toolchain
 from gfxmatrix.processes.child import start_child
-from gfxmatrix.simulator.reports import long_kernels_in, problems_in
+from gfxmatrix.simulator.reports import findings_in, long_kernels_in, problems_in
 from gfxmatrix.simulator.runtime import limits_of, runtime_for
+from gfxmatrix.wording import plural
 
 _TIMED_OUT = 124  # As timeout(1) exits.
 
@@ -34,9 +37,18 @@ _TIMED_OUT = 124  # As timeout(1) exits.
     metavar="SECONDS",
     help="Then end the program, and show where its waves are.",
 )
+@click.option(
+    "--sanitize", is_flag=True, help="Report races, uninitialised values, missing waits and leaks, and fail."
+)
 @click.argument("argv", nargs=-1, required=True, metavar="-- PROGRAM...")
 def command(
-    toolchain_name: str, arch_name: str, seed: int, threads: int, timeout: float | None, argv: tuple[str, ...]
+    toolchain_name: str,
+    arch_name: str,
+    seed: int,
+    threads: int,
+    timeout: float | None,
+    sanitize: bool,
+    argv: tuple[str, ...],
 ) -> int:
     """Run a HIP program's machine code on the CPU. The output and the exit code are the program's."""
     toolchain, arch = _parsed(toolchain_name, arch_name)
@@ -44,13 +56,15 @@ def command(
     runtime = runtime_for(toolchain, lambda step: click.echo(step, err=True))
     with tempfile.TemporaryDirectory(prefix="gfxmatrix-") as folder:
         reports = Path(folder)
-        env = {**os.environ, **runtime.variables(arch, reports=reports, seed=seed, threads=threads)}
+        variables = runtime.variables(arch, reports=reports, seed=seed, threads=threads, sanitize=sanitize)
+        env = {**os.environ, **variables}
         words = [*runtime.prefix(Path(program)), program, *argv[1:]]
         child = start_child(words, cwd=Path.cwd(), env=env, files=[0, 1, 2], foreground=True, only_child=True)
         try:
             timed_out = child.wait(timeout or math.inf) is None
         finally:
             returncode = child.kill()
+        has_findings = sanitize and _show_findings(reports)
         # Also when a script has hidden the exit code of the process that met it.
         if lacking := next((each for each in problems_in(reports) if each.is_infrastructure), None):
             if returncode == ExitCode.UNAVAILABLE:
@@ -62,7 +76,20 @@ def command(
             ]
             click.echo("\n".join([f"{argv[0]} timed out after {timeout:g} s.", *kernels]), err=True)
             return _TIMED_OUT
+    if returncode == 0 and has_findings:
+        return ExitCode.FAILED
     return returncode if returncode >= 0 else 128 - returncode
+
+
+def _show_findings(reports: Path) -> bool:
+    """Each once, however many launches met it."""
+    findings: dict[str, Finding] = {}
+    for finding in findings_in(reports):
+        findings.setdefault(finding.identity, finding)
+    for finding in findings.values():
+        click.echo(f"gfxmatrix sanitizer: {describe(finding)}", err=True)
+    click.echo(f"gfxmatrix sanitizer: {plural(len(findings), 'finding')}", err=True)
+    return bool(findings)
 
 
 def _parsed(toolchain_name: str, arch_name: str) -> tuple[Toolchain, Arch]:

@@ -12,8 +12,7 @@ GFXSIM_INLINE void study(const Wave& wave, WaveState& state, const WatchedAccess
                          const Lanes& lanes) {
     const u64 address = lanes.location(lanes.leader()).address;
     if (access.is_load()) {
-        state.last_load = &access;
-        state.last_loaded = address;
+        state.last_loads[state.loads++ % state.last_loads.size()] = {address, &access};
     } else if (access.is_store()) {
         state.note_store(access);
         if (address == state.last_swapped) access.is_flag = true;
@@ -24,10 +23,11 @@ GFXSIM_INLINE void study(const Wave& wave, WaveState& state, const WatchedAccess
             bool(lanes.mask & simd::mask_where([&](unsigned lane) { return low[lane] | high[lane]; }));
     } else if (access.update != Update::other) {
         state.last_swapped = address;
-        // A lock may be looked at before it is tried, too.
-        if (access.update == Update::compare_and_swap && address == state.last_loaded &&
-            !state.last_load->spins())
-            state.last_load->seeds_swap = access.accumulates = true;
+        if (access.update != Update::compare_and_swap) return;
+        for (const auto& [loaded, load] : state.last_loads) {
+            // A lock may be polled before it is tried, too.
+            if (load && loaded == address && !load->spins()) load->seeds_swap = access.accumulates = true;
+        }
     }
 }
 

@@ -7,8 +7,9 @@ void WaveState::start(WorkgroupState& its_workgroup, unsigned index) {
     counters.clear();
     order.start(its_workgroup.order, index, counters);
     workgroup = &its_workgroup;
-    last_load = nullptr;
-    last_loaded = last_swapped = ~u64(0);
+    last_loads = {};
+    loads = 0;
+    last_swapped = ~u64(0);
     stores_ = 0;
 }
 

@@ -21,9 +21,10 @@ struct WaveState {
     Counters counters;
     WaveOrder order;
     WorkgroupState* workgroup;
-    // Its latest load and its latest swap, by the address of their first lane.
-    const WatchedAccess* last_load;
-    u64 last_loaded, last_swapped;
+    // Its latest loads and its latest swap, by the address of their first lane.
+    std::array<std::pair<u64, const WatchedAccess*>, 4> last_loads;
+    unsigned loads;
+    u64 last_swapped;
 
   private:
     u64 stores_;
