@@ -19,6 +19,7 @@ LONG_TESTS = [
     "tests/runner/execution/test_fault_files.py",
     "tests/runner/execution/test_soak.py",
     "tests/runner/foreign/test_unchanged_suites.py",
+    "tests/runner/frontends/test_init_cmake.py",
     "tests/runner/frontends/test_verify.py",
     "tests/runner/test_released.py",
 ]

@@ -117,7 +117,11 @@ def audit(
             continue
         audited[result.cell] = result
         facts = _facts(cells[result.cell], result)
-        near = [rule for rule in matrix.rules if rule.may_apply(facts, ("suite", "test", "torch_device"))]
+        near = [
+            rule
+            for rule in matrix.rules
+            if rule.may_apply(facts, ("suite", "test", "torch_device", *_dtype_if_cell_less(matrix, rule)))
+        ]
         for rule in near:
             trials[rule.name].left_out |= actions_on_matches(rule, facts, left_out.get(result.cell, ()))
             if "test" in rule.keys:
@@ -167,7 +171,8 @@ def _note_own_skips(trials: dict[tuple[str, str], _Trial], result: CellResult, t
 def _ids_in_reach(rule: Rule, facts: Facts, result: CellResult, left_out: Sequence[LeftOut]) -> list[str]:
     tests = [(test.suite, test.id) for test in result.tests] + [(test.suite, test.id) for test in left_out]
     suites = {suite for suite, _ in tests}
-    reached = {each for each in suites if rule.may_apply({**facts, "suite": each}, ("test", "torch_device"))}
+    unknown = ("test", "torch_device", "dtype")
+    reached = {each for each in suites if rule.may_apply({**facts, "suite": each}, unknown)}
     return [test_id for suite, test_id in tests if suite in reached]
 
 
@@ -186,6 +191,13 @@ def _facts(cell: Cell, result: CellResult) -> Facts:
     return {**cell.facts, **{key: value for key, value in known.items() if value}}
 
 
+def _dtype_if_cell_less(matrix: Matrix, rule: Rule) -> tuple[str, ...]:
+    """A split suite's tests of a dtype that no cell has are in other cells, and under that dtype's rules."""
+    check = rule.match.checks.get("dtype")
+    is_split = any(suite.split_by_dtype for suite in matrix.suites.values())
+    return ("dtype",) if check and is_split and not any(check(each.name) for each in matrix.dtypes) else ()
+
+
 def _governed(rules: list[Rule], facts: Facts, result: CellResult) -> Iterator[tuple[TestResult, list[Rule]]]:
     """A result names only the rule that decided, so the others are matched again."""
     for test in result.tests:
@@ -202,7 +214,8 @@ def _judge(
 
     yield from _expiry(rule, today)
     candidates = (*matrix.cells, *(matrix.excluded if rule.action == "exclude" else ()))
-    reach = [cell.name for cell in candidates if rule.may_apply(cell.facts, _OPEN_BEFORE_A_RUN)]
+    unknown = (*_OPEN_BEFORE_A_RUN, *_dtype_if_cell_less(matrix, rule))
+    reach = [cell.name for cell in candidates if rule.may_apply(cell.facts, unknown)]
     seen = [audited[name] for name in reach if name in audited]
     coverage = _coverage(len(seen), len(reach))
     trial = trials.get(rule.name, _Trial())

@@ -50,10 +50,10 @@ def in_other_dtypes(test_id: str, own: str) -> Iterator[tuple[str, str]]:
     """Each other dtype, and the id that the case has there: `test_x[fp16]` is `test_x[fp32]` in fp32."""
     if own not in DTYPES or not _spellings(own).search(test_id):
         return
+    parts = _spellings(own).split(test_id)
+    spellings = parts[1::2]
     for other in DTYPES.values():
-        names = {DTYPES[own].long_name: other.long_name, own: other.name}
-        parts = _spellings(own).split(test_id)
-        parts[1::2] = (names[spelling] for spelling in parts[1::2])
+        parts[1::2] = [other.name if spelling == own else other.long_name for spelling in spellings]
         yield other.name, "".join(parts)
 
 

@@ -62,8 +62,8 @@ def install_toolchain(
                 shutil.rmtree(root, ignore_errors=True)
                 raise
             store.commit(root, receipt)
+        wrap_hipcc(root)
         if not receipt.has_hipcc:
-            wrap_hipcc(root)
             store.commit(root, receipt := replace(receipt, has_hipcc=True))
         if missing := additions.lacking(root, packages):
             with _private_apt(root, mirror, receipt.suites, keyring, progress) as apt:

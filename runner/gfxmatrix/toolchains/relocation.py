@@ -77,7 +77,10 @@ def wrap_hipcc(root: Path) -> None:
             clang = programs
         elif packed.exists() or script.exists():
             packed = packed if packed.exists() else script.rename(packed)
-            start, clang = [loader, "--library-path", loader.parent, packed], root / "llvm/bin"
+            if packed.is_symlink():  # One program may serve as both, by the name that it is started with.
+                packed = programs / "hipcc.bin"
+            start = [loader, "--library-path", loader.parent, "--argv0", script, packed]
+            clang = root / "llvm/bin"
         else:
             continue
         variables = {"HIP_PLATFORM": "amd", "HIP_CLANG_PATH": clang, "HIP_PATH": programs.parent}

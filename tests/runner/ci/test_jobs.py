@@ -231,3 +231,10 @@ def test_compile_only_jobs_ask_for_the_toolchain_and_no_gpu(project):
     assert jobs('"build"', 'match = { arch = "gfx90a" }\nlabels = ["mi210"]') == [gpu, gpu, no_gpu]
     assert jobs('["simulate", "build"]', "simulate = true\nbuild = true") == [no_gpu] * 3
     assert '"build" in [run] without_gpu' in jobs('"skip"', "build = true")
+
+
+@pytest.mark.parametrize("service", [["github"], ["gitlab", "--child"]])
+def test_a_container_gets_cmake_if_the_build_calls_it(project, service):
+    project.matrix(rest='[build]\ncommands = [["cmake", "."]]\n[ci]\nimage = "python:3.12"')
+    project.write("tests/test_a.py", "")
+    assert "add cmake" in project.gfxmatrix("ci", *service).output

@@ -1,6 +1,7 @@
 """Matrices with fp8, with dtypes of their own, and with none."""
 
 import json
+import subprocess
 
 QUANTISE = """
     import ml_dtypes, numpy as np, pytest
@@ -38,6 +39,8 @@ def test_each_test_runs_once_under_the_rules_and_tolerance_of_its_own_dtype(proj
     }
     assert run.outcomes("host-cpu-mxfp4") == {"test_rounds[MX-FP4]": "passed", "test_own": "passed"}
     assert "have a dtype that no cell has: float8_e4m3fnuz (1), fp64 (1)" in run.output
+    audit = project.finish(project.start("audit", "--json", "host-cpu-bf16", stderr=subprocess.DEVNULL))
+    assert [each["standing"] for each in json.loads(audit.output)["judgements"]] == ["needed"]
 
 
 def test_an_other_cell_with_nothing_to_take_is_skipped(project):

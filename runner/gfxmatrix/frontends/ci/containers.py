@@ -1,5 +1,7 @@
 """Shell lines for what a job's container lacks: programs, a lasting ccache, and the service's signal."""
 
+from collections.abc import Sequence
+
 CCACHE = ".gfxmatrix/ccache"
 USE_LASTING_CCACHE = (
     '[ -z "${GFXMATRIX_IMAGE:-}" ] ||\n'
@@ -29,6 +31,6 @@ add() {
 }"""
 
 
-def add_programs(*, compiles: bool) -> str:
-    """AMD's images have neither git nor ccache. It never fails, since `[ci] setup` may still bring them."""
-    return "\n".join([_ADD_PROGRAM, "add git", *(["add ccache"] if compiles else [])])
+def add_programs(for_builds: Sequence[str]) -> str:
+    """AMD's images lack these, and git. It never fails, since `[ci] setup` may still bring them."""
+    return "\n".join([_ADD_PROGRAM, *(f"add {name}" for name in ("git", *for_builds))])

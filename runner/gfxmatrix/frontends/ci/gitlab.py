@@ -78,11 +78,11 @@ def child_pipeline(matrix: Matrix, request: Request) -> str:
             },
         },
     }
-    pipeline |= {job.name: _job(job, ".build", compiles=True) for job in plan.builds}
+    pipeline |= {job.name: _job(job, ".build", scripts.build_programs) for job in plan.builds}
     for job in plan.include:
         waits = "needs" if len(job.builds) <= _MAX_NEEDS else "dependencies"
-        compiles = scripts.compiles and not job.builds
-        pipeline[job.name] = _job(job, ".test", compiles=compiles) | {waits: list(job.builds)}
+        programs = [] if job.builds else scripts.build_programs
+        pipeline[job.name] = _job(job, ".test", programs) | {waits: list(job.builds)}
     pipeline["merge"] = {
         "stage": "merge",
         "when": "always",
@@ -99,16 +99,16 @@ def _checkout(matrix: Matrix) -> dict[str, str]:
     return {"GIT_SUBMODULE_STRATEGY": "recursive" if matrix.settings.ci.submodules else "none"}
 
 
-def _job(job: Job, template: str, *, compiles: bool) -> dict[str, Any]:
+def _job(job: Job, template: str, build_programs: Sequence[str]) -> dict[str, Any]:
     variables = {name: value.replace("$", "$$") for name, value in job.variables.items() if value}
-    spec = {"extends": template, **_machine(job.labels, job.image, compiles=compiles), "variables": variables}
-    if compiles and job.image:
+    spec = {"extends": template, **_machine(job.labels, job.image, build_programs), "variables": variables}
+    if build_programs and job.image:
         spec["cache"] = {"key": f"ccache-{job.name}", "paths": [CCACHE], "when": "always"}
     return spec
 
 
-def _machine(labels: Sequence[str], image: str, *, compiles: bool = False) -> dict[str, Any]:
-    container = {"image": image, "before_script": [add_programs(compiles=compiles)]} if image else {}
+def _machine(labels: Sequence[str], image: str, build_programs: Sequence[str] = ()) -> dict[str, Any]:
+    container = {"image": image, "before_script": [add_programs(build_programs)]} if image else {}
     return ({"tags": list(labels)} if labels else {}) | container
 
 

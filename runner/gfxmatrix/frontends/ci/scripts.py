@@ -65,6 +65,12 @@ class Scripts:
         return bool(self.matrix.build.sources or self.matrix.build.commands)
 
     @property
+    def build_programs(self) -> list[str]:
+        build = self.matrix.build
+        uses_cmake = build.dependencies or any(command[0] == "cmake" for command in build.commands)
+        return ["ccache", *(["cmake"] if uses_cmake else [])] if self.compiles else []
+
+    @property
     def build(self) -> str:
         return self.after_setup(
             containers.USE_LASTING_CCACHE,

@@ -127,8 +127,10 @@ class CMakeProject:
             for first, second in zip(self._commands, self._commands[1:], strict=False)
             if first.name == "if" and len(first.words) == 1 and _enables_testing(second)
         ]
-        names = [name for name in named if name in declared or name.isupper()]
-        return list(dict.fromkeys(names or [name for name in guards if name in declared]))
+        options = [name for name in named if name in declared] or [
+            name for name in guards if name in declared
+        ]
+        return list(dict.fromkeys(options or filter(str.isupper, named)))
 
     @property
     def packages(self) -> list[str]:

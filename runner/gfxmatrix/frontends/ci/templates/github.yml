@@ -3,7 +3,7 @@
       - name: Add what the image lacks
         if: job.container.id
         run: |
-          << containers.add_programs(compiles=compiles) | indent(10) >>
+          << containers.add_programs(scripts.build_programs if compiles else []) | indent(10) >>
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
