@@ -2,7 +2,7 @@
 
 import textwrap
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -26,12 +26,14 @@ _FUNCTIONS_TO_MERGE = 3
 
 @dataclass(frozen=True, kw_only=True)
 class Cause:
+    identity: str
+    """The same in any report that has this cause."""
     kind: Category
     label: str
     subjects: Sequence[str]
     """Test functions (the whole id where there is one case), or the place of a problem."""
-    tests: Sequence[tuple[str, str]]
-    """Each test's suite and id."""
+    tests: Mapping[tuple[str, str], int]
+    """By each test's suite and id, the set of rows in which it has this cause."""
     rows: Sequence[int]
     cells: Sequence[str]
     count: int
@@ -145,10 +147,11 @@ def _cause(digest: Digest, keys: list[SymptomKey], scope: Scope, evidence: "_Evi
     kind = keys[0].category
     test = first.example.id if isinstance(first.example, TestResult) else None
     return Cause(
+        identity=" ".join(min(keys)),
         kind=kind,
         label=keys[0].label,
         subjects=[_subject(key, symptom) for key, symptom in zip(keys, symptoms, strict=True)],
-        tests=[(key.suite, test) for key in keys for test in digest.symptoms[key].ids],
+        tests={(key.suite, test): cells for key in keys for test, cells in digest.symptoms[key].ids.items()},
         rows=rows,
         cells=list(dict.fromkeys(digest.rows[index].result.cell for index in rows)),
         count=sum(symptom.count for symptom in symptoms),
@@ -169,12 +172,13 @@ def _finding_cause(digest: Digest, spread: Spread, evidence: "_Evidence") -> Cau
     names = dict.fromkeys(map(short_name, ids if len(ids) <= 2 else map(function_of, ids)))
     test = example.id if isinstance(example, TestResult) else None
     return Cause(
+        identity=" ".join((spread.category, spread.finding.identity, spread.finding.accepted_by)),
         kind=spread.category,
         label=Category.ACCEPTED if spread.finding.accepted_by else Category.FINDING,
         subjects=list(names)
         if isinstance(example, TestResult)
         else [f"{example.where}, outside its tests", *names],
-        tests=list(spread.tests),
+        tests=spread.tests,
         rows=rows,
         cells=list(dict.fromkeys(digest.rows[index].result.cell for index in rows)),
         count=spread.count,
@@ -213,36 +217,41 @@ class _Evidence:
         if met_a_taken_port(symptom.example):
             return Scope("a port was in use")
         if isinstance(symptom.example, Problem):
-            rows = self._digest.rows
-            tried = (1 << index for index, row in enumerate(rows) if self._was_spared(row, symptom))
-            return self._describe(symptom.cells, union(tried))
+            kind = symptom.example.kind
+            spared = self._rows(lambda row: self._was_spared(row, symptom))
+            alike = self._rows(lambda row: any(each.kind == kind for each in row.result.problems))
+            return self._describe(symptom.cells, spared, alike & ~symptom.cells)
         passed = union(self._passing(key, symptom, place) for place in symptom.places)
         # Where it passes, a test of the kernels' host code may launch nothing.
         alike = union(self._axes.having("ran_on", place) for place in symptom.places if place.stands_in)
         passed |= self._passing(key, symptom, Place.CPU) & alike
+        undecided = self._failing_otherwise(key, symptom) | self._ended(key, symptom, Outcome.XFAILED)
         if passed:
-            return self._describe(symptom.cells, passed)
+            return self._describe(symptom.cells, passed, undecided)
         # Some cases exist only in some cells, such as a 64-lane shuffle.
         siblings = union(self._by_function(key.suite, place).get(key.subject, 0) for place in symptom.places)
         scope = self._describe(symptom.cells, siblings & ~self._failing(key, symptom))
-        if not scope.axes:
-            return self._describe(symptom.cells, 0)
-        return replace(scope, text=f"{scope.text} (other cells run only its other cases)")
+        elsewhere = union(self._passing(key, symptom, place) for place in Place)
+        if undecided:
+            return self._describe(symptom.cells, 0, undecided | elsewhere)
+        if scope.axes:
+            return replace(scope, text=f"{scope.text} (other cells run only its other cases)")
+        places = " or ".join(place.noun for place in Place if place in symptom.places)
+        return self._describe(symptom.cells, 0, how=f"on {places}" if elsewhere else "")
 
     def finding_scope(self, spread: Spread) -> Scope:
         """Only a cell that ran the same tests under the same tool speaks against a finding."""
         digest = self._digest
         if len(digest.rows) == 1:
             return Scope("")
-        watched = union(
-            1 << index for index, row in enumerate(digest.rows) if spread.tools & {*row.result.sanitized}
-        )
+        watched = self._rows(lambda row: bool(spread.tools & {*row.result.sanitized}))
         tried = union(
             ran.get(test, 0)
             for suite, test in spread.tests
             for ran in (digest.failed[suite], *(digest.passed.get((suite, place), {}) for place in Place))
         )
-        return self._describe(spread.cells, watched & (tried if spread.tests else watched) & ~spread.cells)
+        passed = watched & (tried if spread.tests else watched)
+        return self._describe(spread.cells, passed, how="under this sanitizer" if tried & ~watched else "")
 
     def remarks(self, key: SymptomKey, symptom: Symptom, scope: Scope) -> Iterator[str]:
         tried = [place for place in Place if place is not Place.NONE]
@@ -251,11 +260,23 @@ class _Evidence:
         for place in tried:
             if place not in symptom.places and (cells := self._passing(key, symptom, place)):
                 yield f"passes {place.manner} in {plural(cells.bit_count(), 'cell')}"
+        if key.category is not Category.NOT_RUN and (cells := self._failing_otherwise(key, symptom)):
+            yield f"fails in another way in {plural(len(self._axes.names(cells)), 'cell')}"
         if met_a_taken_port(symptom.example):
             results = [row.result for row in self._digest.rows]
             yield from filter(None, [collision(symptom.example, results[symptom.example_cell], results)])
         if scope.alternatives:
-            yield f"these cells fit {' or '.join(scope.alternatives)} as well"
+            yield f"the cause could also be {' or '.join(scope.alternatives)}"
+
+    def _rows(self, holds: Callable[[CellRow], bool]) -> int:
+        return union(1 << index for index, row in enumerate(self._digest.rows) if holds(row))
+
+    def _failing_otherwise(self, key: SymptomKey, symptom: Symptom) -> int:
+        return self._failing(key, symptom) & ~symptom.cells & ~self._ended(key, symptom, Outcome.NOT_RUN)
+
+    def _ended(self, key: SymptomKey, symptom: Symptom, outcome: Outcome) -> int:
+        ended = self._digest.ended.get((key.suite, outcome))
+        return self._same_cases(symptom, ended) & ~symptom.cells if ended else 0
 
     def _passing(self, key: SymptomKey, symptom: Symptom, place: Place) -> int:
         passed = self._digest.passed.get((key.suite, place))

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from gfxmatrix.contract.places import Place
 from gfxmatrix.matrix.dtypes import DTYPES
 from gfxmatrix.reporting.findings import Spreads
 from gfxmatrix.reporting.text import first_line
+from gfxmatrix.results.completeness import Shortfall
 from gfxmatrix.results.model import CellResult, Problem, TestResult
 from gfxmatrix.results.names import function_of, split_cell
 from gfxmatrix.results.novelty import Novelties, Novelty
@@ -36,6 +38,8 @@ class CellRow:
     verdict: Verdict
     on_cpu: int
     """Tests that fell back to the CPU in a cell that ran elsewhere."""
+    shortfalls: Sequence[Shortfall] = ()
+    """Why its cell is not whole in a merge."""
 
 
 class SymptomKey(NamedTuple):
@@ -74,6 +78,8 @@ class Digest:
         self.findings = Spreads()
         self.passed: dict[tuple[str, Place], dict[str, int]] = defaultdict(dict)
         self.failed: dict[str, dict[str, int]] = defaultdict(dict)
+        self.ended: dict[tuple[str, Outcome], dict[str, int]] = defaultdict(dict)
+        """Only as `xfailed` or `not_run`."""
         self.skips: Counter[tuple[Outcome, str]] = Counter()
         self._messages: Counter[str] = Counter()
 
@@ -83,6 +89,9 @@ class Digest:
         for test in result.tests:
             for finding in test.findings:
                 self.findings.add(finding, test, result, len(self.rows), novelties or {})
+            if test.outcome is Outcome.NOT_RUN or (test.outcome is Outcome.XFAILED and test.was_tried):
+                ended = self.ended[test.suite, test.outcome]
+                ended[test.id] = ended.get(test.id, 0) | bit
             if test.outcome == Outcome.SKIPPED or test.outcome == Outcome.XFAILED:
                 self.skips[test.outcome, first_line(test.message)] += 1
                 continue

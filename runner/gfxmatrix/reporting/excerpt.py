@@ -34,6 +34,18 @@ def excerpt(cause: Cause) -> list[str]:
     if cause.finding:
         return message
     lines = message[:_LINES] + ([f"({len(message) - _LINES} more lines)"] if len(message) > _LINES else [])
+    lines += where_it_stopped(example)
+    if isinstance(example, TestResult) and not (example.evidence and example.evidence.stacks):
+        lines += _failing_lines(example)
+    if cause.kind in (Category.HANG, Category.CRASH, Category.BUILD) and len(message) < 2:
+        last_words = example.output.strip().splitlines()[-3:]
+        lines += [f"output: {line}" for line in last_words if line not in message]
+    return lines
+
+
+def where_it_stopped(example: TestResult | Problem) -> list[str]:
+    """The kernel and the user's own frames, of what hung or crashed."""
+    lines: list[str] = []
     evidence = example.evidence
     if evidence and evidence.waves:
         lines += map(_brief, f"waves of {evidence.waves}".splitlines()[: 2 * _LINES])
@@ -45,11 +57,6 @@ def excerpt(cause: Cause) -> list[str]:
         own, *children = f"\n{evidence.stacks}".split(f"\n{CHILD_HEADING}")
         lines += _around_the_test(_frames(own), example)
         lines += _where_children_are(children, example)
-    elif isinstance(example, TestResult):
-        lines += _failing_lines(example)
-    if cause.kind in (Category.HANG, Category.CRASH, Category.BUILD) and len(message) < 2:
-        last_words = example.output.strip().splitlines()[-3:]
-        lines += [f"output: {line}" for line in last_words if line not in message]
     return lines
 
 

@@ -21,8 +21,8 @@ class Spread:
     example_row: int
     cells: int = 0
     count: int = 0
-    tests: dict[tuple[str, str], None] = field(default_factory=dict)
-    """Each one's suite and id."""
+    tests: dict[tuple[str, str], int] = field(default_factory=dict)
+    """The cells of each, by its suite and id."""
     tools: set[Tool] = field(default_factory=set)
     places: set[Place] = field(default_factory=set)
     novelties: Counter[Novelty] = field(default_factory=Counter)
@@ -60,7 +60,8 @@ class Spreads:
         spread.tools.add(finding.tool)
         spread.places.add(Place.SIMULATOR if finding.tool is Tool.SIMULATOR else Place.DEVICE)
         if isinstance(met_in, TestResult):
-            spread.tests[met_in.suite, met_in.id] = None
+            test_key = met_in.suite, met_in.id
+            spread.tests[test_key] = spread.tests.get(test_key, 0) | 1 << row
         test = met_in if isinstance(met_in, TestResult) else pseudo_test_for(result, met_in)
         if (
             test

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from gfxmatrix.contract.finding_text import with_sanitizers
-from gfxmatrix.contract.outcomes import Status
+from gfxmatrix.contract.outcomes import Category, Status
 from gfxmatrix.contract.places import Place
 from gfxmatrix.reporting.digest import CellRow
 from gfxmatrix.results.model import CellResult
@@ -20,6 +20,7 @@ PLACES: dict[Place | Status, str] = {
     Place.NONE: Place.NONE.manner,
 }
 """Where a cell ran, or else why it was not meant to."""
+STALLS = (Category.HANG, Category.CRASH)
 
 
 def place_of(result: CellResult) -> Place | Status:
@@ -44,19 +45,35 @@ class Tile:
     rows: list[CellRow] = field(default_factory=list)
 
     @property
-    def status(self) -> Status | Literal["missing"]:
+    def status(self) -> Status | Literal["missing", "incomplete"]:
         statuses = {row.result.status for row in self.rows}
         worst_first = (Status.FAILED, *Status)  # a shard's failure must show, though another was cut off
+        if any(row.shortfalls for row in self.rows) and not any(each.is_red for each in statuses):
+            return "incomplete"
         return next((status for status in worst_first if status in statuses), "missing")
+
+    @property
+    def share(self) -> str:
+        """Such as "1/2", where only some of its shards have a result."""
+        lack = next((each for row in self.rows for each in row.shortfalls if each.absent), None)
+        return f"{lack.shards - len(lack.absent)}/{lack.shards}" if lack else ""
 
     @property
     def failures(self) -> int:
         return sum(row.failures for row in self.rows)
 
     @property
+    def stalls(self) -> list[Category]:
+        """Whether something hung in it, and whether something crashed."""
+        met = {outcome.category for row in self.rows for outcome in row.counts}
+        met |= {problem.kind.category for row in self.rows for problem in row.result.problems}
+        return [each for each in STALLS if each in met]
+
+    @property
     def mark(self) -> str:
-        mark = self.status.mark if isinstance(self.status, Status) else "MISSING"
-        return f"{mark} {self.failures}" if self.status == Status.FAILED and self.failures else mark
+        mark = self.status.mark if isinstance(self.status, Status) else self.status.upper()
+        mark += f" {self.failures}" if self.status == Status.FAILED and self.failures else ""
+        return f"{mark} (shards {self.share})" if self.share else mark
 
 
 @dataclass

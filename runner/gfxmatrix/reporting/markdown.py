@@ -63,7 +63,7 @@ def _blocks(summary: Summary) -> Iterator[str]:
         yield from (f"- for {cells}: {code(command)}" for cells, command in summary.remedies)
     if summary.skips:
         yield "\n### Skipped or expected to fail\n"
-        yield from (f"- {count}: {code(why)}" for count, why in summary.skips[:_SKIP_REASONS])
+        yield from (f"- {each.amount}: {code(each.reason)}" for each in summary.skips[:_SKIP_REASONS])
         if len(summary.skips) > _SKIP_REASONS:
             yield f"- and {plural(len(summary.skips) - _SKIP_REASONS, 'other reason')}"
 

@@ -58,7 +58,7 @@ def write_reports(merge: Merge, outputs: Outputs, completeness: Completeness, ju
                 packer.add(result, folder, novelties)
             if xml:
                 xml.write(junit.suites_xml(result))
-        summary = summary_of(digest, completeness.gaps(), completeness.missing)
+        summary = summary_of(digest, completeness.gaps(), completeness.missing, completeness.shortfalls())
         if xml:
             xml.write(junit.gaps_xml(summary.gaps) + junit.TAIL)
         if page:

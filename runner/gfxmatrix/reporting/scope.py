@@ -82,22 +82,29 @@ class Axes:
     def having(self, axis: str, value: str) -> int:
         return self._cells[axis].get(value, 0)
 
-    def describe(self, failed: int, passed: int) -> Scope:
+    def names(self, cells: int) -> list[str]:
+        """A cell's shards count once."""
+        return list(dict.fromkeys(self._names[index] for index in members(cells)))
+
+    def describe(self, failed: int, passed: int, undecided: int = 0, how: str = "") -> Scope:
+        """The `undecided` cells ran it too, and it went wrong there in another way.
+
+        `how` is the way in which the failed cells ran it, if it passed where it was run in another.
+        """
         passed &= ~failed
-        names = list(dict.fromkeys(self._names[index] for index in members(failed)))
         if not passed:
-            return Scope(f"{names[0]}, the only cell that ran it" if len(names) == 1 else self._all(failed))
+            return Scope(self._uncontested(failed, undecided, how))
         if boxes := self._boxes(failed, passed):
             best, *others = boxes
             return Scope(
-                self._sentence(best, failed, passed),
+                self._sentence(best, failed, passed, undecided),
                 self._values_of(best, failed),
                 tuple(map(_conjunction, others[:_MAX_ALTERNATIVES])),
             )
         if terms := self._terms(failed, passed):
             clauses = [clause for term in terms for clause in term]
             return Scope("; also ".join(map(_conjunction, terms)), self._values_of(clauses, failed))
-        ran = plural((failed | passed).bit_count(), "cell")
+        ran = plural((failed | passed | undecided).bit_count(), "cell")
         axes = "the axes that the emulator tells apart" if self._any_emulated(failed) else "the axes"
         return Scope(f"{failed.bit_count()} of {ran}, with no pattern along {axes}")
 
@@ -107,11 +114,20 @@ class Axes:
             cells[clause.axis] |= clause.cells & failed
         return tuple((axis, tuple(self.values(axis, each))) for axis, each in cells.items())
 
-    def _all(self, failed: int) -> str:
-        shared = [self._clause(axis, failed, failed) for axis in ("dtype", "wavefront", "toolchain")]
+    def _uncontested(self, failed: int, undecided: int, how: str) -> str:
+        """No pass speaks against any axis, so none is blamed."""
+        names, total = self.names(failed), len(self.names(failed | undecided))
+        if total > len(names):
+            cells = f"{len(names)} of the {total} cells that ran it"
+        else:
+            every = {1: "the only cell", 2: "both cells"}.get(total, f"all {total} cells")
+            cells = f"{every} that ran it {how}".rstrip()
+        if len(names) == 1:
+            return f"{names[0]}, {cells}"
+        axes = ("dtype", "wavefront", "toolchain", *(("arch",) if undecided else ()))
+        shared = [self._clause(axis, failed, failed) for axis in axes]
         texts = [each.text for each in shared if each and len(self.values(each.axis, failed)) == 1]
-        cells = "both cells" if failed.bit_count() == 2 else f"all {failed.bit_count()} cells"
-        return f"{cells} that ran it" + (f" ({', '.join(texts)})" if texts else "")
+        return cells + (f" ({', '.join(texts)})" if texts else "")
 
     def _boxes(self, failed: int, passed: int) -> list[tuple[_Clause, ...]]:
         """The conjunctions over the fewest axes that separate the two sets, best first."""
@@ -187,16 +203,17 @@ class Axes:
             return f"{vendor} < {series[high + 1].version}"
         return f"{vendor} {series[low].version} to {series[high].version}"
 
-    def _sentence(self, box: Sequence[_Clause], failed: int, passed: int) -> str:
+    def _sentence(self, box: Sequence[_Clause], failed: int, passed: int, undecided: int) -> str:
         axes = [clause.axis for clause in box]
         archs, dtypes = self.values("arch", failed), self.values("dtype", failed)
-        if axes == ["wavefront"] and len(archs) > 1:
+        went_otherwise = set(self.values("arch", box[0].cells & undecided)) - set(archs)
+        if axes == ["wavefront"] and len(archs) > 1 and not went_otherwise:
             untried = set(self.values("arch", box[0].cells)) - set(archs)
             text = f"every {box[0].text} arch" + (" that ran it" if untried else "")
         else:
             text = _conjunction(box) + ("" if box[0].text.startswith("every") else " only")
         if "dtype" not in axes and len(dtypes) > 1:
-            untried = set(self.values("dtype", passed)) - set(dtypes)
+            untried = set(self.values("dtype", passed | undecided)) - set(dtypes)
             text += f", seen in {listed(dtypes)}" if untried else ", any dtype"
         return text
 

@@ -2,15 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 from gfxmatrix.contract.outcomes import Category, Outcome, Status
 from gfxmatrix.errors import ExitCode
 from gfxmatrix.reporting.diagnosis import Cause, diagnose
 from gfxmatrix.reporting.digest import CellRow, Digest
 from gfxmatrix.reporting.grid import PLACES, Grid, grid_of, place_of
+from gfxmatrix.results.completeness import Shortfall
 from gfxmatrix.results.model import CellResult
 from gfxmatrix.results.novelty import Novelties
 from gfxmatrix.results.verdict import Verdict, overall
@@ -31,12 +33,22 @@ class Chapter:
     left_out: int
 
 
+class Skip(NamedTuple):
+    number: int
+    outcome: Outcome | None
+    """None where whole cells were skipped."""
+    reason: str
+
+    @property
+    def amount(self) -> str:
+        return f"{self.number:,} {self.outcome}" if self.outcome else f"{plural(self.number, 'cell')} skipped"
+
+
 @dataclass(frozen=True)
 class Summary:
     rows: Sequence[CellRow]
     causes: Sequence[Cause]
-    skips: Sequence[tuple[str, str]]
-    """How many of what, and why."""
+    skips: Sequence[Skip]
     gaps: Sequence[str] = ()
     """Why a merge is not whole."""
     missing: Sequence[str] = ()
@@ -110,11 +122,17 @@ def summarize(results: Iterable[CellResult], reports: Path, novelties: Novelties
     return summary_of(digest)
 
 
-def summary_of(digest: Digest, gaps: Sequence[str] = (), missing: Sequence[str] = ()) -> Summary:
+def summary_of(
+    digest: Digest,
+    gaps: Sequence[str] = (),
+    missing: Sequence[str] = (),
+    shortfalls: Sequence[Shortfall] = (),
+) -> Summary:
     cells = Counter(row.result.note for row in digest.rows if row.result.status == Status.SKIPPED)
-    skips = [(f"{plural(count, 'cell')} skipped", reason) for reason, count in cells.most_common()]
-    skips += [(f"{count:,} {outcome}", reason) for (outcome, reason), count in digest.skips.most_common()]
-    return Summary(digest.rows, diagnose(digest), skips, gaps, missing)
+    skips = [Skip(count, None, reason) for reason, count in cells.most_common()]
+    skips += [Skip(count, outcome, reason) for (outcome, reason), count in digest.skips.most_common()]
+    rows = [replace(row, shortfalls=[s for s in shortfalls if s.concerns(row.result)]) for row in digest.rows]
+    return Summary(rows, diagnose(digest), skips, gaps, missing)
 
 
 def tally(counts: Counter[Outcome]) -> str:

@@ -41,7 +41,9 @@ def _lines(summary: Summary) -> Iterator[Text]:
             yield Text(f"  and {chapter.left_out:,} more; `gfxmatrix report --html FILE` shows them")
     if summary.skips:
         yield from _heading("Skipped or expected to fail")
-        yield from (Text(f"  {count}: {one_line(why)}") for count, why in summary.skips[:_SKIP_REASONS])
+        yield from (
+            Text(f"  {each.amount}: {one_line(each.reason)}") for each in summary.skips[:_SKIP_REASONS]
+        )
         if len(summary.skips) > _SKIP_REASONS:
             yield Text(f"  and {plural(len(summary.skips) - _SKIP_REASONS, 'other reason')}")
     if summary.remedies:

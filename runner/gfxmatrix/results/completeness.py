@@ -20,6 +20,27 @@ from gfxmatrix.wording import listed
 _NAMED = 6
 
 
+class Shortfall(NamedTuple):
+    """Why one cell is not whole."""
+
+    cell: str
+    text: str
+    shards: int = 0
+    """Of how many shards it is said; 0 where it is said of the whole cell."""
+    absent: tuple[int, ...] = ()
+    """The shards that left no result."""
+    place: Place | None = None
+    """Set where the cell's shards ran in several."""
+
+    def concerns(self, result: CellResult) -> bool:
+        shards = result.shard[1] if result.shard else 0
+        return (
+            result.cell == self.cell
+            and self.shards in (0, shards)
+            and self.place in (None, owed_by(result).place)
+        )
+
+
 class _Share(NamedTuple):
     heading: CellResult
     tests: tuple[str, ...]
@@ -66,27 +87,38 @@ class Completeness:
         gaps = []
         if missing := self.missing:
             gaps.append(f"No result for {len(missing)} of the expected cells: {listed(missing, _NAMED)}.")
-        if untested := self._untested():
+        if untested := list(dict.fromkeys(f"{each.cell} ({_why(each)})" for each in self._untested())):
             gaps.append(f"No test ran in {len(untested)} of the expected cells: {listed(untested, _NAMED)}.")
         lifted = [each.folder_name for each in self._headings if each.ignores_rules]
         if lifted and (self._expected or len(lifted) < len(self._headings)):
             gaps.append(
                 f"The rules were ignored in {listed(lifted, _NAMED)}, which counts for no run under them."
             )
-        for (cell, count), shares in self._shares.items():
-            gaps += _shard_faults(cell, count, shares)
+        gaps += (each.text for each in self._shard_shortfalls())
         # A cell that never started has no provenance, and says nothing about any code.
         return [*gaps, *_mixed_code([each for each in self._headings if each.provenance])]
 
-    def _untested(self) -> list[str]:
+    def shortfalls(self) -> list[Shortfall]:
+        """The gaps that lie within a cell which has a result."""
+        untested = (Shortfall(each.cell, f"No test ran: {_why(each)}.") for each in self._untested())
+        return [*dict.fromkeys(untested), *self._shard_shortfalls()]
+
+    def _shard_shortfalls(self) -> Iterator[Shortfall]:
+        for (cell, count), shares in self._shares.items():
+            yield from _shard_faults(cell, count, shares)
+
+    def _untested(self) -> list[CellResult]:
         def was_spared(result: CellResult) -> bool:
             if result.status is Status.BUILT:  # unless the matrix itself only builds it
                 return not result.owed or result.owed.build_only
             return result.status is Status.SKIPPED and bool(result.owed and result.owed.suites is None)
 
         expected = set(self._expected)
-        spared = (each for each in self._headings if each.cell in expected and was_spared(each))
-        return list(dict.fromkeys(f"{each.cell} ({each.note or each.status})" for each in spared))
+        return [each for each in self._headings if each.cell in expected and was_spared(each)]
+
+
+def _why(result: CellResult) -> str:
+    return result.note or result.status
 
 
 def expected_cells(file: Path) -> list[str]:
@@ -111,7 +143,7 @@ def _share_of(result: CellResult, heading: CellResult) -> _Share:
     return _Share(heading, tuple(ids[False]), tuple(ids[True]), skipped_itself)
 
 
-def _shard_faults(cell: str, count: int, shares: Sequence[_Share]) -> Iterator[str]:
+def _shard_faults(cell: str, count: int, shares: Sequence[_Share]) -> Iterator[Shortfall]:
     """The shards of each place must be whole by themselves."""
     by_place: dict[Place, list[_Share]] = defaultdict(list)
     for share in shares:
@@ -122,18 +154,22 @@ def _shard_faults(cell: str, count: int, shares: Sequence[_Share]) -> Iterator[s
     ]
     places = [place for place in by_place if place is not Place.NONE]
     if not places:
-        yield from _faults_in_one_place(cell, count, shares)
+        yield from _shortfalls_in(None, cell, count, shares)
     for place in places:
         title = f"{cell} ({place.manner})" if len(by_place) > 1 and not idle else cell
-        yield from _faults_in_one_place(title, count, [*by_place[place], *idle])
+        yield from _shortfalls_in(place if len(places) > 1 else None, title, count, [*by_place[place], *idle])
 
 
-def _faults_in_one_place(cell: str, count: int, found: Sequence[_Share]) -> Iterator[str]:
+def _shortfalls_in(place: Place | None, title: str, count: int, found: Sequence[_Share]) -> list[Shortfall]:
     latest = sorted(found, key=lambda share: share.heading.started)
     by_number = {share.heading.shard: share for share in latest}
-    shares = list(by_number.values())
-    numbers = range(1, min(count, MOST_SHARDS) + 1)
-    if absent := [f"{number}/{count}" for number in numbers if (number, count) not in by_number]:
+    absent = tuple(n for n in range(1, min(count, MOST_SHARDS) + 1) if (n, count) not in by_number)
+    texts = _faults(title, list(by_number.values()), [f"{number}/{count}" for number in absent])
+    return [Shortfall(found[0].heading.cell, text, count, absent, place) for text in texts]
+
+
+def _faults(cell: str, shares: Sequence[_Share], absent: Sequence[str]) -> Iterator[str]:
+    if absent:
         yield f"No result for shard {listed(absent, _NAMED)} of {cell}."
     runs = Counter(test for share in shares for test in share.tests)
     if len({share.heading.split for share in shares}) > 1:

@@ -106,8 +106,50 @@ def test_an_emulated_pass_does_not_clear_an_arch():
         cell("rocm6.4 gfx1100 fp16", [case("test_x")]),
     ]
     (cause,) = causes(results)
-    assert cause.scope.text == "rocm64-gfx90a-fp16, the only cell that ran it"
+    assert cause.scope.text == "rocm64-gfx90a-fp16, the only cell that ran it on a device"
     assert cause.extent == "on a device; passes emulated in 1 cell"
+
+
+@pytest.mark.parametrize(
+    ("other", "text", "remarks"),
+    [
+        (case("test_x", "failed"), "1 of the 2 cells that ran it", ["fails in another way in 1 cell"]),
+        (case("test_x", "xfailed", rule="rule 1"), "1 of the 2 cells that ran it", []),
+        (case("test_x", "not_run", ran_on="none"), "the only cell that ran it", []),
+        (case("test_x", "skipped", ran_on="none"), "the only cell that ran it", []),
+    ],
+)
+def test_a_cell_is_the_only_one_only_if_no_other_ran_it(other, text, remarks):
+    results = [
+        cell("rocm6.4 gfx90a fp16", [case("test_x", "timeout")]),
+        cell("rocm6.4 gfx1100 fp16", [other]),
+    ]
+    hang = causes(results)[0]
+    assert (hang.scope.text, hang.remarks) == (f"rocm64-gfx90a-fp16, {text}", ["emulated", *remarks])
+
+
+def test_a_failure_of_another_kind_is_counted_and_clears_no_axis():
+    def ending(**by_arch):
+        specs = [(arch, dtype) for arch in by_arch for dtype in ("fp16", "fp32")]
+        return causes(
+            [cell(f"rocm6.4 {a} {d}", [case("test_x", by_arch[a])], ran_on="device") for a, d in specs]
+        )
+
+    assert [(each.scope.text, each.scope.axes) for each in ending(gfx90a="timeout", gfx1100="failed")] == [
+        ("2 of the 4 cells that ran it (wave64, ROCm 6.4, gfx90a)", ()),
+        ("2 of the 4 cells that ran it (wave32, ROCm 6.4, gfx1100)", ()),
+    ]
+    hang, _ = ending(gfx908="failed", gfx90a="timeout", gfx942="timeout", gfx1100="passed")
+    assert hang.scope.text == "wave64 only, any dtype"
+
+
+def test_two_build_errors_each_name_their_cell():
+    results = [
+        cell(f"rocm6.4 {arch} fp16", problems=[Problem(kind="build", where="k.hip", message="no", key=arch)])
+        for arch in WAVE64
+    ]
+    texts = [f"rocm64-{arch}-fp16, 1 of the 2 cells that ran it" for arch in WAVE64]
+    assert [each.scope.text for each in causes(results)] == texts
 
 
 def test_scattered_failures_get_no_story():
