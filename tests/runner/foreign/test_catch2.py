@@ -15,6 +15,7 @@ ENDS = {
     "segfaults": "crashed",
     "exits": "crashed",
     "fill - float": "passed",
+    "fill - double": "passed",
 }
 SUITES = """
 [suites.direct]
@@ -49,9 +50,10 @@ def test_each_case_has_its_own_outcome_directly_and_under_ctest(tmp_path, versio
     result = run_cells(tmp_path)[1]["host-cpu-fp32"]
     assert outcomes(result) == {f"cases::{name}": end for name, end in ENDS.items()} | {
         "ctest::whole::fill - float": "passed",
+        "ctest::whole::fill - double": "passed",
         "ctest::discovered": "skipped",
     }
     assert "CHECK( 2 + 2 == 5 )" in message_of(result, '"free"').splitlines()[0]
     assert message_of(result, "peer") == message_of(result, "discovered") == "one device only"
     assert "SIGSEGV" in message_of(result, "segfaults")
-    assert [each["message"].rpartition(": ")[2] for each in result["problems"]] == ["fp64 (1)"] * 2
+    assert ["no cell has: fp64 (1)." in each["message"] for each in result["problems"]] == [True] * 2
