@@ -11,3 +11,7 @@ def listed(names: Sequence[str], limit: int = 4) -> str:
     if len(names) <= limit:
         return ", ".join(names)
     return f"{', '.join(names[:limit])} and {len(names) - limit:,} more"
+
+
+def gib(size: int) -> str:
+    return f"{size / 2**30:,.1f} GiB"

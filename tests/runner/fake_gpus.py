@@ -9,9 +9,10 @@ from pathlib import Path
 
 _NVIDIA_SMI = """\
 #!{python} -IS
-import sys
+import os, sys
 options = dict(argument.partition("=")[::2] for argument in sys.argv[1:])
 for gpu in {gpus!r}:
+    gpu["memory.used"] = str(1536 + 1024 * int(os.environ.get("FAKE_GPU_OTHERS_GIB", 0)))
     if options.get("--id", gpu["uuid"]) == gpu["uuid"]:
         print(", ".join(gpu[field] for field in options["--query-gpu"].split(",")))
 """
@@ -35,6 +36,16 @@ int cuMemcpyDtoH_v2(void *host, void *device, size_t size) { memcpy(host, memory
 static int sticky;
 void trap(void) { sticky = 719; }
 int cuCtxSynchronize(void) { return sticky; }
+int cuCtxGetCurrent(void **context) { *context = memory; return 0; }
+static size_t own;
+int cuMemGetInfo_v2(size_t *free, size_t *total) {
+    *total = 80ul << 30;
+    *free = *total - ((own + atoi(getenv("FAKE_GPU_OTHERS_GIB") ?: "0")) << 30);
+    return 0;
+}
+int take(int gib) { return own + gib > 80 ? 2 : (own += gib, 0); }
+int cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *active) { *active = 1; return 0; }
+CALL(cuCtxPushCurrent_v2) CALL(cuCtxPopCurrent_v2) CALL(cuDevicePrimaryCtxRelease_v2)
 int cuGetErrorName(int error, const char **name) { *name = "CUDA_ERROR_LAUNCH_FAILED"; return 0; }
 int cuDeviceGetCount(int *count) { *count = 1; return 0; }
 int cuDeviceGetUuid_v2(char *uuid) { memcpy(uuid, "\\x1a\\xaa\\xaa\\xaa", 4); return 0; }
@@ -71,7 +82,6 @@ def fake_nvidia_gpus(folder, archs, *, memory=80 << 30):
             "driver_version": "580.1",
             "mig.mode.current": "[N/A]",
             "memory.total": str(memory >> 20),
-            "memory.used": "1536",
             "utilization.gpu": "100",
         }
         for index, arch in enumerate(archs)
@@ -88,7 +98,7 @@ def fake_runtimes(tmp_path_factory):
     """HIP's and CUDA's libraries, as far as the health check uses them. CUDA's one device is nvidia_uuid(1).
 
     Their calls return FAKE_GPU_STATUS, and with FAKE_GPU_WRITES_NOTHING their kernels do not run.
-    `trap()` leaves the calling process with a sticky error.
+    `trap()` leaves the calling process with a sticky error. `take(gib)` allocates, or frees if negative.
     """
     root = tmp_path_factory.getbasetemp() / "fake-runtimes"
     if not root.exists():

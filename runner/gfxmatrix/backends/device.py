@@ -1,15 +1,16 @@
 """The cell's own GPU, under its toolchain's runtime."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from gfxmatrix.backends.protocol import Obstacle, Situation, Start
+from gfxmatrix.backends.protocol import GpuSupply, Obstacle, Situation, Start
 from gfxmatrix.build.builder import BuildResult
 from gfxmatrix.build.targets import BuildTarget
 from gfxmatrix.contract.findings import Tool
 from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.vendors import Vendor
+from gfxmatrix.devices.model import Gpu
 from gfxmatrix.sanitizing import compute_sanitizer
 from gfxmatrix.toolchains.discovery import Installed
 
@@ -58,5 +59,11 @@ def variables(start: Start) -> Mapping[str, str]:
     return {name: value for name, value in own.items() if name not in start.configured}
 
 
-def masks() -> Mapping[str, str]:
+def gpu_supply(gpus: Sequence[Gpu]) -> GpuSupply | None:
+    if any(gpu.id.startswith("MIG-") for gpu in gpus):
+        return GpuSupply(1, "a process can use only one MIG instance")
+    return GpuSupply(len(gpus), f"this run has {len(gpus)} {gpus[0].arch.processor}") if gpus else None
+
+
+def masks(count: int = 1) -> Mapping[str, str]:
     return {}

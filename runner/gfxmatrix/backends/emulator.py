@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gfxmatrix.backends import host
-from gfxmatrix.backends.protocol import Obstacle, Situation, Start
+from gfxmatrix.backends.protocol import GpuSupply, Obstacle, Situation, Start
 from gfxmatrix.build.builder import BuildResult
 from gfxmatrix.build.library import LibraryRecipe, project_flags, project_sources
 from gfxmatrix.build.steps import Steps
@@ -14,6 +14,7 @@ from gfxmatrix.build.targets import SHAPES_OUTPUT, BuildTarget, TargetKind, targ
 from gfxmatrix.contract.findings import Tool
 from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.vendors import Vendor
+from gfxmatrix.devices.model import Gpu
 from gfxmatrix.emulator import commands
 from gfxmatrix.errors import UnavailableError
 from gfxmatrix.matrix.model import Cell, Matrix
@@ -46,6 +47,10 @@ def stand_in(situation: Situation, variables: Mapping[str, str]) -> BuildTarget 
 
 def library(native: BuildResult | None, stand_in: BuildResult | None) -> Path | None:
     return stand_in.library if stand_in else None
+
+
+def gpu_supply(gpus: Sequence[Gpu]) -> GpuSupply | None:
+    return GpuSupply(1, "the emulator has one")
 
 
 def variables(start: Start) -> Mapping[str, str]:

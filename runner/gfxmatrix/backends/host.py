@@ -1,15 +1,16 @@
 """The CPU and nothing else, for a cell with no kernels that could run without a GPU."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from gfxmatrix.backends.protocol import Obstacle, Situation, Start
+from gfxmatrix.backends.protocol import GpuSupply, Obstacle, Situation, Start
 from gfxmatrix.build.builder import BuildResult
 from gfxmatrix.build.targets import BuildTarget
 from gfxmatrix.contract.findings import Tool
 from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.devices.discovery import hide_gpus
+from gfxmatrix.devices.model import Gpu
 
 PLACE: Place = Place.CPU
 
@@ -44,5 +45,9 @@ def variables(start: Start) -> Mapping[str, str]:
     return {}
 
 
-def masks() -> Mapping[str, str]:
+def gpu_supply(gpus: Sequence[Gpu]) -> GpuSupply | None:
+    return None
+
+
+def masks(count: int = 1) -> Mapping[str, str]:
     return hide_gpus()

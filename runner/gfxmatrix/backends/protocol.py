@@ -1,6 +1,6 @@
 """What is asked of a back end. What its passes are evidence of is its place's `shows`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -60,6 +60,13 @@ class Obstacle(NamedTuple):
     """The cell could run there, only not under a sanitizer."""
 
 
+class GpuSupply(NamedTuple):
+    most: int
+    """How many GPUs one process can be shown."""
+    description: str
+    """As in "needs 4 GPUs; this host has 2 gfx942"."""
+
+
 class Backend(Protocol):
     PLACE: Place
 
@@ -81,5 +88,8 @@ class Backend(Protocol):
     def variables(self, start: Start) -> Mapping[str, str]:
         """Set before anything is imported."""
 
-    def masks(self) -> Mapping[str, str]:
-        """Which GPUs its processes see, until one is leased to them."""
+    def gpu_supply(self, gpus: Sequence[Gpu]) -> GpuSupply | None:
+        """`gpus` are those that suit the cell. None where GPUs play no part."""
+
+    def masks(self, count: int = 1) -> Mapping[str, str]:
+        """Which GPUs a process sees that needs `count`, unless some are leased to it."""

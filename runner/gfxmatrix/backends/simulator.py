@@ -1,12 +1,12 @@
 """The machine code that the cell's own compiler made for its arch, run on the CPU."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from gfxmatrix.backends import device
-from gfxmatrix.backends.protocol import Obstacle, Situation, Start
+from gfxmatrix.backends.protocol import GpuSupply, Obstacle, Situation, Start
 from gfxmatrix.build.diagnostics import Diagnostic
 from gfxmatrix.build.steps import StepFailed, Steps
 from gfxmatrix.build.targets import BuildTarget, TargetKind
@@ -14,7 +14,8 @@ from gfxmatrix.contract.findings import Tool
 from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.devices.discovery import hide_gpus
-from gfxmatrix.devices.masks import HIP, ROCR
+from gfxmatrix.devices.masks import HIP, ROCR, first_ones
+from gfxmatrix.devices.model import Gpu
 from gfxmatrix.errors import UnavailableError
 from gfxmatrix.simulator.layout import layout_of
 from gfxmatrix.simulator.runtime import Runtime, is_simulated, runtime_for
@@ -84,9 +85,12 @@ def variables(start: Start) -> Mapping[str, str]:
     return {**device.variables(start), **own}
 
 
-def masks() -> Mapping[str, str]:
-    """The simulated GPU is HIP's first and only one."""
-    return {**hide_gpus(), ROCR: "0", HIP: "0"}
+def gpu_supply(gpus: Sequence[Gpu]) -> GpuSupply | None:
+    return GpuSupply(1, "the simulator has one")
+
+
+def masks(count: int = 1) -> Mapping[str, str]:
+    return {**hide_gpus(), ROCR: first_ones(count), HIP: first_ones(count)}
 
 
 @dataclass(frozen=True)

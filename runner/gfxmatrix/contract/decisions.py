@@ -26,6 +26,8 @@ class Needs(NamedTuple):
     device_memory: int = 0
     host_memory: int = 0
     alone: bool = False
+    gpus: int = 0
+    """0 is as many as its suite has."""
 
 
 NO_NEEDS = Needs()

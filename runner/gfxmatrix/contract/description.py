@@ -64,6 +64,8 @@ class SuiteDescription:
     kind: SuiteKind
     target: Sequence[str]
     args: Sequence[str]
+    kept_gpu_memory: float = 1
+    """The share that its tests may leave allocated."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -137,6 +137,19 @@ class Retiring(NamedTuple):
     late_in: Phase | None
 
 
+class MemoryKept(NamedTuple):
+    """Too little of a GPU is left for the next test. Sizes are in bytes."""
+
+    test: str
+    """The one that kept most."""
+    device: int
+    by_test: int
+    by_all: int
+    used: int
+    """By all processes."""
+    total: int
+
+
 class SharedFixtureBegan(NamedTuple):
     key: str
     """Equal in every process for one fixture, scope and parameter."""
@@ -213,6 +226,7 @@ Event = (
     | Ended
     | Postponed
     | Retiring
+    | MemoryKept
     | SharedFixtureBegan
     | SharedFixtureMade
     | ThreadsLeft
@@ -245,6 +259,8 @@ class Orders(NamedTuple):
     """The cell's, if there are others whose files its own must be kept apart from."""
     debugging: bool
     terse: bool
+    others_memory: Sequence[int] = (0,)
+    """For each GPU of the process, the bytes that others are known to use."""
 
 
 class Share(NamedTuple):

@@ -59,6 +59,7 @@ class ProblemKind(Word):
     EXIT_HANG = "exit_hang", Category.HANG
     EXIT_CRASH = "exit_crash", Category.CRASH
     LEAK = "leak", Category.WARNING
+    TOO_FEW_GPUS = "too_few_gpus", Category.WARNING
     DEVICE_LOST = "device_lost", Category.INFRASTRUCTURE
     UNSIMULATED = "unsimulated", Category.INFRASTRUCTURE
     UNSANITIZED = "unsanitized", Category.INFRASTRUCTURE

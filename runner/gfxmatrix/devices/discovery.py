@@ -29,10 +29,14 @@ def hide_gpus() -> dict[str, str]:
     return dict.fromkeys((ROCR, HIP, CUDA), "-1")
 
 
+def gpu_usage(gpu: Gpu) -> tuple[int, int, str] | None:
+    """Bytes used, bytes in all and percent busy, within a second."""
+    return amd_usage(gpu) if gpu.kind == Vendor.ROCM else nvidia_usage(gpu)
+
+
 def gpu_state(gpu: Gpu) -> str:
     """Memory and load in one line, within a second; empty when unknown."""
-    usage = amd_usage(gpu) if gpu.kind == Vendor.ROCM else nvidia_usage(gpu)
-    if usage is None:
+    if (usage := gpu_usage(gpu)) is None:
         return ""
     used, total, busy = usage
     load = f", {busy}% busy" if busy.isdigit() else ""

@@ -22,6 +22,20 @@ def visible_to_cuda(uuids: Sequence[str], env: Mapping[str, str]) -> list[int]:
     return _select(env[CUDA], uuids, on_repeat="fail") if CUDA in env else list(range(len(uuids)))
 
 
+def joined_mask(masks: Sequence[Mapping[str, str | None]]) -> dict[str, str | None]:
+    """From the masks that each pin one GPU, the one that shows them all, in that order."""
+    joined = dict(masks[0]) if masks else {}
+    own = ROCR if ROCR in joined else CUDA
+    if len(masks) > 1:
+        joined[own] = ",".join(str(each[own]) for each in masks)
+        joined[HIP] = first_ones(len(masks)) if own == ROCR else None
+    return joined
+
+
+def first_ones(count: int) -> str:
+    return ",".join(map(str, range(count)))
+
+
 def hidden_note(total: int, visible: int, variables: Sequence[str], env: Mapping[str, str]) -> list[str]:
     masks = " ".join(f"{name}={env[name]!r}" for name in variables if name in env)
     return [f"{total - visible} of {total} GPUs hidden by {masks}"] if visible < total else []

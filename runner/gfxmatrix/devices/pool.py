@@ -12,6 +12,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from gfxmatrix.devices.model import Gpu
+from gfxmatrix.devices.waiting import PlaceInLine
 from gfxmatrix.errors import UnavailableError
 from gfxmatrix.matrix.archs import Arch
 
@@ -42,22 +43,29 @@ class DevicePool:
         cancel: threading.Event,
         on_wait: Callable[[], None],
         among: Collection[Gpu] | None = None,
+        together: int = 1,
     ) -> list[Gpu]:
-        """Wait for one suitable GPU, and lease up to `most`. `on_wait` is called once, if there is a wait.
+        """Wait until `together` suitable GPUs are free, and lease as many such groups as fit in `most`.
 
-        Empty when cancelled, or when every suitable GPU is lost.
+        `on_wait` is called once, if there is a wait. Empty when cancelled, or when too few are left.
         """
-        waiting = False
-        while not cancel.is_set() and self.count(arch, among):
-            with self._changed:
-                if taken := self._take(self._suitable(arch, among), most):
-                    return taken
-                if waiting:
-                    self._changed.wait(_POLL_SECONDS)  # another run's release sends no signal
-            if not waiting:
-                waiting = True
-                on_wait()
-        return []
+        waiting, place = False, PlaceInLine(self._folder)
+        try:
+            while not cancel.is_set() and self.count(arch, among) >= together:
+                with self._changed:
+                    suitable, spoken_for = self._suitable(arch, among), place.wanted_by_earlier()
+                    open_to_it = [gpu for gpu in suitable if _file_name(gpu) not in spoken_for]
+                    if taken := self._take(open_to_it, max(most, together), together):
+                        return taken
+                    place.wait_for(map(_file_name, suitable))
+                    if waiting:
+                        self._changed.wait(_POLL_SECONDS)  # another run's release sends no signal
+                if not waiting:
+                    waiting = True
+                    on_wait()
+            return []
+        finally:
+            place.leave()
 
     def release(self, gpus: Iterable[Gpu]) -> None:
         with self._changed:
@@ -82,16 +90,18 @@ class DevicePool:
     def _suitable(self, arch: Arch, among: Collection[Gpu] | None) -> list[Gpu]:
         return [gpu for gpu in self._healthy if gpu.suits(arch) and (among is None or gpu in among)]
 
-    def _take(self, suitable: Iterable[Gpu], most: int) -> list[Gpu]:
+    def _take(self, suitable: Iterable[Gpu], most: int, together: int) -> list[Gpu]:
         taken: list[Gpu] = []
         for gpu in suitable:
-            if len(taken) < max(most, 1) and gpu.id not in self._locks and self._lock(gpu):
+            if len(taken) < most and gpu.id not in self._locks and self._lock(gpu):
                 taken.append(gpu)
+        while len(taken) % together:
+            os.close(self._locks.pop(taken.pop().id))
         return taken
 
     def _lock(self, gpu: Gpu) -> bool:
         try:
-            descriptor = _open_shared(self._folder / f"{quote(gpu.id, safe='')}.lock")
+            descriptor = _open_shared(self._folder / f"{_file_name(gpu)}.lock")
         except OSError as error:
             raise UnavailableError(
                 f"cannot lease a GPU through {self._folder}: {error.strerror}. "
@@ -104,6 +114,10 @@ class DevicePool:
             return False
         self._locks[gpu.id] = descriptor
         return True
+
+
+def _file_name(gpu: Gpu) -> str:
+    return quote(gpu.id, safe="")
 
 
 def _open_shared(path: Path) -> int:

@@ -114,6 +114,8 @@ class SuiteSettings(_KindKeys, frozen=True, kw_only=True):
     args: Words = ()
     split_by_dtype: bool = False
     one_cell_at_a_time: bool = False
+    gpus: Count = 1
+    kept_gpu_memory: Annotated[float, Meta(gt=0, le=1)] = 0.25
     env: Variables = {}
 
     @property

@@ -17,6 +17,7 @@ from gfxmatrix.plugin.collecting import CellCollection, SupervisedCollection
 from gfxmatrix.plugin.deadlines import Deadlines
 from gfxmatrix.plugin.exit_status import ExitStatus
 from gfxmatrix.plugin.findings import inspector
+from gfxmatrix.plugin.kept_memory import watch_memory
 from gfxmatrix.plugin.leaks import ThreadLeaks
 from gfxmatrix.plugin.lifecycle import Lifecycle, set_options, set_workers
 from gfxmatrix.plugin.markers import MARKERS
@@ -92,12 +93,14 @@ def pytest_configure(config: pytest.Config) -> None:
     deadlines = Deadlines(config, orders.timeout, orders.default_timeout, off=orders.debugging)
     threads = ThreadLeaks(supervisor)
     shared_fixtures = SharedFixtures(supervisor, threads)
+    memory = watch_memory(cell, described.suite, orders.others_memory)
     for plugin in (
         SupervisedCollection(cell, described.selection, config.stash[_NARROWING], supervisor),
         deadlines,
         shared_fixtures,
-        TestReporter(cell, supervisor, deadlines, threads, shared_fixtures),
+        TestReporter(cell, supervisor, deadlines, threads, shared_fixtures, memory),
+        memory,
+        inspector(),
     ):
-        register(plugin)
-    if watching := inspector():
-        register(watching)
+        if plugin:
+            register(plugin)

@@ -19,7 +19,7 @@ MARKERS = {
     "gfx_needs": "(reason, **match): skip the test unless the cell matches",
     "gfx_skip": "(reason, unless=None, **match): skip the test where the cell matches",
     "gfx_xfail": "(reason, unless=None, **match): the test must fail where the cell matches",
-    "gfx_resources": "(device_memory=None, host_memory=None, alone=False): wait for this much room",
+    "gfx_resources": "(device_memory=None, host_memory=None, alone=False, gpus=1): wait for this much room",
 }
 RULE_MARKERS = ("gfx_needs", "gfx_skip", "gfx_xfail")
 
@@ -75,7 +75,9 @@ def marked_needs(mark: pytest.Mark, nearer: Needs) -> Needs:
         _bytes(mark.kwargs.get(key) or 0, f"{mark.name}.{key}") for key in ("device_memory", "host_memory")
     )
     alone = nearer.alone or bool(mark.kwargs.get("alone"))
-    return Needs(nearer.device_memory or device, nearer.host_memory or host, alone)
+    if type(gpus := mark.kwargs.get("gpus", 0)) is not int or ("gpus" in mark.kwargs and gpus < 1):
+        raise ConfigError(f"{mark.name}.gpus", f"{gpus!r} is not a number of GPUs. Write 1 or more.")
+    return Needs(nearer.device_memory or device, nearer.host_memory or host, alone, nearer.gpus or gpus)
 
 
 def _bytes(size: object, key: str) -> int:

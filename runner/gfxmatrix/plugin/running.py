@@ -17,6 +17,7 @@ from gfxmatrix.plugin.collecting import TEST_ID
 from gfxmatrix.plugin.deadlines import Deadlines
 from gfxmatrix.plugin.findings import inspector
 from gfxmatrix.plugin.fixtures import MARGIN
+from gfxmatrix.plugin.kept_memory import KeptMemory
 from gfxmatrix.plugin.leaks import ThreadLeaks
 from gfxmatrix.plugin.link import Link, now
 from gfxmatrix.plugin.outcomes import Crashed, Postponed, TimedOut, note_place, properties_of, summarize
@@ -39,11 +40,14 @@ class TestReporter:
         deadlines: Deadlines,
         threads: ThreadLeaks,
         shared_fixtures: SharedFixtures,
+        memory: KeptMemory | None,
     ) -> None:
         self._cell = cell
         self._link = link
         self._deadlines = deadlines
         self._gpu_vendor = cell.vendor if cell.ran_on is Place.DEVICE else None
+        self._gpus = len(link.orders.others_memory)
+        self._memory = memory
         self._witness = witness()
         self._inspector = inspector()
         self._threads = threads
@@ -58,7 +62,7 @@ class TestReporter:
         self._streams: tuple[TextIO, ...] = ()
 
     @pytest.hookimpl(wrapper=True, trylast=True)
-    def pytest_runtest_protocol(self, item: pytest.Item) -> _Wrapper:
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> _Wrapper:
         test_id = item.stash[TEST_ID]
         if self._link.always_ask or item.stash[DECISION].needs != NO_NEEDS:
             refusal = self._link.ask(events.RoomWanted(now(), test_id), events.Admitted).refusal
@@ -79,7 +83,7 @@ class TestReporter:
             self._is_postponed = False
             self._link.send(events.Postponed())
             return handled
-        state = device_errors.synchronize(self._gpu_vendor)
+        state = device_errors.synchronize(self._gpu_vendor, self._gpus)
         ran_on = place or (Place.DEVICE if state.in_use else Place.CPU)
         summary = summarize(self._reports, self._cell.root, ran_on, now() - started)
         if properties := properties_of(self._reports):
@@ -90,7 +94,8 @@ class TestReporter:
             summary = self._witness.conclude(summary)
         self._reports = []
         self._threads.note(test_id)
-        self._finish(item, summary, state.error)
+        is_full = not state.error and self._leaves_no_room(test_id, nextitem)
+        self._finish(item, summary, state.error, is_full)
         return handled
 
     @pytest.hookimpl(wrapper=True, trylast=True)
@@ -116,7 +121,7 @@ class TestReporter:
             raise
         finally:
             if self._gpu_vendor:
-                device_errors.synchronize(self._gpu_vendor)
+                device_errors.synchronize(self._gpu_vendor, self._gpus)
             self._end_phase(Phase.CALL)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
@@ -180,14 +185,23 @@ class TestReporter:
         if not self._late_in and now() > self._due:
             self._late_in = phase
 
-    def _finish(self, item: pytest.Item, summary: events.Summary, device_error: str | None) -> None:
+    def _leaves_no_room(self, test_id: str, following: pytest.Item | None) -> bool:
+        needs = following.stash[DECISION].needs.device_memory if following else 0
+        if kept := self._memory and self._memory.after(test_id, needs):
+            self._link.send(kept)
+        return bool(kept and following)
+
+    def _finish(
+        self, item: pytest.Item, summary: events.Summary, device_error: str | None, is_full: bool
+    ) -> None:
         if MARGIN in item.stash:
             summary = summary._replace(margin=item.stash[MARGIN])
         if device_error and not summary.outcome.is_failure and summary.outcome is not Outcome.XFAILED:
             message = f"left the device unusable: {safe_text(device_error)}"
             summary = summary._replace(outcome=Outcome.FAILED, message=message)
         child_died = self._override and self._gpu_vendor  # It may have hurt the GPU, and its neighbours.
-        if self._late_in or device_error or child_died or any(stream.closed for stream in self._streams):
+        is_spoiled = device_error or is_full or any(stream.closed for stream in self._streams)
+        if self._late_in or child_died or is_spoiled:
             # The next test could not trust this process.
             self._link.ask(events.Retiring(summary, self._late_in), events.GoOn)
             os._exit(0)

@@ -14,6 +14,8 @@ FORMAT = 1
 MOST_SHARDS = 1024
 
 _ShardNumber = Annotated[int, Meta(ge=1, le=MOST_SHARDS)]
+_UnixTime = Annotated[float, Meta(ge=0, lt=2**37)]
+_Seconds = Annotated[float, Meta(ge=0, lt=2**37)]
 
 
 class Evidence(Struct, kw_only=True, omit_defaults=True):
@@ -64,6 +66,9 @@ class TestResult(Struct, kw_only=True, omit_defaults=True, gc=False):
     started: float | None = None
     """Seconds after the cell's start."""
     device: str = ""
+    """The ids of its GPUs, joined by commas."""
+    gpus: int = 1
+    """How many its process was shown, simulated ones too."""
     evidence: Evidence | None = None
     findings: tuple[Finding, ...] = ()
     """The sanitizer's, one for each bug. Those that a rule accepts come last."""
@@ -87,6 +92,10 @@ class TestResult(Struct, kw_only=True, omit_defaults=True, gc=False):
         if type(self.outcome) is not Outcome or type(self.ran_on) is not Place:
             self.outcome, self.ran_on = Outcome.parse(self.outcome), Place.parse(self.ran_on)
             self.phase = self.phase and Phase.parse(self.phase)
+
+    @property
+    def devices(self) -> list[str]:
+        return self.device.split(",") if self.device else []
 
     @property
     def is_failure(self) -> bool:
@@ -202,6 +211,17 @@ class GpuRecord(Struct, kw_only=True):
     driver: str = ""
 
 
+class GpuHold(Struct, kw_only=True):
+    """One lease of one GPU."""
+
+    gpu: str
+    """Its id."""
+    started: _UnixTime
+    held: _Seconds
+    testing: _Seconds
+    """In which at least one test was running on it, with its setup and teardown."""
+
+
 class CellResult(Struct, kw_only=True):
     format: int = FORMAT
     cell: str
@@ -227,12 +247,12 @@ class CellResult(Struct, kw_only=True):
     """Set if no seed was given, so that the suite's tests were not reseeded. pytest-randomly got this."""
     pytest_args: tuple[str, ...] = ()
     run_id: str = ""
-    started: Annotated[float, Meta(ge=0, lt=2**37)] = 0
-    """Unix time."""
+    started: _UnixTime = 0
     duration: float = 0
     workers: int = 0
     torch: str | None = None
     gpus: tuple[GpuRecord, ...] = ()
+    holds: tuple[GpuHold, ...] = ()
     builds: tuple[BuildRecord, ...] = ()
     provenance: dict[str, Any] = {}
     """The commit, machine and environment; `results.provenance` gives its shape."""

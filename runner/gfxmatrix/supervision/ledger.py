@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from gfxmatrix.contract.decisions import Action, Decision
+from gfxmatrix.contract.decisions import RUN, Action, Decision
 from gfxmatrix.contract.findings import Finding
 from gfxmatrix.contract.outcomes import Outcome, Phase, ProblemKind
 from gfxmatrix.planning.options import Chooser
@@ -13,6 +13,7 @@ from gfxmatrix.results.journal import Journal
 from gfxmatrix.results.model import Evidence, Problem, TestResult
 from gfxmatrix.results.owed import Collected
 from gfxmatrix.supervision.control import Observer, RunControl
+from gfxmatrix.supervision.gpu_counts import GpuCounts
 from gfxmatrix.supervision.retries import Retries, worse
 
 _HANGS_OF_A_FIXTURE = 2
@@ -27,6 +28,7 @@ class Ledger:
         control: RunControl,
         observer: Observer,
         *,
+        gpus: GpuCounts,
         choose: Chooser | None = None,
         retries: int = 0,
         repeat: int = 1,
@@ -34,6 +36,7 @@ class Ledger:
         self.suite = suite
         self.cell = journal.header.cell
         self.journal = journal
+        self.gpus = gpus
         self.collected: Sequence[str] | None = None
         self.decisions: dict[str, Decision] = {}
         self.whole_files: Mapping[str, TestResult] = {}
@@ -57,6 +60,18 @@ class Ledger:
     @property
     def alone(self) -> str | None:
         return self._pass.alone
+
+    @property
+    def due(self) -> list[str]:
+        """What the present round is to run. The other pending tests need more GPUs than it has."""
+        if self.alone:
+            return [self.alone]
+        return [each for each in self.pending if self.gpus.of(each) == self.gpus.now]
+
+    @property
+    def gpus_next(self) -> int:
+        """For each process of the next round."""
+        return self.gpus.fewest([self.alone] if self.alone else self.pending)
 
     @property
     def may_run_again(self) -> bool:
@@ -94,7 +109,10 @@ class Ledger:
         left = [each for each in chosen if not self.journal.test(self.suite, each)]
         self._observer.tests_found(self.cell, len(left))
         for test_id in left:
-            if result := files.get(test_id) or self._ruled_out(test_id):
+            marked = decisions.get(test_id, RUN).needs.gpus
+            if result := files.get(test_id) or self._ruled_out(test_id) or self.gpus.declare(test_id, marked):
+                if test_id in files:
+                    self.gpus.note_file(result)
                 self.journal.add_test(result)
                 self._announce(result, final=True)
             else:
@@ -140,6 +158,8 @@ class Ledger:
         `fatal`: it took its process with it. `neighbours` were on its GPU meanwhile.
         """
         self.recorded += 1
+        if not self.alone and self.gpus.grant_more(result):
+            return False
         self.pending.pop(result.id, None)
         if decision := self.decisions.get(result.id):
             result.rule, result.unstable = decision.rule, decision.action is Action.UNSTABLE

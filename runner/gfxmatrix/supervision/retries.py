@@ -30,7 +30,7 @@ class Retries:
     def add(self, result: TestResult, *, fatal: bool, neighbours: Collection[str]) -> TestResult | None:
         """The test's result as it now stands. None while that depends on its neighbours' retries."""
         test_id = result.id
-        if result.device in self._lost_devices and result.is_failure:
+        if result.is_failure and not self._lost_devices.isdisjoint(result.devices):
             self.barred.add(test_id)
         if earlier := self.results.get(test_id):
             if test_id != self.alone:
@@ -102,7 +102,7 @@ class Retries:
         victims = [
             each
             for each in later
-            if self.results[each].device == device
+            if device in self.results[each].devices
             and not self.results[each].has_passed
             and each not in accomplices
         ]
@@ -113,7 +113,7 @@ class Retries:
         self.barred.update(
             each.id
             for each in self.results.values()
-            if each.device == device and (each.is_failure or each.id in self._fatal)
+            if device in each.devices and (each.is_failure or each.id in self._fatal)
         )
         return victims
 

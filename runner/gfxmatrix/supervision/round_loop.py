@@ -14,9 +14,12 @@ _MOST_FRUITLESS_ROUNDS = 3
 
 class RoundLoop:
     def __init__(
-        self, context: SuiteContext, workers: Callable[[], int], prepare: Callable[[], None]
+        self, context: SuiteContext, workers: Callable[[int], int], prepare: Callable[[], None]
     ) -> None:
-        """`workers` gives a round's size, or 0 when no GPU is left. `prepare` comes before each round."""
+        """`workers` gives the size of a round with so many GPUs a process, or 0 when too few are left.
+
+        `prepare` comes before each round.
+        """
         self._context = context
         self._ledger = context.ledger
         self._workers = workers
@@ -39,21 +42,21 @@ class RoundLoop:
     def _run_pending(self) -> None:
         ledger, fruitless = self._ledger, 0
         while (ledger.collected is None or ledger.pending) and not self._must_stop():
-            before = (ledger.recorded, len(ledger.broken_files), self._serial)
+            before = self._progress()
             problems = len(ledger.journal.problems)
-            if not (workers := self._workers()):
+            if not (workers := self._next_size()):
                 if not self._must_stop():
                     ledger.give_up("its GPU was lost")
                 return
             if self._context.suite_chooses_workers:
                 workers = AS_THE_SUITE_ASKS
-            ended = self._round(1 if self._serial or len(ledger.pending) == 1 else workers)
+            ended = self._round(1 if self._serial or len(ledger.due) == 1 else workers)
             if ended.events.collections_differ:
                 self._serial = True
                 ledger.forget_collection()
             if ledger.must_retry_now:
                 self._retry()
-            if before != (ledger.recorded, len(ledger.broken_files), self._serial) or self._must_stop():
+            if before != self._progress() or self._must_stop():
                 fruitless = 0
                 continue
             fruitless += 1
@@ -61,6 +64,14 @@ class RoundLoop:
             if not may_pass or fruitless == _MOST_FRUITLESS_ROUNDS:
                 self._give_up(ended, explained=len(ledger.journal.problems) > problems)
                 return
+
+    def _progress(self) -> tuple[int, ...]:
+        ledger = self._ledger
+        return ledger.recorded, len(ledger.broken_files), self._serial, ledger.gpus_next
+
+    def _next_size(self) -> int:
+        self._ledger.gpus.now = self._ledger.gpus_next
+        return self._workers(self._ledger.gpus.now)
 
     def _give_up(self, ended: PytestRound, explained: bool) -> None:
         ledger, blame = self._ledger, ended.blame
@@ -72,7 +83,7 @@ class RoundLoop:
         ledger.give_up(blame.trouble or "a new process did not collect it, or did not run it")
 
     def _retry(self) -> None:
-        while not self._must_stop() and self._ledger.next_retry() and self._workers():
+        while not self._must_stop() and self._ledger.next_retry() and self._next_size():
             self._round(1)
         self._ledger.end_retries()
 

@@ -7,7 +7,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -17,12 +17,15 @@ from gfxmatrix.contract.places import Place
 from gfxmatrix.devices.health import check_gpu
 from gfxmatrix.devices.model import Gpu
 from gfxmatrix.devices.pool import DevicePool
+from gfxmatrix.matrix.fallbacks import Fallback
 from gfxmatrix.matrix.rules import deciding_rule
 from gfxmatrix.processes.child import Child
 from gfxmatrix.results.journal import Journal
 from gfxmatrix.results.model import GpuRecord, Problem
+from gfxmatrix.results.owed import Requirement
 from gfxmatrix.supervision.cell_setup import CellSetup
 from gfxmatrix.supervision.control import Observer, RunControl
+from gfxmatrix.supervision.gpu_counts import GpuCounts
 from gfxmatrix.supervision.launchers import LAUNCHERS, Launcher, LaunchSpec, SpawnOrder, StartFailed
 from gfxmatrix.supervision.leases import Leases
 from gfxmatrix.supervision.ledger import Ledger
@@ -90,7 +93,7 @@ class SuiteSequence:
     def run(self, suites: list[str]) -> None:
         control = self._shared.control
         try:
-            workers = self._worker_count()
+            workers = self._worker_count(self._gpu_counts(suites[0]).usual if suites else 1)
             started = time.monotonic()
             self._journal.describe(
                 started=time.time(), workers=min(workers, 1), sanitized=self._plan.sanitizers
@@ -109,18 +112,38 @@ class SuiteSequence:
                 self._report(problem)
         finally:
             if self._leases:
-                self._journal.describe(gpus=tuple(map(gpu_record, self._leases.used)))
+                self._leases.release()
+                self._journal.describe(
+                    gpus=tuple(map(gpu_record, self._leases.used)), holds=tuple(self._leases.holds)
+                )
                 if not self._leases.used:
                     self._journal.describe(
                         ran_on=Place.NONE, note=f"it never had a {self._plan.cell.arch.name} GPU"
                     )
-                self._leases.release()
 
-    def _turn_at(self, suite: str) -> AbstractContextManager[object]:
+    @contextmanager
+    def _turn_at(self, suite: str) -> Iterator[None]:
         """Its holder heeds the order to stop, so the wait does too."""
+        turn = threading.Lock()
         if self._setup.matrix.suites[suite].one_cell_at_a_time:
-            return self._shared.turns.setdefault(suite, threading.Lock())
-        return nullcontext()
+            turn = self._shared.turns.setdefault(suite, turn)
+        if not turn.acquire(blocking=False):
+            if self._leases:
+                self._leases.give_back()  # Its holder may be waiting for them.
+            turn.acquire()
+        try:
+            yield
+        finally:
+            turn.release()
+
+    def _gpu_counts(self, suite: str) -> GpuCounts:
+        matrix, options = self._setup.matrix, self._setup.options
+        return GpuCounts(
+            suite,
+            matrix.suites[suite].gpus,
+            self._plan.backend.gpu_supply(self._plan.gpus),
+            is_required=Requirement.DEVICE in options.require or matrix.fallbacks == (Fallback.FAIL,),
+        )
 
     def _report_unmet_paths(self, suites: list[str]) -> None:
         matrix, control = self._setup.matrix, self._shared.control
@@ -136,11 +159,11 @@ class SuiteSequence:
         self._journal.add_problem(problem)
         self._shared.observer.problem_found(self._plan.cell.name, problem)
 
-    def _worker_count(self) -> int:
+    def _worker_count(self, gpus_each: int) -> int:
         if not self._leases:
             return self._workers or 1
-        has_gpu = self._leases.acquire(self._gpus, self._report_dead)
-        return (self._workers or len(self._leases.healthy)) if has_gpu else 0
+        has_gpu = self._leases.acquire(self._gpus, gpus_each, self._report_dead)
+        return (self._workers or len(self._leases.groups)) if has_gpu else 0
 
     def _report_dead(self, gpu: Gpu, reason: str) -> None:
         self._report(Problem(kind=ProblemKind.DEVICE_LOST, where=gpu.id, message=reason))
@@ -170,6 +193,7 @@ class SuiteSequence:
             self._journal,
             shared.control,
             shared.observer,
+            gpus=self._gpu_counts(suite),
             choose=options.choose,
             retries=retries,
             repeat=passes,
@@ -197,6 +221,7 @@ class SuiteSequence:
                 arch=self._plan.cell.arch,
                 sanitizer=SuiteSanitizer(setup, ledger) if self._plan.sanitizers else None,
                 leases=self._leases,
+                masks=self._plan.backend.masks,
                 host_memory=shared.host_memory,
                 worker_numbers=self._worker_numbers,
                 cell_started=started,
@@ -218,6 +243,8 @@ class SuiteSequence:
                         failed.output,
                     )
                     ledger.give_up(str(failed))
+        for where, shortfall in ledger.gpus.shortfalls():
+            ledger.problem(ProblemKind.TOO_FEW_GPUS, where, shortfall)
 
     @contextmanager
     def _starting(

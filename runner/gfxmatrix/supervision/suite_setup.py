@@ -71,7 +71,9 @@ class SuiteSetup:
             return None
         settings = self.matrix.suites[self.name]
         target, args = self._fill(settings.kind, *settings.target), self._fill("args", *settings.args)
-        return SuiteDescription(kind=settings.kind, target=target, args=args)
+        return SuiteDescription(
+            kind=settings.kind, target=target, args=args, kept_gpu_memory=settings.kept_gpu_memory
+        )
 
     def _fill(self, key: str, *words: str) -> list[str]:
         plan = self.built.plan

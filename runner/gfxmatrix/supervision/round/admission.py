@@ -9,6 +9,7 @@ import psutil
 from gfxmatrix.contract.decisions import Needs
 from gfxmatrix.matrix.archs import Arch
 from gfxmatrix.supervision.round.worker import Worker
+from gfxmatrix.wording import gib
 
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -48,11 +49,11 @@ class Admission:
         """Why the test can never fit."""
         wanted, gpu = needs.device_memory, worker.gpu
         if gpu and gpu.memory and wanted > gpu.memory:
-            return f"needs {_gib(wanted)} of device memory; {gpu.name} has {_gib(gpu.memory)}"
+            return f"needs {gib(wanted)} of device memory; {gpu.name} has {gib(gpu.memory)}"
         if (arch := self._simulated) and arch.limits and wanted > (memory := arch.limits.memory_gib << 30):
-            return f"needs {_gib(wanted)} of device memory; the simulated {arch.name} has {_gib(memory)}"
+            return f"needs {gib(wanted)} of device memory; the simulated {arch.name} has {gib(memory)}"
         if (wanted := needs.host_memory) > self._host.total:
-            return f"needs {_gib(wanted)} of host memory; this host has {_gib(self._host.total)}"
+            return f"needs {gib(wanted)} of host memory; this host has {gib(self._host.total)}"
         return None
 
     def enqueue(self, worker: Worker, needs: Needs) -> None:
@@ -83,7 +84,3 @@ class Admission:
             return False
         total = sum(each.device_memory for each in (needs, *others))
         return not (worker.gpu and worker.gpu.memory) or total <= worker.gpu.memory
-
-
-def _gib(size: int) -> str:
-    return f"{size / 2**30:,.1f} GiB"

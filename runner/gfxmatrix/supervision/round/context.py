@@ -46,6 +46,8 @@ class SuiteContext:
     sanitizer: SuiteSanitizer | None
     leases: Leases | None
     """None where the cell uses no GPU."""
+    masks: Callable[[int], Mapping[str, str]]
+    """For a process that needs so many GPUs, where none is leased."""
     host_memory: HostMemory
     worker_numbers: Iterator[int]
     cell_started: float

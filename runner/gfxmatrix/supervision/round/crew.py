@@ -11,7 +11,8 @@ from pathlib import Path
 
 from gfxmatrix.contract import wire
 from gfxmatrix.contract.greetings import Greeting, WorkerWanted
-from gfxmatrix.contract.variables import KERNEL_VARIABLE, PROCESS_VARIABLE, SOCKET_VARIABLE
+from gfxmatrix.contract.variables import GPUS_VARIABLE, KERNEL_VARIABLE, PROCESS_VARIABLE, SOCKET_VARIABLE
+from gfxmatrix.devices.masks import joined_mask
 from gfxmatrix.processes.channel import Channel, listen
 from gfxmatrix.processes.child import wait_readable
 from gfxmatrix.processes.output import read_text
@@ -128,7 +129,7 @@ class Crew:
         stub: Channel | None,
     ) -> Worker:
         context, number = self._context, next(self._numbers)
-        gpu = context.leases.least_busy(each.gpu for each in self if each.stub) if context.leases else None
+        gpus = context.leases.least_busy(each.gpus for each in self if each.stub) if context.leases else ()
         log, kernel_file = scratch_path("log"), scratch_path("kernel")
         log_file = os.open(log, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
         own = {SOCKET_VARIABLE: self.socket, PROCESS_VARIABLE: str(number), KERNEL_VARIABLE: str(kernel_file)}
@@ -140,7 +141,9 @@ class Crew:
         finding_log = FindingLog.within(reports, context.sanitizer.tool) if context.sanitizer else None
         if finding_log:
             own[FINDINGS_VARIABLE] = str(finding_log.path)
-        variables = {**env, **own, **(gpu.mask if gpu else {})}
+        count = context.ledger.gpus.now
+        masks = joined_mask([gpu.mask for gpu in gpus]) or context.masks(count)
+        variables = {**env, **own, **masks, GPUS_VARIABLE: str(count)}
         files = [*first_files, log_file, log_file][:3]
         order = SpawnOrder(argv=argv, cwd=cwd, env=variables, whole_env=stub is not None, files=files)
         worker = self._workers[number] = Worker(
@@ -151,7 +154,7 @@ class Crew:
             stand_in=context.place if context.place.stands_in else None,
             simulator_reports=reports if context.simulated else None,
             finding_log=finding_log,
-            gpu=gpu,
+            gpus=gpus,
             stub=stub,
             oom_kills_at_start=oom_kills(),
         )

@@ -69,6 +69,7 @@ class Events:
                 _file_of(ledger.alone)
             }
         worker.enter(Stage.STARTING, "", time.monotonic(), limits.collect)
+        others = self._context.leases.others_memory if self._context.leases else {}
         orders = events.Orders(
             ignore=list(ignored),
             hanging_fixtures=ledger.hanging_fixtures,
@@ -81,6 +82,7 @@ class Events:
             own_name=ledger.cell if self._context.has_company else "",
             debugging=limits.debugging,
             terse=not (self._context.show_output or limits.debugging),
+            others_memory=[others.get(gpu, 0) for gpu in worker.gpus] or [0] * ledger.gpus.now,
         )
         self._answer(worker, orders)
 
@@ -99,11 +101,14 @@ class Events:
         if result.is_failure and not evidence and (waves := waves_of(worker)):
             evidence = Evidence(waves=waves)  # The test, or CTest's limit, ended the program itself.
         result.worker, result.started = worker.number, round(worker.since - self._context.cell_started, 4)
-        result.device, result.evidence = worker.gpu.id if worker.gpu else "", evidence
+        result.device, result.gpus = ",".join(gpu.id for gpu in worker.gpus), self._ledger.gpus.now
+        result.evidence = evidence
+        if leases := self._context.leases:
+            leases.note_test(worker.gpus, worker.since, result.duration)
         if fatal:
             worker.blamed = worker.subject
-        elif worker.gpu and result.is_failure:
-            self.failed_on.add(worker.gpu)
+        elif result.is_failure:
+            self.failed_on.update(worker.gpus)
         if (
             worker.subject in self._ledger.pending
             or worker.subject == self._ledger.alone
@@ -141,8 +146,10 @@ class Events:
                 self._admit(worker, event)
             case events.Retiring():
                 self._retire(worker, event)
+            case events.MemoryKept():
+                worker.kept_memory = event
             case events.Controlling():
-                self._dist, self.workers, worker.gpu = event.dist, event.workers, None
+                self._dist, self.workers, worker.gpus = event.dist, event.workers, ()
                 journal = self._ledger.journal
                 journal.describe(workers=max(journal.header.workers, event.workers))
                 worker.enter(Stage.IDLE, "", event.at, 0)
@@ -223,9 +230,7 @@ class Events:
         ledger.register(event.ids, event.decisions, worker.files, is_empty=event.is_empty, asked=event.asked)
         found = set(event.ids)
         if self._run is None:
-            self._run = [
-                each for each in ([ledger.alone] if ledger.alone else ledger.pending) if each in found
-            ]
+            self._run = [each for each in ledger.due if each in found]
         worker.enter(Stage.IDLE, "", event.at, 0)
         if not found.issuperset(self._run):
             self.collections_differ = True

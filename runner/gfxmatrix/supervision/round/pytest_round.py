@@ -14,6 +14,7 @@ from gfxmatrix.supervision.round.crew import Crew
 from gfxmatrix.supervision.round.events import Events
 from gfxmatrix.supervision.round.evidence import examine_hung
 from gfxmatrix.supervision.round.findings import is_flooding
+from gfxmatrix.supervision.round.kept_memory import blame_kept_memory
 from gfxmatrix.supervision.round.worker import Stage, Worker
 
 _TICK = 0.1
@@ -101,12 +102,14 @@ class PytestRound:
         if not (worker.doomed or sent_away):
             self.blame.death(worker, undisturbed=self._undisturbed)
         self.blame.leaks(worker)
+        blame_kept_memory(worker, self._context)
         self.events.admission.leave(worker)
         self._crew.remove(worker)
         if not orderly:
             self._undisturbed = False
-            if leases and worker.gpu and worker.link and not control.stop.is_set():
-                leases.suspect(worker.gpu, worker.blamed)
+            if leases and worker.link and not control.stop.is_set():
+                for gpu in worker.gpus:
+                    leases.suspect(gpu, worker.blamed)
         if worker is self._main:
             self._end(spare_exiting=True)
         elif not (orderly or worker.blamed):
@@ -123,7 +126,7 @@ class PytestRound:
 
     def _check_reasons_to_end(self, now: float) -> None:
         context = self._context
-        no_gpu_left = context.leases and not context.leases.healthy
+        no_gpu_left = context.leases and not context.leases.groups
         if context.control.stop.is_set():
             self._stop()
         elif self._ending:
@@ -236,7 +239,7 @@ class PytestRound:
             self.lost_a_device = True
             self._ledger.problem(ProblemKind.DEVICE_LOST, gpu.id, reason)
             for worker in self._crew:
-                if worker.gpu == gpu and not worker.doomed:
+                if gpu in worker.gpus and not worker.doomed:
                     if worker.stage is Stage.TESTING and culprit in worker.neighbours:
                         message = (
                             "was running when its GPU was lost, and is given no other in case it is the cause"

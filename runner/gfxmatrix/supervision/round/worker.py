@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
-from gfxmatrix.contract.events import BirthMark, Finished, LeftThread, SharedFixtureBegan
+from gfxmatrix.contract.events import BirthMark, Finished, LeftThread, MemoryKept, SharedFixtureBegan
 from gfxmatrix.contract.findings import Finding, Reported
 from gfxmatrix.contract.outcomes import Phase
 from gfxmatrix.contract.places import Place
@@ -41,7 +41,7 @@ class Worker:
     """Where its kernels run, if that is in a GPU's place."""
     simulator_reports: Path | None
     finding_log: FindingLog | None
-    gpu: Gpu | None
+    gpus: tuple[Gpu, ...]
     stub: Channel | None
     """Set for an xdist worker; xdist takes the stub's end for the worker's."""
     oom_kills_at_start: int
@@ -79,6 +79,7 @@ class Worker:
     shared_births: list[tuple[BirthMark, BirthMark]] = field(default_factory=list)
     threads: Sequence[LeftThread] = ()
     threads_block_exit: bool = False
+    kept_memory: MemoryKept | None = None
 
     doomed: bool = False
     """It is being ended, and nothing that it does from now on counts."""
@@ -86,6 +87,11 @@ class Worker:
     blamed: str = ""
     evidence: Future[Evidence] | None = None
     last_output: str = ""
+
+    @property
+    def gpu(self) -> Gpu | None:
+        """Its first. Workers that share that one share them all."""
+        return self.gpus[0] if self.gpus else None
 
     def enter(self, stage: Stage, subject: str, at: float, limit: float) -> None:
         self.stage, self.subject, self.since, self.remind_at = stage, subject, at, math.inf
