@@ -124,7 +124,10 @@ def watch_memory(
 ) -> KeptMemory | None:
     if not suite or suite.kind.is_foreign or suite.kept_gpu_memory == 1:
         return None
-    runtimes = {Place.DEVICE: partial(started_runtime, cell.vendor), Place.SIMULATOR: partial(started_simulator)}
+    runtimes = {
+        Place.DEVICE: partial(started_runtime, cell.vendor),
+        Place.SIMULATOR: partial(started_simulator),
+    }
     runtime = runtimes.get(cell.ran_on)
     return KeptMemory(runtime, others, suite.kept_gpu_memory) if runtime else None
 
