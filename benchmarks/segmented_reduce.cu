@@ -1,7 +1,8 @@
-// The device side of segmented_reduce.py: the input, both contenders under one timer, and the check.
+// The device side of segmented_reduce.py: the input, the contenders under one timer, and the check.
 #include <algorithm>
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_segmented_reduce.cuh>
+#include <cub/version.cuh>
 #include <vector>
 
 #include "../kernels/common/numeric.h"
@@ -14,6 +15,9 @@ namespace {
 
 constexpr int kThreads = 256;
 constexpr int kRepeats = 11;
+constexpr bool kHasFixedSize = CUB_VERSION >= 300100;
+
+enum class Contender { ours, cub, cub_fixed_size };
 
 // Values are sixteenths between -1 and 1, so that float sums are exact in any order.
 __device__ int sixteenths(uint64_t index) {
@@ -39,11 +43,22 @@ struct AddInFloat {
     template <class A, class B> __device__ float operator()(A a, B b) const { return float(a) + float(b); }
 };
 
-template <class T> int cub_sum(const T* input, const int64_t* offsets, int64_t count, float* sums, void* scratch, size_t bytes) {
+// `segments` are the first and last offsets, or the one length of all.
+template <class T, class... Segments>
+int cub_sum(const T* input, int64_t count, float* sums, void* scratch, size_t bytes, Segments... segments) {
     if constexpr (std::is_same_v<T, float>)
-        return cub::DeviceSegmentedReduce::Sum(scratch, bytes, input, sums, count, offsets, offsets + 1);
+        return cub::DeviceSegmentedReduce::Sum(scratch, bytes, input, sums, count, segments...);
     else
-        return cub::DeviceSegmentedReduce::Reduce(scratch, bytes, input, sums, count, offsets, offsets + 1, AddInFloat{}, 0.0f);
+        return cub::DeviceSegmentedReduce::Reduce(scratch, bytes, input, sums, count, segments..., AddInFloat{}, 0.0f);
+}
+
+template <class T>
+int sum(Contender contender, const char* dtype, const T* input, int64_t items, const int64_t* offsets, int64_t count,
+        float* sums, void* scratch, size_t bytes) {
+    if (contender == Contender::ours) return gfx_segmented_reduce(dtype, 0, input, items, offsets, 8, count, sums, nullptr, scratch);
+    if (contender == Contender::cub) return cub_sum(input, count, sums, scratch, bytes, offsets, offsets + 1);
+    if constexpr (kHasFixedSize) return cub_sum(input, count, sums, scratch, bytes, int(items / count));
+    return cudaErrorNotSupported;
 }
 
 }  // namespace
@@ -59,7 +74,7 @@ extern "C" int bench_count_wrong(const float* sums, const int* prefix_sums, cons
 }
 
 // The median of kRepeats runs, after one to warm up.
-extern "C" int bench_time(int64_t use_cub, const char* dtype, const void* input, int64_t items, const int64_t* offsets,
+extern "C" int bench_time(int64_t contender, const char* dtype, const void* input, int64_t items, const int64_t* offsets,
                           int64_t count, float* sums, void* scratch, size_t bytes, float* milliseconds) {
     cudaEvent_t start, stop;
     cudaEventCreate(&start);
@@ -67,9 +82,8 @@ extern "C" int bench_time(int64_t use_cub, const char* dtype, const void* input,
     std::vector<float> times(kRepeats + 1);
     for (float& time : times) {
         cudaEventRecord(start);
-        const int status = !use_cub ? gfx_segmented_reduce(dtype, 0, input, items, offsets, 8, count, sums, nullptr, scratch)
-                           : strcmp(dtype, "float32") == 0 ? cub_sum((const float*)input, offsets, count, sums, scratch, bytes)
-                                                           : cub_sum((const __half*)input, offsets, count, sums, scratch, bytes);
+        const auto run = [&](auto* values) { return sum(Contender(contender), dtype, values, items, offsets, count, sums, scratch, bytes); };
+        const int status = strcmp(dtype, "float32") == 0 ? run((const float*)input) : run((const __half*)input);
         if (status) return status;
         cudaEventRecord(stop);
         cudaEventSynchronize(stop);
@@ -79,6 +93,12 @@ extern "C" int bench_time(int64_t use_cub, const char* dtype, const void* input,
     *milliseconds = times[1 + kRepeats / 2];
     cudaEventDestroy(start);
     return cudaEventDestroy(stop);
+}
+
+extern "C" int bench_cub(int* version, bool* has_fixed_size) {
+    *version = CUB_VERSION;
+    *has_fixed_size = kHasFixedSize;
+    return 0;
 }
 
 // The memory's rated bandwidth: its clock, twice per cycle, times the width of its bus.

@@ -207,6 +207,8 @@ def _needs(needs: Needs) -> Iterator[str]:
     for size, memory in ((needs.device_memory, "device"), (needs.host_memory, "host")):
         if size:
             yield f"needs {_size(size)} of {memory} memory"
+    if needs.gpus > 1:
+        yield f"needs {needs.gpus} GPUs"
     if needs.alone:
         yield "runs alone on its GPU"
 

@@ -43,6 +43,10 @@ def descendants(ancestor: int) -> list[Descendant]:
     return found
 
 
+def parent_of(pid: int) -> int | None:
+    return int(fields[1]) if (fields := _status(pid)) else None
+
+
 def command_line(pid: int) -> str:
     """Empty for a process that has already ended."""
     with suppress(OSError), open(f"/proc/{pid}/cmdline", errors="replace") as arguments:

@@ -25,6 +25,7 @@ _PLUMBING = re.compile(
 _FOLDERS = re.compile(r'(?<=[("])/[^()"]*/')
 _ADDRESS = re.compile(r"(?<=\s\s)0x[0-9a-f]+(?= \()")
 _PYTHON_FRAME = re.compile(r'\.py(:\d|", line)')
+_MAIN_THREAD = re.compile(r'^(?:Current thread|Thread .*"MainThread")', re.MULTILINE)
 _PLACE = re.compile(r"(?!E )(\S[^:]*:\d+):(?: |$)")
 
 
@@ -87,6 +88,8 @@ def _where_children_are(children: list[str], example: TestResult | Problem) -> I
     by_place: dict[str, list[str]] = defaultdict(list)
     for child in children:
         heading, _, stacks = child.partition("\n")
+        # A queue's feeder thread, which may come first, always waits.
+        stacks = stacks[found.start() :] if (found := _MAIN_THREAD.search(stacks)) else stacks
         python = [frame.strip() for frame in _frames(stacks) if _PYTHON_FRAME.search(frame)]
         own = [frame for frame in python if _file_name(example) in frame]
         if python:

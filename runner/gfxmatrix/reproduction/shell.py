@@ -10,7 +10,8 @@ from pathlib import Path
 
 from gfxmatrix.build.builder import BuildResult
 from gfxmatrix.build.targets import BuildTarget
-from gfxmatrix.contract.variables import PLUGIN
+from gfxmatrix.contract.variables import GPUS_VARIABLE, PLUGIN
+from gfxmatrix.devices.masks import joined_mask
 from gfxmatrix.devices.pool import DevicePool
 from gfxmatrix.errors import GfxmatrixError, UnavailableError
 from gfxmatrix.matrix.model import Cell, Matrix
@@ -47,15 +48,23 @@ def build_cell(matrix: Matrix, plan: CellPlan, options: RunOptions, observer: Ob
 
 @contextmanager
 def cell_environment(
-    matrix: Matrix, cell: Cell, options: RunOptions, observer: Observer, suite: str | None = None
+    matrix: Matrix,
+    cell: Cell,
+    options: RunOptions,
+    observer: Observer,
+    suite: str | None = None,
+    count: int | None = None,
 ) -> Iterator[CellEnvironment]:
-    """Plain `pytest` acts as in the cell here. A GPU stays leased until the block ends."""
+    """Plain `pytest` acts as in the cell here. Its `count` GPUs stay leased until the block ends."""
     options = options.seeded(matrix.run.seed)
     (plan,) = Planner(matrix, replace(options, names=[cell.name])).plan_cells([cell])
     if plan.action is not PlanAction.TEST:
         is_by_rule = not options.ignore_rules and matrix.skip_reason(cell, matrix.tier(options.tier))
         advice = "\nTo enter it all the same, add --ignore-rules." if is_by_rule else ""
         raise UnavailableError(f"{cell.name} does not run here: {plan.note}{advice}")
+    count = count or (matrix.suites[suite].gpus if suite else 1)
+    if (supply := plan.backend.gpu_supply(plan.gpus)) and count > supply.most:
+        raise UnavailableError(f"{count} GPUs are needed; {supply.description}. Ask for fewer with --gpus.")
     built = build_cell(matrix, plan, options, observer)
     setup = CellSetup(
         matrix=matrix, built=built, options=options, arguments=PytestArguments.parse((), matrix.root)
@@ -63,7 +72,8 @@ def cell_environment(
     spec, pool = setup.launch_spec(suite), DevicePool(plan.gpus)
     gpus = pool.acquire(
         cell.arch,
-        1,
+        count,
+        together=count,
         cancel=threading.Event(),
         on_wait=lambda: observer.notice(cell.name, "waiting for a free GPU"),
     )
@@ -81,8 +91,9 @@ def cell_environment(
                 variables["PATH"] = os.pathsep.join(
                     (str(spec.python.parent), variables.get("PATH", os.environ["PATH"]))
                 )
+            masks = joined_mask([gpu.mask for gpu in gpus]) or plan.backend.masks(count)
             yield CellEnvironment(
-                plan=plan, launcher=spec.prefix, variables={**variables, **(gpus[0].mask if gpus else {})}
+                plan=plan, launcher=spec.prefix, variables={**variables, **masks, GPUS_VARIABLE: str(count)}
             )
     finally:
         pool.release(gpus)

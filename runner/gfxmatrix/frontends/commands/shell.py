@@ -31,6 +31,9 @@ from gfxmatrix.wording import listed
 @click.argument("program", nargs=-1, metavar="[-- COMMAND...]")
 @tier_option
 @click.option("--suite", metavar="NAME", help="Also apply this suite's variables and split_by_dtype.")
+@click.option(
+    "--gpus", type=click.IntRange(1, 1024), metavar="N", help="How many to show. Default: the suite's."
+)
 @seed_option
 @ignore_rules_option
 @sanitize_option
@@ -41,6 +44,7 @@ def command(
     program: tuple[str, ...],
     tier: str | None,
     suite: str | None,
+    gpus: int | None,
     seed: int | None,
     ignore_rules: bool,
     sanitize: bool | None,
@@ -60,7 +64,7 @@ def command(
     if not more and not matrix.suites[only].kind.is_foreign:
         suite = only
     options = RunOptions(tier=tier, seed=seed, ignore_rules=ignore_rules, sanitize=sanitize)
-    with cell_environment(matrix, chosen, options, Progress(animate=False), suite) as environment:
+    with cell_environment(matrix, chosen, options, Progress(animate=False), suite, gpus) as environment:
         if not program:
             click.echo(f"{chosen.name}: {environment.plan.note}. Leave with `exit`.", err=True)
         if not environment.plan.sanitizers:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from gfxmatrix.backends.table import runs_without_gpu
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.matrix.ci_settings import QueueSettings, queue_placements
+from gfxmatrix.matrix.gpu_needs import gpus_needed
 from gfxmatrix.matrix.model import Cell, Matrix
 
 
@@ -17,7 +18,12 @@ class Queue(NamedTuple):
 
 
 def group_by_queue(
-    matrix: Matrix, cells: Iterable[Cell], *, needs_gpu: bool | None, sanitize: bool = False
+    matrix: Matrix,
+    cells: Iterable[Cell],
+    *,
+    needs_gpu: bool | None,
+    sanitize: bool = False,
+    tier: str | None = None,
 ) -> dict[Queue, list[Cell]]:
     """`needs_gpu` is None where the matrix decides."""
     placements = queue_placements(matrix.settings.slurm, matrix.cell_choices)
@@ -30,7 +36,11 @@ def group_by_queue(
         if cell.arch.kind == Vendor.HOST or is_needed is False:
             gres = ""
         elif gres is None:
-            gres = "gpu:1" if is_needed or not runs_without_gpu(matrix, cell) else ""
+            gres = (
+                f"gpu:{gpus_needed(matrix, cell, matrix.tier(tier))}"
+                if is_needed or not runs_without_gpu(matrix, cell)
+                else ""
+            )
         named = {
             "partition": settings.partition,
             "gres": gres,

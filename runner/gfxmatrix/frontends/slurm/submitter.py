@@ -92,7 +92,8 @@ def _submit(
     needs_gpu = False if options.build_only else True if Requirement.DEVICE in options.require else None
     size = cluster.largest_array()
     sanitize = matrix.sanitizes(options.tier, options.sanitize)
-    for queue, cells in group_by_queue(matrix, longest_first, needs_gpu=needs_gpu, sanitize=sanitize).items():
+    queues = group_by_queue(matrix, longest_first, needs_gpu=needs_gpu, sanitize=sanitize, tier=options.tier)
+    for queue, cells in queues.items():
         # A cell that was given a GPU must not fall back on a stand-in.
         orders = (
             dataclasses.replace(options, require=options.require | {Requirement.DEVICE})

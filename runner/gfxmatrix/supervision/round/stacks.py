@@ -16,26 +16,35 @@ from gfxmatrix.processes.commands import run_command
 from gfxmatrix.processes.output import safe_text
 from gfxmatrix.supervision.round.worker import Worker
 
-_MOST_CHILDREN_EXAMINED = 16
+_MOST_CHILDREN_EXAMINED = 64
+_MOST_AT_ONCE = 16
+_UNEXAMINED = f"(no stacks: only the first {_MOST_CHILDREN_EXAMINED} children are examined)"
+_OUT_OF_REACH = "(no stacks: py-spy could not read it, as where ptrace is denied)"
 
 
 def stacks_of(worker: Worker) -> str:
     pid = worker.child.pid
-    found = tree.descendants(pid) if pid else []
+    # Its keeper has adopted those whose own parent has ended.
+    keeper = tree.parent_of(pid) if pid else None
+    found = [each for each in tree.descendants(keeper) if each.pid != pid] if keeper and keeper > 1 else []
     children = [(each.pid, command) for each in found if (command := tree.command_line(each.pid))]
-    examined = [child for child, _ in children if _has_python(child)][:_MOST_CHILDREN_EXAMINED]
+    with_python = [child for child, _ in children if _has_python(child)]
+    examined = with_python[:_MOST_CHILDREN_EXAMINED]
     # Large libraries take seconds to symbolise, which a long limit can afford.
     spy = partial(_py_spy, patience=min(max(worker.limit / 10, 1.5), 15))
-    with ThreadPoolExecutor(len(examined) + 1) as spies:
-        own, *others = spies.map(spy, (pid, *examined))
+    with ThreadPoolExecutor(_MOST_AT_ONCE + 1) as spies:
+        first = spies.map(spy, (pid, *examined[:_MOST_AT_ONCE]))
+        later = spies.map(partial(spy, native=False), examined[_MOST_AT_ONCE:])
+        own, *others = *first, *later
     parts = [safe_text(own or _faulthandler(worker, worker.child.send_signal))]
     by_child = dict(zip(examined, others, strict=True))
     for child, command in children:
-        stacks = by_child.get(child, "")
+        stacks = by_child.get(child, _UNEXAMINED if child in with_python else "")
         if child in by_child and not stacks:
-            # A fork has its parent's handler, and writes to the same file. The signal would end any other.
-            is_fork = tree.catches(child, STACKS_SIGNAL)
-            stacks = _faulthandler(worker, partial(_signal, child)) if is_fork else spy(child, native=False)
+            # A fork, or what multiprocessing spawns, writes to the same file. The signal would end any other.
+            dumps = tree.catches(child, STACKS_SIGNAL)
+            stacks = _faulthandler(worker, partial(_signal, child)) if dumps else spy(child, native=False)
+            stacks = stacks or _OUT_OF_REACH
         parts.append(safe_text(f"{CHILD_HEADING}{child}: {' '.join(command.split())}\n{stacks}"))
     return "\n".join(filter(None, parts))
 
