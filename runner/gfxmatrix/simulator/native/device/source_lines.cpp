@@ -92,10 +92,13 @@ SourceStack host_source_of(const std::vector<void*>& callers) {
         link_map* object = nullptr;
         if (!dladdr1(caller, &found, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP)) continue;
         const std::string file = *object->l_name ? object->l_name : own_program();
-        symbolizer.send("\"" + file + "\" " +
-                        std::to_string(reinterpret_cast<Address>(caller) - 1 - object->l_addr) + "\n");
+        char offset[24];
+        std::snprintf(offset, sizeof offset, "%#lx", reinterpret_cast<Address>(caller) - 1 - object->l_addr);
+        symbolizer.send("\"" + file + "\" " + offset + "\n");
         for (const SourceFrame& frame : read_stack(symbolizer, file)) {
+            if (frame.function.empty() && !stack.empty()) continue;
             stack.push_back(frame);
+            if (frame.function.empty()) stack.back().function = std::string("its code at ") + offset;
             if (frame.function == "main" || frame.function.ends_with("::TestBody")) return stack;
         }
     }

@@ -20,10 +20,16 @@ class Observer {
     virtual ~Observer() = default;
     // The steps that this emits run just before the instruction takes effect, and after any wait for a turn.
     virtual void instrument(Translator&, const Effects&) = 0;
+    // Asked after each instruction. If not, a wave that jumps to it gets a translation that starts there.
+    virtual bool allows_entry() const = 0;
     virtual void started(Workgroup&) = 0;
     virtual void ended(Workgroup&) = 0;
 
   protected:
+    // Where the instruction's steps begin and, so far, end: in bytes from the start of its run.
+    static std::size_t begin_of_steps(const Translator& t) { return sizeof(u64) * t.effects_start_; }
+    static std::size_t end_of_steps(const Translator& t) { return sizeof(u64) * t.steps_.size(); }
+
     // The steps of one instruction, and then one that returns null. `instrument` is called for it as usual.
     static std::vector<u64> translate_alone(Program& program, Mode mode, const Site& site) {
         Translator t(program, mode);

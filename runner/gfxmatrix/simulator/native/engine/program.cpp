@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "host_code/compiler.h"
+#include "observer.h"
 #include "pages.h"
 
 namespace gfxsim {
@@ -16,6 +17,7 @@ namespace {
 // Bounds both the work spent on code that no wave reaches and, where the compiler makes no tail calls, the
 // depth of the host's stack.
 constexpr std::size_t longest_run = 256;
+constexpr std::size_t no_entry = ~std::size_t(0);
 constexpr std::size_t constant_pool_bytes = 1 << 30;
 
 }  // namespace
@@ -90,6 +92,7 @@ void Program::translate_run(Function& function, std::span<Entry> entries, std::s
         const Site& site = function.sites[position++];
         starts.push_back(translator.steps_.size());
         translator.translate(site);
+        if (observer_ && position > first + 1 && !observer_->allows_entry()) starts.back() = no_entry;
         const bool is_last =
             position == entries.size() || entries[position].step || starts.size() == longest_run;
         if (is_last && !translator.run_ended_) emit_link(translator, site.pc + site.bytes, u32(position));
@@ -97,6 +100,7 @@ void Program::translate_run(Function& function, std::span<Entry> entries, std::s
     std::vector<u64>& steps = function.runs.emplace_back(translator.steps_);
     compile_for_host(steps, translator.step_begins_);
     for (std::size_t index = 0; index < starts.size(); ++index) {
+        if (starts[index] == no_entry) continue;
         entries[first + index] = {reinterpret_cast<const Step*>(&steps[starts[index]]),
                                   &function.sites[first + index], mode};
     }

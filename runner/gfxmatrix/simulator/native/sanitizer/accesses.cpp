@@ -17,10 +17,10 @@ GFXSIM_INLINE void study(const Wave& wave, WaveState& state, const WatchedAccess
         state.note_store(access);
         if (address == state.last_swapped) access.is_flag = true;
     } else if (access.update == Update::sum) {
-        const u32* low = wave.read(access.data) + lanes.first;
+        const u32* low = wave.read(access.data);
         const u32* high = low + (access.bytes == 8) * wave.size;
-        access.accumulates |=
-            bool(lanes.mask & simd::mask_where([&](unsigned lane) { return low[lane] | high[lane]; }));
+        access.accumulates |= bool(
+            lanes.mask & lanes_where(wave.size, [&](std::size_t lane) { return low[lane] | high[lane]; }));
     } else if (access.update != Update::other) {
         state.last_swapped = address;
         if (access.update != Update::compare_and_swap) return;
@@ -32,34 +32,29 @@ GFXSIM_INLINE void study(const Wave& wave, WaveState& state, const WatchedAccess
 }
 
 GFXSIM_INLINE void check_local(const Wave& wave, WaveState& state, const WatchedAccess& access, Lanes& lanes,
-                               Time now, bool leads) {
+                               Time now) {
     WorkgroupState& workgroup = *state.workgroup;
     const bool is_lds = lanes.space == Space::lds;
-    if (const u32 outside = lanes.beyond(is_lds ? workgroup.launch->lds_bytes : wave.scratch_bytes))
+    if (const u64 outside = lanes.beyond(is_lds ? workgroup.launch->lds_bytes : wave.scratch_bytes))
         [[unlikely]] {
         follow_outside(wave, access, lanes, outside);
         if (!(lanes.mask &= ~outside)) return;
     }
     lanes.find_shape();
     if (is_lds && workgroup.order.waves > 1) {
-        if (leads) study(wave, state, access, lanes);
+        study(wave, state, access, lanes);
         workgroup.lds_races.check(wave, access, lanes, now);
     }
     follow_access(wave, access, lanes);
 }
 
 void check_ds(Wave& wave, WaveState& state, const WatchedAccess& access, Time now) {
-    bool leads = true;
-    for_each_group(wave, [&](std::size_t first) {
-        Lanes lanes;
-        if (!(lanes.mask = wave.scalars[sgpr::exec + first / group])) return;
-        const u32* low = wave.read(access.low) + first;
-        for (unsigned lane = 0; lane < group; ++lane) lanes.offsets[lane] = low[lane] + u32(access.offset);
-        lanes.space = Space::lds;
-        lanes.first = unsigned(first);
-        lanes.bytes = access.bytes;
-        check_local(wave, state, access, lanes, now, std::exchange(leads, false));
-    });
+    Lanes lanes;
+    if (!(lanes.mask = wave.exec())) return;
+    lanes.set_offsets(wave, access.low, u32(access.offset));
+    lanes.space = Space::lds;
+    lanes.bytes = access.bytes;
+    check_local(wave, state, access, lanes, now);
 }
 
 struct Reached {
@@ -68,24 +63,20 @@ struct Reached {
 
 Reached check_anywhere(Wave& wave, WaveState& state, const WatchedAccess& access, Time now, bool is_scalar) {
     Reached reached;
-    bool leads = true;
-    const u64 active = is_scalar ? 1 : wave.exec();
-    for (unsigned first = 0; first < wave.size; first += group) {
-        for (u32 left = u32(active >> first); left;) {
-            Lanes lanes;
-            take_lanes(wave, access, *state.workgroup->launch->regions, first, left, lanes);
-            if (lanes.space == Space::lds || lanes.space == Space::scratch) {
-                (lanes.space == Space::lds ? reached.lds : reached.scratch) = true;
-                check_local(wave, state, access, lanes, now, std::exchange(leads, false));
-            } else if (lanes.region && lanes.region->writable) {
-                if (!std::exchange(reached.global, true)) state.order.begin_global(access);
-                lanes.find_shape();
-                if (std::exchange(leads, false)) study(wave, state, access, lanes);
-                check_global_races(wave, access, lanes, now);
-                follow_access(wave, access, lanes);
-            } else {
-                define_result(wave, access, u64(lanes.mask) << first);
-            }
+    for (u64 left = is_scalar ? 1 : wave.exec(); left;) {
+        Lanes lanes;
+        take_lanes(wave, access, *state.workgroup->launch->regions, left, lanes);
+        if (lanes.space == Space::lds || lanes.space == Space::scratch) {
+            (lanes.space == Space::lds ? reached.lds : reached.scratch) = true;
+            check_local(wave, state, access, lanes, now);
+        } else if (lanes.region && lanes.region->writable) {
+            if (!std::exchange(reached.global, true)) state.order.begin_global(access);
+            lanes.find_shape();
+            study(wave, state, access, lanes);
+            check_global_races(wave, access, lanes, now);
+            follow_access(wave, access, lanes);
+        } else {
+            define_result(wave, access, lanes.mask);
         }
     }
     if (reached.global) state.order.end_global(access, now);

@@ -14,7 +14,7 @@ void check_global_races(const Wave&, const WatchedAccess&, const Lanes&, Time);
 // Moves undefined bits between registers and memory, and reports those that reach a result.
 void follow_access(const Wave&, const WatchedAccess&, const Lanes&);
 // For lanes outside LDS or scratch.
-void follow_outside(const Wave&, const WatchedAccess&, const Lanes&, u32 outside);
+void follow_outside(const Wave&, const WatchedAccess&, const Lanes&, u64 outside);
 void define_result(const Wave&, const WatchedAccess&, u64 lanes);
 
 }  // namespace gfxsim::sanitizer

@@ -18,8 +18,11 @@ struct alignas(64) LocalClock {
     Time of[most_waves] = {};
 
     GFXSIM_INLINE void join(const LocalClock& other, Time latest = forever) {
-        for (unsigned wave = 0; wave < most_waves; ++wave)
-            of[wave] = std::max(of[wave], std::min(other.of[wave], latest));
+        for (unsigned at = 0; at < most_waves; at += simd::width) {
+            const simd::Vector own = simd::load(of + at), its = simd::load(other.of + at);
+            const simd::Vector limited = its < latest ? its : simd::Vector{} + latest;
+            simd::store(of + at, own < limited ? limited : own);
+        }
     }
     GFXSIM_INLINE bool covers(const LocalClock& other) const {
         return !simd::mask_where([&](unsigned wave) { return other.of[wave] > of[wave]; });

@@ -19,7 +19,7 @@ class GlobalCheck {
           records(*launch.records),
           region(*lanes.region) {}
 
-    void run() {
+    GFXSIM_INLINE void run() {
         if (lanes.alignment < region.shift) region.refine(lanes.alignment);
         for_each_row(lanes, region.shift, [&](const Cells& cells) { check_row(cells); });
         if (region.released_in == launch.serial && access.returns() && access.scope == Scope::device)
@@ -31,7 +31,7 @@ class GlobalCheck {
             region.touch(lanes.base + lanes.run_start + lanes.run_bytes - 1);
             return;
         }
-        for (const u32 offset : lanes.offsets) {
+        for (const u32 offset : std::span(lanes.offsets, wave.size)) {
             region.touch(lanes.base + offset);
             region.touch(lanes.base + offset + lanes.bytes - 1);
         }
@@ -42,11 +42,17 @@ class GlobalCheck {
     bool is_in_use(Plane which) const { return region.newest[which] >= launch.first_stamp; }
     bool is_own(const Record& record) const { return record.workgroup == workgroup.order.number; }
 
-    u32 stamp() {
-        if (stamp_) return stamp_;
-        Record record{&access, workgroup.order.number, launch.serial, now, {}, nullptr, u8(wave.index)};
-        if (access.is_store()) record.reach = order.reach(now), record.release = order.release();
-        return stamp_ = records.add(std::move(record));
+    u32 stamp() { return stamp_ ? stamp_ : add_record(); }
+    [[gnu::noinline]] u32 add_record() { return stamp_ = records.add(own_record(access.is_store())); }
+
+    Record own_record(bool releases) {
+        return {&access,
+                workgroup.order.number,
+                launch.serial,
+                now,
+                releases ? order.reach(now) : Reach{},
+                releases ? order.release(records.releases) : 0,
+                u8(wave.index)};
     }
 
     // The cells that have a stamp of this launch.
@@ -121,7 +127,7 @@ class GlobalCheck {
         if (repeated) fill(cells, stored, repeated, stamp_mark);
     }
 
-    u32 repeated_among(const Cells& cells, u32 which) const {
+    [[gnu::noinline]] u32 repeated_among(const Cells& cells, u32 which) const {
         const auto* memory = reinterpret_cast<const std::byte*>(region.begin + lanes.base);
         u32 repeated = 0;
         for_each_lane(which, [&](unsigned cell) {
@@ -175,16 +181,16 @@ class GlobalCheck {
         }
         if (!earlier.is_store()) return;
         earlier.is_flag = true;
-        if (!is_own(record)) order.learn(record.clock());
+        if (!is_own(record)) order.learn(records.clock_of(record));
     }
 
     template <class Visit>
     void for_each_address(Visit visit) const {
-        for_each_lane(lanes.are_uniform() ? 1u << lanes.leader() : lanes.mask,
+        for_each_lane(lanes.are_uniform() ? u64(1) << lanes.leader() : lanes.mask,
                       [&](unsigned lane) { visit(lanes.location(lane).address); });
     }
 
-    void acquire() {
+    [[gnu::noinline]] void acquire() {
         for_each_address([&](Address address) {
             if (const auto found = launch.atomics.find(address); found != launch.atomics.end())
                 order.learn(found->second);
@@ -195,10 +201,8 @@ class GlobalCheck {
     bool passes_on_order() const { return lanes.are_uniform() || order.has_fenced(); }
 
     // An atomic carries on what those before it released.
-    void pass_on() {
-        const Record own{&access,          workgroup.order.number, launch.serial, now,
-                         order.reach(now), order.release(),        u8(wave.index)};
-        const GridClock clock = own.clock();
+    [[gnu::noinline]] void pass_on() {
+        const GridClock clock = records.clock_of(own_record(true));
         if (clock.empty()) return;
         region.released_in = launch.serial;
         for_each_address([&](Address address) { launch.atomics[address].join(clock); });
@@ -209,9 +213,8 @@ class GlobalCheck {
         const bool is_scalar = access.segment == Segment::scalar;
         const std::string within = ", offset " + std::to_string(lanes.base + offset) +
                                    " of an allocation of " + std::to_string(region.bytes);
-        const Witness later =
-            witness(wave, *access.site, is_scalar ? std::nullopt : std::optional(lanes.first + lane),
-                    access.action(lanes.location(lane)) + within);
+        const Witness later = witness(wave, *access.site, is_scalar ? std::nullopt : std::optional(lane),
+                                      access.action(lanes.location(lane)) + within);
         Witness earlier = witness(wave, *record.access->site, {},
                                   record.access->action({Space::global, region.begin + lanes.base + offset}));
         earlier.place.workgroup = launch.workgroup_numbered(record.workgroup);
@@ -240,7 +243,8 @@ class GlobalCheck {
 
 }  // namespace
 
-void check_global_races(const Wave& wave, const WatchedAccess& access, const Lanes& lanes, Time now) {
+[[gnu::flatten]] void check_global_races(const Wave& wave, const WatchedAccess& access, const Lanes& lanes,
+                                         Time now) {
     GlobalCheck(wave, access, lanes, now).run();
 }
 

@@ -12,6 +12,21 @@ bool has_index(Translator& t, std::string_view name) {
 
 }  // namespace
 
+Role role_of(const Effects& effects) {
+    const std::string_view name = effects.parts[0].name;
+    if (name.starts_with("v_")) return name == "v_illegal" ? Role::other : Role::computes;
+    if (!effects.accesses.empty()) return Role::accesses;
+    if (name.starts_with("ds_") && mentions(name, "permute swizzle")) return Role::shuffles;
+    if (name.starts_with("s_cbranch")) return Role::branches;
+    if (starts_with_any(name, "s_setpc s_swappc")) return Role::jumps;
+    if (effects.registers.empty())
+        return starts_with_any(name, "s_nop s_delay_alu s_wait_alu s_waitcnt_depctr") ? Role::computes
+                                                                                      : Role::other;
+    return name.starts_with("s_") && !starts_with_any(name, "s_call s_sleep s_set s_sendmsg s_mem s_getreg")
+               ? Role::computes
+               : Role::other;
+}
+
 RegisterSet Inspection::registers_of(Translator& t, const Effects& effects) {
     RegisterSet registers;
     const std::string_view name = effects.parts[0].name;
@@ -21,18 +36,10 @@ RegisterSet Inspection::registers_of(Translator& t, const Effects& effects) {
     return registers;
 }
 
-Inspection::Inspection(Translator& t, const Effects& effects) : site_(&t.site()) {
+Inspection::Inspection(Translator& t, const Effects& effects)
+    : registers_(registers_of(t, effects)), site_(&t.site()), role_(role_of(effects)) {
     const Instruction& instruction = effects.parts[0];
     const std::string_view name = instruction.name;
-    const bool is_shuffle = name.starts_with("ds_") && mentions(name, "permute swizzle");
-    const bool changes_state = starts_with_any(
-        name, "s_call s_sleep s_barrier s_setreg s_set_ s_sendmsg s_memtime s_memrealtime s_getreg ds_");
-    role_ = !effects.accesses.empty()                   ? Role::accesses
-            : name.starts_with("s_cbranch")             ? Role::branches
-            : starts_with_any(name, "s_setpc s_swappc") ? Role::jumps
-            : changes_state && !is_shuffle              ? Role::other
-                                                        : Role::computes;
-    loads_ = role_ == Role::accesses || is_shuffle;
     takes_halves_ =
         std::ranges::any_of(instruction.operands,
                             [](const Operand& each) { return each.half != Operand::Half::whole; }) ||
@@ -82,10 +89,11 @@ void Inspection::involve(RegisterRange range, bool is_written) {
     }
 }
 
-void Inspection::run(Wave& wave) const {
-    check_waits(wave);
+void Inspection::inspect(Wave& wave) const {
+    if (state_of(wave).counters.pending.meets(registers_)) check_waits(wave);
     UndefinedBits& undefined = state_of(wave).undefined;
-    if (role_ == Role::computes) return compute(wave);
+    if (!undefined.any.meets(registers_)) return;
+    if (role_ == Role::computes || role_ == Role::shuffles) return compute(wave);
     if (role_ == Role::branches) return check_branch(wave);
     for (const Involved& each : involved_) {
         if (each.is_address || (role_ == Role::jumps && each.is_read))
@@ -98,7 +106,9 @@ void Inspection::check_waits(Wave& wave) const {
     WaveState& state = state_of(wave);
     for (const Involved& each : std::span(involved_).first(named_)) {
         // One load may follow another into a register.
-        if (!state.counters.pending.has(each.which) || (loads_ && !each.is_read)) continue;
+        if (!state.counters.pending.has(each.which) ||
+            (!each.is_read && (role_ == Role::accesses || role_ == Role::shuffles)))
+            continue;
         const auto [counter, load] = state.counters.loader_of(each.which);
         if (takes_halves_ && mentions(load->text, "d16")) continue;
         state.workgroup->launch->log.add(

@@ -7,54 +7,19 @@
 namespace gfxsim::sanitizer {
 namespace {
 
-// Nearly every instruction has this step, so it tests only the words of a RegisterSet that matter to it.
-template <unsigned words>
-struct RegisterWatch {
-    u64 masks[words];
-    u8 indices[words];
-    const Site* site;
-    Instrumenter* instrumenter;
-    mutable const Inspection* inspection;
-
-    [[gnu::noinline]] static const Step* inspect(Wave& wave, const Step* step) {
-        const RegisterWatch& watch = StepWith<RegisterWatch>::of(step);
-        if (!watch.inspection) watch.inspection = &watch.instrumenter->inspection_of(wave, *watch.site);
-        watch.inspection->run(wave);
-        return StepWith<RegisterWatch>::go_on(wave, step);
-    }
-
-    static const Step* run(Wave& wave, const Step* step) {
-        const RegisterWatch& watch = StepWith<RegisterWatch>::of(step);
-        const WaveState& state = state_of(wave);
-        u64 found = 0;
-        for (unsigned word = 0; word < words; ++word) {
-            const unsigned index = watch.indices[word];
-            found |=
-                (state.counters.pending.words[index] | state.undefined.any.words[index]) & watch.masks[word];
-        }
-        return found ? inspect(wave, step) : StepWith<RegisterWatch>::go_on(wave, step);
-    }
-
-    static void emit(Translator& t, const RegisterSet& registers, Instrumenter* instrumenter) {
-        RegisterWatch watch{{}, {}, &t.site(), instrumenter, nullptr};
-        for (unsigned index = 0, word = 0; index < RegisterSet::word_count; ++index) {
-            if (!registers.words[index]) continue;
-            watch.masks[word] = registers.words[index];
-            watch.indices[word++] = u8(index);
-        }
-        t.emit(run, watch);
-    }
-};
-
 void emit_wait(Translator& t, Wait wait) {
-    t.emit([wait, of_stores = t.family() < Family::gfx10 ? vector_loads : vector_stores](Wave& wave) {
-        WaveState& state = state_of(wave);
-        for (unsigned counter = 0; counter < counter_count; ++counter) {
-            if (wait.left[counter] == Wait::any) continue;
-            const Counters::Completed completed = state.counters.wait(Counter(counter), wait.left[counter]);
-            if (counter == of_stores && wait.left[counter] == 0) state.order.waited_for_stores(completed);
+    const Counter of_stores = t.family() < Family::gfx10 ? vector_loads : vector_stores;
+    for (const Counter counter : {vector_loads, vector_stores, lds_accesses, scalar_loads}) {
+        const u8 left = wait.left[counter];
+        if (counter == of_stores && left == 0) {
+            t.emit([counter](Wave& wave) {
+                WaveState& state = state_of(wave);
+                state.order.waited_for_stores(state.counters.wait(counter, 0));
+            });
+        } else if (left != Wait::any) {
+            t.emit([=](Wave& wave) { state_of(wave).counters.wait(counter, left); });
         }
-    });
+    }
 }
 
 void emit_issue(Translator& t, Counter counter, const Effects& effects) {
@@ -80,8 +45,8 @@ void watch_barriers(Translator& t, std::string_view name) {
     if (name != "ds_gws_barrier") return;
     t.emit([](Wave& wave) {
         WaveState& state = state_of(wave);
-        state.order.meet_grid(
-            state.workgroup->launch->grid_barriers[wave.workgroup->grid_barrier->phase % 2]);
+        state.order.meet_grid(state.workgroup->launch->grid_barriers[wave.workgroup->grid_barrier->phase % 2],
+                              state.workgroup->launch->records->releases);
     });
 }
 
@@ -118,21 +83,60 @@ void Instrumenter::instrument(Translator& t, const Effects& effects) {
     if (!name.starts_with("s_")) watch_caches(t, effects, name);
 }
 
-void Instrumenter::watch_registers(Translator& t, const Effects& effects) {
-    const RegisterSet registers = Inspection::registers_of(t, effects);
-    switch (std::ranges::count_if(registers.words, [](u64 word) { return word != 0; })) {
-        case 0:
-            return;
-        case 1:
-            return RegisterWatch<1>::emit(t, registers, this);
-        case 2:
-            return RegisterWatch<2>::emit(t, registers, this);
-        case 3:
-        case 4:
-            return RegisterWatch<4>::emit(t, registers, this);
-        default:
-            return RegisterWatch<RegisterSet::word_count>::emit(t, registers, this);
+void Instrumenter::Stretch::add(const RegisterSet& registers) {
+    for (u8 index = 0; index < RegisterSet::word_count; ++index) {
+        if (!registers.words[index]) continue;
+        const unsigned word = unsigned(std::find(indices, indices + words, index) - indices);
+        if (word == words) indices[words] = index, masks[words++] = 0;
+        masks[word] |= registers.words[index];
     }
+}
+
+const Step* Instrumenter::Stretch::run(Wave& wave, const Step* step) {
+    Stretch& stretch = *StepWith<Stretch*>::of(step);
+    const WaveState& state = state_of(wave);
+    u64 found = 0;
+    for (unsigned word = 0; word < stretch.words; ++word) {
+        const unsigned index = stretch.indices[word];
+        found |=
+            (state.counters.pending.words[index] | state.undefined.any.words[index]) & stretch.masks[word];
+    }
+    return found ? stretch.run_closely(wave, step) : StepWith<Stretch*>::go_on(wave, step);
+}
+
+[[gnu::noinline]] const Step* Instrumenter::Stretch::run_closely(Wave& wave, const Step* step) {
+    for (std::size_t index = 0; index < members.size(); ++index) {
+        auto& [site, inspection] = members[index];
+        if (!inspection) inspection = &instrumenter->inspection_of(wave, *site);
+        inspection->inspect(wave);
+        if (index < replayed) inspection->execute(wave);
+    }
+    return reinterpret_cast<const Step*>(reinterpret_cast<const std::byte*>(step) + (end - begin));
+}
+
+void Instrumenter::watch_registers(Translator& t, const Effects& effects) {
+    const Role role = role_of(effects);
+    const std::size_t begin = begin_of_steps(t), own_bytes = end_of_steps(t) - begin;
+    // Behind a wait for its turn, an instruction's steps do not begin where the stretch ends.
+    Stretch* stretch = open_ && open_->end == begin ? open_ : nullptr;
+    has_joined_ = stretch && role != Role::accesses && role != Role::shuffles && role != Role::other;
+    open_ = nullptr;
+    if (!has_joined_) {
+        if (effects.registers.empty()) return;
+        stretch = &stretches_.emplace(t.site().pc, Stretch{})->second;
+        stretch->instrumenter = this;
+        stretch->begin = begin;
+        stretch->end = begin + sizeof(StepWith<Stretch*>);
+        t.emit(Stretch::run, stretch);
+    }
+    if (!effects.registers.empty() || own_bytes) {
+        stretch->members.push_back({&t.site()});
+        stretch->add(Inspection::registers_of(t, effects));
+    }
+    if (role != Role::computes) return;
+    stretch->replayed = stretch->members.size();
+    stretch->end += own_bytes;
+    open_ = stretch;
 }
 
 void Instrumenter::watch_accesses(Translator& t, const Effects& effects) {
@@ -156,6 +160,8 @@ const Inspection& Instrumenter::inspection_of(const Wave& wave, const Site& site
 }
 
 void Instrumenter::forget(Address begin, Address end) {
+    open_ = nullptr;
+    stretches_.erase(stretches_.lower_bound(begin), stretches_.lower_bound(end));
     accesses_.erase(accesses_.lower_bound(begin), accesses_.lower_bound(end));
     inspections_.erase(inspections_.lower_bound(begin), inspections_.lower_bound(end));
 }

@@ -70,7 +70,7 @@ void LdsRaces::refine(unsigned shift) {
 }
 
 // The two planes have the latest accesses of the last two waves.
-void LdsRaces::stamp_pair(Plane first, const Lanes& lanes, u32 stamp) {
+[[gnu::flatten, gnu::noinline]] void LdsRaces::stamp_pair(Plane first, const Lanes& lanes, u32 stamp) {
     for_each_row(lanes, shift_, [&](const Cells& cells) {
         alignas(64) u32 old[group];
         cells.load(plane(first), old);
@@ -112,8 +112,7 @@ GFXSIM_INLINE u32 LdsRaces::unordered(const Cells& cells, Plane which, const Loc
                 first.place.wave = other;
                 return Finding{
                     Finding::Kind::lds_race,
-                    {witness(wave, *access.site, lanes.first + lane, access.action(lanes.location(lane))),
-                     first},
+                    {witness(wave, *access.site, lane, access.action(lanes.location(lane))), first},
                     "No barrier lies between these two accesses."};
             });
         }
@@ -124,8 +123,8 @@ GFXSIM_INLINE u32 LdsRaces::unordered(const Cells& cells, Plane which, const Loc
     }
 }
 
-void LdsRaces::check_unordered(const Wave& wave, const WatchedAccess& access, const Lanes& lanes, Time now,
-                               const bool* may_be_unordered) {
+[[gnu::flatten]] void LdsRaces::check_unordered(const Wave& wave, const WatchedAccess& access,
+                                                const Lanes& lanes, Time now, const bool* may_be_unordered) {
     const LocalClock& known = state_of(wave).order.known().before;
     const bool checks_loads = may_be_unordered[int(Access::Kind::load)];
     if (checks_loads) stamp_loads();

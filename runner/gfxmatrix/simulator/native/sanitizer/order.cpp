@@ -2,28 +2,6 @@
 
 namespace gfxsim::sanitizer {
 
-void Knowledge::join(const Knowledge& other) {
-    before.join(other.before);
-    completed.join(other.completed);
-    written_back.join(other.written_back);
-    ordered.join(other.ordered);
-    visible.join(other.visible);
-}
-
-Release::Release(const Knowledge& known, u64 workgroup, unsigned waves)
-    : workgroup_(workgroup), waves_(waves), clock_(known.ordered) {
-    for (unsigned wave = 0; wave < waves; ++wave)
-        waves_[wave] = {known.completed.of[wave], known.written_back.of[wave]};
-}
-
-const GridClock& Release::clock() const {
-    GridClock own;
-    for (unsigned wave = 0; wave < waves_.size(); ++wave) own.join({workgroup_, wave, waves_[wave]});
-    waves_ = {};
-    clock_.join(own);
-    return clock_;
-}
-
 void WaveOrder::start(Shared& shared, unsigned index, const Counters& counters) {
     known_ = {};
     known_.before.of[index] = forever;
@@ -33,7 +11,8 @@ void WaveOrder::start(Shared& shared, unsigned index, const Counters& counters) 
     arrivals_ = 0;
     leaving_ = nullptr;
     awaited_grid_ = nullptr;
-    release_.reset();
+    release_ = 0;
+    vouches_for_all_ = true;
     first_cached_store_ = just_waited_for_ = held_back_ = forever;
     release_is_stale_ = has_fenced_ = has_just_fenced_ = false;
 }
@@ -41,7 +20,7 @@ void WaveOrder::start(Shared& shared, unsigned index, const Counters& counters) 
 void WaveOrder::leave_barrier() {
     if (leaving_) known_.join(*std::exchange(leaving_, nullptr));
     if (awaited_grid_) learn(*std::exchange(awaited_grid_, nullptr));
-    release_is_stale_ = true;
+    has_learnt();
 }
 
 // A compiler drops the wait of a later release if a barrier's has left nothing to wait for, so that counts.
@@ -69,9 +48,9 @@ const LocalClock* WaveOrder::await_barrier() {
     return late << (most_waves - shared_->waves) ? nullptr : &leaving_->before;
 }
 
-void WaveOrder::meet_grid(GridClock& meeting) {
+void WaveOrder::meet_grid(GridClock& meeting, Releases& releases) {
     catch_up();
-    if (release()) meeting.join(release_->clock());
+    meeting.join(releases.clock_of(release(releases), shared_->number));
     meeting.join({shared_->number, index_, reach(shared_->now)});
     awaited_grid_ = &meeting;
 }
@@ -82,14 +61,11 @@ void WaveOrder::waited_for_stores(Counters::Completed completed) {
     just_waited_for_ = std::min(completed.first_write, held_back_);
     held_back_ = forever;
     has_fenced_ |= completed.first_write != forever && !completed.any_result;
-    if (shared_->waves == 1) return;
+    if (std::exchange(vouches_for_all_, true)) return;
     const Time own = known_.completed.of[index_];
-    known_.completed.of[index_] = forever;
-    if (!known_.completed.covers(known_.before)) {
-        known_.completed.join(known_.before);
-        release_is_stale_ = true;
-    }
+    known_.completed.join(known_.before);
     known_.completed.of[index_] = own;
+    release_is_stale_ = true;
 }
 
 void WaveOrder::write_back() {
@@ -130,7 +106,7 @@ void WaveOrder::learn(const WaveOrder& writer, Time time) {
     known_.completed.join(writer.known_.completed, time);
     known_.ordered.join(writer.known_.ordered);
     known_.visible.join(writer.known_.visible);
-    release_is_stale_ = true;
+    has_learnt();
 }
 
 void WaveOrder::learn(const GridClock& clock) {
@@ -138,14 +114,17 @@ void WaveOrder::learn(const GridClock& clock) {
     known_.ordered.join(clock);
     if (known_.ordered.is(old)) return;
     clock.tell(shared_->number, known_.before);
-    release_is_stale_ = true;
+    has_learnt();
 }
 
 void WaveOrder::note_atomic(Time now) { shared_->atomics.join(known_.before, now); }
 
-const std::shared_ptr<const Release>& WaveOrder::release() {
-    if (std::exchange(release_is_stale_, false))
-        release_ = std::make_shared<Release>(known_, shared_->number, shared_->waves);
+u32 WaveOrder::release(Releases& releases) {
+    if (std::exchange(release_is_stale_, false) ||
+        (release_ && release_generation_ != releases.generation())) {
+        release_ = releases.add(known_, shared_->waves);
+        release_generation_ = releases.generation();
+    }
     return release_;
 }
 

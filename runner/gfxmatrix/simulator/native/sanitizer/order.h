@@ -4,31 +4,10 @@
 #pragma once
 
 #include "counters.h"
+#include "releases.h"
 #include "watched_access.h"
 
 namespace gfxsim::sanitizer {
-
-// What a wave knows of other waves' accesses.
-struct Knowledge {
-    LocalClock before;                   // Its workgroup's that happen before,
-    LocalClock completed, written_back;  // and those of them that it can vouch for to the device.
-    GridClock ordered;                   // Other workgroups' that happen before,
-    GridClock visible;                   // and those of them that its cache cannot hide.
-
-    void join(const Knowledge&);
-};
-
-// What a write passes on to whoever sees it. Most are never seen, so it becomes a GridClock only on demand.
-class Release {
-  public:
-    Release(const Knowledge&, u64 workgroup, unsigned waves);
-    const GridClock& clock() const;
-
-  private:
-    u64 workgroup_;
-    mutable std::vector<Reach> waves_;
-    mutable GridClock clock_;
-};
 
 class WaveOrder {
   public:
@@ -59,7 +38,7 @@ class WaveOrder {
     void end();
     // For the last wave to get there, gives what all will know behind the barrier.
     const LocalClock* await_barrier();
-    void meet_grid(GridClock&);
+    void meet_grid(GridClock&, Releases&);
     void waited_for_stores(Counters::Completed);
     void write_back();
     void invalidate(Scope);
@@ -69,18 +48,19 @@ class WaveOrder {
 
     // Having seen the write of a wave in the workgroup, any atomic there, or a write with this clock.
     void learn(const WaveOrder& writer, Time);
-    void learn_from_atomics() { known_.before.join(shared_->atomics); }
+    void learn_from_atomics() { known_.before.join(shared_->atomics), has_learnt(); }
     void learn(const GridClock&);
     void note_atomic(Time);
 
     const Knowledge& known() const { return known_; }
     bool has_fenced() const { return has_fenced_; }
-    const std::shared_ptr<const Release>& release();
+    u32 release(Releases&);
     // How far a write that it issues now vouches for its own accesses.
     Reach reach(Time now) const;
 
   private:
     void leave_barrier();
+    void has_learnt() { release_is_stale_ = true, vouches_for_all_ = false; }
 
     Knowledge known_;  // Its own entry in `before` is `forever`.
     Shared* shared_;
@@ -88,8 +68,8 @@ class WaveOrder {
     unsigned index_, arrivals_;
     const Knowledge* leaving_;
     const GridClock* awaited_grid_;
-    std::shared_ptr<const Release> release_;
-    bool release_is_stale_;
+    u32 release_, release_generation_;
+    bool release_is_stale_, vouches_for_all_;
     Time first_cached_store_;  // That is not written back.
     Time just_waited_for_;     // The first store of a wait that may turn out to be a workgroup's fence,
     Time held_back_;           // which releases nothing to the device.

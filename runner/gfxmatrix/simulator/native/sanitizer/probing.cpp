@@ -141,8 +141,7 @@ void Inspection::probe(Wave& wave, std::span<const Involved> involved) const {
                 values[lane] ^= (values[lane] ^ pattern(probe, salt, u32(lane))) & bits[lane];
             });
         }
-        for (const Step* step = reinterpret_cast<const Step*>(steps.data()); step;)
-            step = step->run(wave, step);
+        execute(wave);
         for (std::size_t index = 0; index < involved.size(); ++index) {
             const Involved& each = involved[index];
             if (!each.is_written && !undefined.any.has(each.which)) continue;

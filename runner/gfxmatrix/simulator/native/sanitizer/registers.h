@@ -35,6 +35,11 @@ struct RegisterSet {
     void set(unsigned which, bool is_member) {
         words[which / 64] = (words[which / 64] & ~(u64(1) << which % 64)) | u64(is_member) << which % 64;
     }
+    GFXSIM_INLINE bool meets(const RegisterSet& other) const {
+        u64 common = 0;
+        for (unsigned word = 0; word < word_count; ++word) common |= words[word] & other.words[word];
+        return common;
+    }
     GFXSIM_INLINE bool has_any(RegisterRange range) const {
         const auto [low, high] = masks(range);
         return (words[range.first / 64] & low) | (words[range.first / 64 + 1] & high);

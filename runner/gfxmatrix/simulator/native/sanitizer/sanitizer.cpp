@@ -28,6 +28,7 @@ class Checks final : public Sanitizer, Instrumenter {
     class Running final : public LaunchCheck {
       public:
         Running(Checks& checks, Dim3 grid, u32 lds_bytes) : checks_(checks) {
+            if (checks.running_.empty()) checks.records_.forget_all(checks.regions_);
             state_.regions = &checks.regions_;
             state_.records = &checks.records_;
             state_.serial = ++checks.launches_;

@@ -5,6 +5,7 @@
 
 #include "engine/workgroup.h"
 #include "lds_races.h"
+#include "order.h"
 #include "records.h"
 #include "undefined.h"
 

@@ -44,11 +44,11 @@ class Transfer {
         } else if (!is_defined()) {
             return load_lanes(lanes.mask);
         }
-        define_result(wave, access, u64(lanes.mask) << lanes.first);
+        define_result(wave, access, lanes.mask);
     }
 
     // What lies beyond `extent` counts as undefined.
-    [[gnu::noinline]] void load_lanes(u32 which, u32 extent = ~0u) {
+    [[gnu::noinline]] void load_lanes(u64 which, u32 extent = ~0u) {
         const RegisterRange registers = access.registers;
         for (unsigned each = registers.first; each < registers.end(); ++each) undefined.open(Register(each));
         u32 have_origin = 0;
@@ -58,7 +58,7 @@ class Transfer {
             if (access.sign_extends) bits[0] = access.bytes == 1 ? u32(i8(bits[0])) : u32(i16(bits[0]));
             for (unsigned part = 0; part < registers.count; ++part) {
                 const Register to = Register(registers.first + part);
-                u32& word = undefined.of(to)[is_vector(to) ? lanes.first + lane : 0];
+                u32& word = undefined.of(to)[is_vector(to) ? lane : 0];
                 word = (word & ~access.field()) | (bits[part] << access.shift & access.field());
                 if (!bits[part] || have_origin >> part & 1) continue;
                 have_origin |= 1u << part;
@@ -73,7 +73,7 @@ class Transfer {
     GFXSIM_INLINE bool has_undefined(RegisterRange range) const {
         if (!undefined.any.has_any(range)) return false;
         for (unsigned each = range.first; each < range.end(); ++each) {
-            if (undefined.lanes_of(Register(each)) >> lanes.first & lanes.mask) return true;
+            if (undefined.lanes_of(Register(each)) & lanes.mask) return true;
         }
         return false;
     }
@@ -81,13 +81,13 @@ class Transfer {
     std::byte* at(unsigned lane, u32 byte) const {
         const u64 offset = u32(lanes.offsets[lane] + byte);
         if (lanes.space != Space::scratch) return defined + offset;
-        return defined + (offset / 4 * wave.size + lanes.first + lane) * 4 + offset % 4;
+        return defined + (offset / 4 * wave.size + lane) * 4 + offset % 4;
     }
 
     // Lanes at one address of scratch have their words side by side, like a row.
     bool is_scratch_row() const { return lanes.are_uniform() && lanes.alignment == 2; }
     u32* scratch_row(u32 byte) const {
-        return reinterpret_cast<u32*>(defined) + u64(lanes.run_start + byte) / 4 * wave.size + lanes.first;
+        return reinterpret_cast<u32*>(defined) + u64(lanes.run_start + byte) / 4 * wave.size;
     }
 
     GFXSIM_INLINE bool is_defined() const {
@@ -96,14 +96,12 @@ class Transfer {
             return are_all_set(defined + lanes.run_start, lanes.run_bytes);
         if (lanes.space == Space::scratch && !is_scratch_row()) return is_scattered_scratch_defined();
         for (u32 byte = 0; byte < lanes.bytes; byte += 4) {
-            alignas(64) u32 words[group];
-            if (lanes.space == Space::scratch) {
-                simd::store_where(~0u, words, scratch_row(byte));
-            } else {
-                simd::gather<1>(defined + byte, lanes.offsets, words);
-            }
+            alignas(64) u32 gathered[max_wave_size];
+            const u32* words = lanes.space == Space::scratch ? scratch_row(byte) : gathered;
+            for (unsigned first = 0; words == gathered && first < wave.size; first += group)
+                simd::gather<1>(defined + byte, lanes.offsets + first, gathered + first);
             const u32 wanted = first_bits(8 * (lanes.bytes - byte));
-            if (lanes.mask & simd::mask_where([&](unsigned lane) { return ~words[lane] & wanted; }))
+            if (lanes.mask & lanes_where(wave.size, [&](std::size_t lane) { return ~words[lane] & wanted; }))
                 return false;
         }
         return true;
@@ -130,7 +128,9 @@ class Transfer {
 
     template <unsigned bytes>
     void define_scattered(u32 skipped) const {
-        for (const u32 offset : lanes.offsets) std::memset(defined + offset + skipped, 0xff, bytes);
+        for_each_lane(lanes.mask, [&, to = defined + skipped](unsigned lane) {
+            std::memset(to + lanes.offsets[lane], 0xff, bytes);
+        });
     }
 
     GFXSIM_INLINE void define() const {
@@ -141,11 +141,14 @@ class Transfer {
                     [](std::byte* bits, u32 bytes) { std::memset(bits, 0xff, bytes); });
             alignas(64) u32 ones[group];
             simd::fill(ones, ~0u);
-            for (u32 byte = 0; byte < lanes.bytes; byte += 4)
-                simd::store_where(lanes.mask, scratch_row(byte), ones);
+            for (u32 byte = 0; byte < lanes.bytes; byte += 4) {
+                for_each_group(wave, [&](std::size_t first) {
+                    simd::store_where(u32(lanes.mask >> first), scratch_row(byte) + first, ones);
+                });
+            }
         } else if (lanes.run_bytes) {
             std::memset(defined + lanes.run_start, 0xff, lanes.run_bytes);
-        } else {
+        } else if (!is_defined()) {
             u32 byte = 0;
             for (; byte + 8 <= lanes.bytes; byte += 8) define_scattered<8>(byte);
             for (; byte + 4 <= lanes.bytes; byte += 4) define_scattered<4>(byte);
@@ -171,13 +174,11 @@ class Transfer {
             if (const auto known = local->origins.find(word_at(lane, byte)); known != local->origins.end())
                 return known->second;
         }
-        return {&access,   lanes.location(lane), u8(wave.index), u8(lanes.first + lane), is_outside,
-                is_partial};
+        return {&access, lanes.location(lane), u8(wave.index), u8(lane), is_outside, is_partial};
     }
 
     u8 undefined_byte(RegisterRange from, unsigned lane, u32 byte) const {
-        return u8(undefined.at(Register(from.first + byte / 4), lanes.first + lane) >> access.shift >>
-                  byte % 4 * 8);
+        return u8(undefined.at(Register(from.first + byte / 4), lane) >> access.shift >> byte % 4 * 8);
     }
 
     // Reported bits count as defined from then on, so that one bug is one finding.
@@ -193,7 +194,7 @@ class Transfer {
                             local->origins[word_at(lane, byte)] = from;
                     } else if (!from.may_be_padding) {
                         if (!(reported >> byte / 4 & 1) && lanes.region->is_checked)
-                            report_use(wave, *access.site, lanes.first + lane, Use::result, from);
+                            report_use(wave, *access.site, lane, Use::result, from);
                         reported |= 1u << byte / 4;
                         bits = 0;
                     }
@@ -207,13 +208,12 @@ class Transfer {
         const bool replaces = access.update == WatchedAccess::Update::exchange;
         if (!local) {
             for (unsigned each = access.operand.first; each < access.operand.end(); ++each)
-                require_defined(wave, *access.site, Register(each), u64(lanes.mask) << lanes.first,
-                                Use::result);
+                require_defined(wave, *access.site, Register(each), lanes.mask, Use::result);
         }
-        u32 undefined_operands = 0;
+        u64 undefined_operands = 0;
         Origin operand_origin;
         for (unsigned each = access.operand.first; each < access.operand.end(); ++each) {
-            const u32 which = u32(undefined.lanes_of(Register(each)) >> lanes.first) & lanes.mask;
+            const u64 which = undefined.lanes_of(Register(each)) & lanes.mask;
             if (which) operand_origin = undefined.origin_of(Register(each));
             undefined_operands |= which;
         }
@@ -225,9 +225,8 @@ class Transfer {
             if (local && is_blank && !replaces)
                 local->origins.emplace(word_at(lane, 0), origin(lane, 0, false, false));
             if (!local && is_blank && !replaces) {
-                report_use(wave, *access.site, lanes.first + lane, Use::result,
-                           origin(lane, 0, false, false));
-                define_result(wave, access, u64(lanes.mask) << lanes.first);
+                report_use(wave, *access.site, lane, Use::result, origin(lane, 0, false, false));
+                define_result(wave, access, lanes.mask);
             }
             if (!defined || !(is_spoilt || replaces || (!local && is_blank))) return;
             for (u32 byte = 0; byte < lanes.bytes; ++byte) *at(lane, byte) = std::byte(is_spoilt ? 0 : 0xff);
@@ -250,18 +249,17 @@ void follow_access(const Wave& wave, const WatchedAccess& access, const Lanes& l
 }
 
 // Libraries do read there, and drop what they get.
-void follow_outside(const Wave& wave, const WatchedAccess& access, const Lanes& lanes, u32 which) {
+void follow_outside(const Wave& wave, const WatchedAccess& access, const Lanes& lanes, u64 which) {
     LaunchState& launch = *state_of(wave).workgroup->launch;
     if (access.is_load()) {
         return Transfer(wave, access, lanes)
             .load_lanes(which, lanes.space == Space::lds ? launch.lds_bytes : wave.scratch_bytes);
     }
-    define_result(wave, access, u64(which) << lanes.first);
+    define_result(wave, access, which);
     launch.log.add(Finding::Kind::out_of_bounds, *access.site, nullptr, [&] {
         const unsigned lane = unsigned(std::countr_zero(which));
         const std::string action = access.action(lanes.location(lane)) + outside(wave, lanes.space);
-        return Finding{
-            Finding::Kind::out_of_bounds, {witness(wave, *access.site, lanes.first + lane, action)}, ""};
+        return Finding{Finding::Kind::out_of_bounds, {witness(wave, *access.site, lane, action)}, ""};
     });
 }
 
