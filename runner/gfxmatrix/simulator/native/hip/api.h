@@ -14,6 +14,9 @@
 
 namespace gfxsim {
 
+// In blocks, for y and z. HIP 5 reports no limit.
+constexpr unsigned max_grid_height = HIP_SINCE(6, 0) ? 65536 : INT32_MAX;
+
 // Ends a call with that result.
 struct Refusal {
     hipError_t error;

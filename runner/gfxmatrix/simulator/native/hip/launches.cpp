@@ -53,6 +53,9 @@ Launch checked_launch(const Kernel& kernel, const Shape& shape) {
         launch.work_items[axis] = static_cast<std::uint32_t>(shape.work_items[axis]);
         threads *= launch.workgroup_size[axis];
         require(threads > 0 && threads <= limits.threads_per_workgroup, hipErrorInvalidConfiguration);
+        const std::uint64_t most_blocks = axis == 0 ? INT32_MAX : max_grid_height;
+        require(shape.work_items[axis] <= most_blocks * launch.workgroup_size[axis],
+                hipErrorInvalidConfiguration);
     }
     require(threads <= kernel.max_threads, hipErrorLaunchFailure);
     require(shape.shared_bytes <= limits.lds_bytes_per_workgroup &&

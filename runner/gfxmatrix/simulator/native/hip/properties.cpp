@@ -40,7 +40,7 @@ Properties common_properties() {
     result.maxThreadsPerBlock = device.threads_per_workgroup;
     for (int axis = 0; axis < 3; ++axis) {
         result.maxThreadsDim[axis] = device.threads_per_workgroup;
-        result.maxGridSize[axis] = axis == 0 || !HIP_SINCE(6, 0) ? INT_MAX : 65536;
+        result.maxGridSize[axis] = axis == 0 ? INT_MAX : max_grid_height;
     }
     result.clockRate = result.memoryClockRate = result.clockInstructionRate = kilohertz;
     result.memoryBusWidth = is_rdna() ? 256 : 4096;
