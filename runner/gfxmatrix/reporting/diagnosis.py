@@ -118,8 +118,29 @@ def diagnose(digest: Digest) -> list[Cause]:
     causes += (_finding_cause(digest, spread, evidence) for spread in digest.findings.all)
     order = list(Category)
     return sorted(
-        causes, key=lambda each: (order.index(each.kind), not each.novelties["new"], -len(each.rows))
+        causes,
+        key=lambda each: (
+            order.index(each.kind),
+            _is_only_emulated(digest, each),
+            not each.novelties["new"],
+            -len(each.rows),
+        ),
     )
+
+
+def _is_only_emulated(digest: Digest, cause: Cause) -> bool:
+    """Whether it is a build error that no real compiler gave. A cell stores its real build first."""
+    if not (isinstance(cause.example, Problem) and cause.example.kind == ProblemKind.BUILD):
+        return False
+    for result in (digest.rows[row].result for row in cause.rows):
+        first = next(each for each in result.problems if each.kind == ProblemKind.BUILD)
+        if (
+            result.toolchain.found
+            and first.key == cause.example.key
+            and not any(each.ok for each in result.builds[:1])
+        ):
+            return False
+    return True
 
 
 def _sharing_a_cause(digest: Digest, keys: list[SymptomKey]) -> Iterator[list[SymptomKey]]:

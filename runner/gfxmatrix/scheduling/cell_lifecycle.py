@@ -143,11 +143,12 @@ class CellLifecycle:
             self._journal.describe(
                 provenance=collect_provenance(self._matrix, self.plan.interpreter, variables)
             )
-        for result in made.values():
-            if result.error:
-                self._problem(ProblemKind.BUILD, result.error.where, result.error.text, result.error.key)
-                with suppress(OSError):
-                    self._folder.keep_build_log(result.log)
+        for error in filter(None, (result.error for result in made.values())):
+            self._problem(ProblemKind.BUILD, error.where, error.text, error.key)
+        # The real toolchain's build comes before a stand-in's.
+        if log := next((result.log for result in made.values() if result.error), None):
+            with suppress(OSError):
+                self._folder.keep_build_log(log)
 
     def _problem(self, kind: ProblemKind, where: str, message: str, key: str = "") -> None:
         self._journal.add_problem(Problem(kind=kind, where=where, message=message, key=key))

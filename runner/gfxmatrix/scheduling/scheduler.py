@@ -100,7 +100,9 @@ class Scheduler:
         """Whether the job has left the queue. `rivals` want the same CPUs or GPUs, itself included."""
         targets = job.plan.targets
         failed = any(target in self._builds and not self._builds[target].ok for target in targets)
-        missing = [] if failed else [target for target in targets if target not in self._builds]
+        # The real compiler's verdict is worth waiting for, even once a stand-in's build has failed.
+        awaited = [target for target in targets if not failed or target is job.plan.native]
+        missing = [target for target in awaited if target not in self._builds]
         for target in missing:
             if target in self._unstarted and self._free > 0:
                 self._start_build(target)
