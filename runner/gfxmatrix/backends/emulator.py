@@ -16,6 +16,8 @@ from gfxmatrix.contract.places import Place
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.devices.model import Gpu
 from gfxmatrix.emulator import commands
+from gfxmatrix.emulator.device import describe_device
+from gfxmatrix.emulator.dialect import Dialect
 from gfxmatrix.errors import UnavailableError
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.matrix.toolchains import parse_toolchain
@@ -54,16 +56,16 @@ def gpu_supply(gpus: Sequence[Gpu]) -> GpuSupply | None:
 
 
 def variables(start: Start) -> Mapping[str, str]:
-    return {}
+    return {"GFXMATRIX_EMULATED_DEVICE": describe_device(start.cell.arch)}
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Recipe(LibraryRecipe):
-    wavefront: int
+    dialect: Dialect
 
     def compile_commands(self, steps: Steps, source: str, output: str) -> Iterator[str]:
         files = (source, output, f"{output}.d")
-        yield shlex.join(commands.compile_command(self.compiler, self.wavefront, self.flags, *files))
+        yield shlex.join(commands.compile_command(self.compiler, self.dialect, self.flags, *files))
 
     def link_command(self, steps: Steps, objects: Sequence[str], library: str) -> list[str]:
         return commands.link_command(self.compiler, objects, library)
@@ -74,24 +76,25 @@ def emulator_target(matrix: Matrix, cell: Cell, env: Mapping[str, str]) -> Build
         return None
     if not (compiler := find_toolchain(matrix, parse_toolchain("host"))):
         raise UnavailableError(_NO_COMPILER)
-    wavefront = cell.arch.wavefront
+    sources = project_sources(matrix)
+    dialect = Dialect.of(cell, sources)
     # A toolchain's own variables are meant for its compiler, not for the host's.
     own = matrix.toolchain_settings(cell.toolchain).env if cell.toolchain.kind is not Vendor.HOST else {}
     shaping = {
         name: value for name, value in env.items() if SHAPES_OUTPUT.fullmatch(name) and name not in own
     }
     return BuildTarget(
-        name=target_name(["emulator", f"wave{wavefront}"], shaping),
+        name=target_name(["emulator", *dialect.name_parts], shaping),
         kind=TargetKind.STAND_IN,
-        title=f"the emulator at wave{wavefront}",
+        title=f"the emulator at {dialect.title}",
         compiler_title=compiler.compiler_title,
         identity=compiler.identity,
         compiler_stamp=compiler.stamp,
-        arch=f"wave{wavefront}",
+        arch=f"wave{dialect.wavefront}",
         recipe=_Recipe(
             compiler=str(compiler.compiler),
-            wavefront=wavefront,
-            sources=(*project_sources(matrix), *map(str, commands.RUNTIME_SOURCES)),
+            dialect=dialect,
+            sources=(*sources, *map(str, commands.RUNTIME_SOURCES)),
             flags=(*project_flags(matrix), *matrix.build.emulator_flags),
             link_flags=(*matrix.build.flags, *matrix.build.emulator_flags),
         ),

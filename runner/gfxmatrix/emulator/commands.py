@@ -4,12 +4,16 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from gfxmatrix.contract.vendors import Vendor
+from gfxmatrix.emulator.dialect import Dialect
+
 _EMULATOR = Path(__file__).parent / "native"
+_INCLUDE = _EMULATOR / "include"
+_HIP_ON_CUDA = Path(__file__).parents[1] / "build/native/cuda"
 
 # Compile these with compile_command, and link them into the library.
 RUNTIME_SOURCES = (_EMULATOR / "runtime.cpp",)
 
-_WAVEFRONT_MACROS = ("GFXMATRIX_WAVEFRONT", "__AMDGCN_WAVEFRONT_SIZE", "__AMDGCN_WAVEFRONT_SIZE__")
 _FLAGS = (
     "-std=c++17",
     "-O1",  # half the compile time of -O2, and the time of a run goes to switching lanes anyway
@@ -20,15 +24,23 @@ _FLAGS = (
     "-fsigned-char",  # as on the GPU, also on aarch64
     "-ffp-contract=off",  # the same bits on every host
     "-DGFXMATRIX_EMULATOR",
-    "-D__HIPCC__",
-    "-D__HIP_PLATFORM_AMD__",
-    f"-I{_EMULATOR / 'include'}",
 )
+
+
+def _language(dialect: Dialect) -> list[str]:
+    flags = [f"-D{name}={value}" for name, value in dialect.macros.items()]
+    if dialect.vendor is Vendor.CUDA:  # nvcc includes its runtime's header unasked.
+        return [*flags, f"-I{_INCLUDE / 'cuda'}", f"-I{_HIP_ON_CUDA}", "-include", "cuda_runtime.h"]
+    if dialect.vendor is Vendor.ROCM:
+        flags.append("-Werror=narrowing")  # clang refuses `int{wide}`, where g++ only warns
+    # A folder of its own, so that __has_include tells the truth.
+    fp8 = [f"-I{_INCLUDE / 'rocm6.2'}"] if dialect.version >= (6, 2) else []
+    return [*flags, f"-I{_INCLUDE}", *fp8]
 
 
 def compile_command(
     compiler: Path | str,
-    wavefront: int,
+    dialect: Dialect,
     flags: Sequence[str],
     source: Path | str,
     obj: Path | str,
@@ -36,8 +48,7 @@ def compile_command(
 ) -> list[str]:
     """Compile one file with g++ or clang++. `flags` come last, so they override the defaults."""
     driver = [sys.executable, "-m", "gfxmatrix.emulator.driver", str(source), str(obj), str(depfile)]
-    sizes = [f"-D{name}={wavefront}" for name in _WAVEFRONT_MACROS]
-    return [*driver, str(compiler), *_FLAGS, *sizes, *flags]
+    return [*driver, str(compiler), *_FLAGS, *_language(dialect), *flags]
 
 
 def link_command(compiler: Path | str, objects: Sequence[Path | str], library: Path | str) -> list[str]:

@@ -18,7 +18,7 @@ def keep_in_step(tokens: Tokens, functions: list[Function]) -> set[int]:
     assignments = {found for function in functions for found in _volatile_assignments(tokens, function)}
     for equals in assignments:
         tokens.append(equals, "::gfxemu::after_all_have_read(")
-        tokens.prepend(tokens.find(equals, ";"), "), __syncwarp()")
+        tokens.prepend(tokens.find(equals, ";"), "), ::gfxemu::rejoin_lanes()")
     return assignments
 
 

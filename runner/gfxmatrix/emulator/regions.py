@@ -13,7 +13,7 @@ from gfxmatrix.emulator.tokens import Function, Tokens
 _WAVE_OPERATION = re.compile(
     r"__(shfl(_up|_down|_xor)?|ballot|any|all)(_sync)?|__activemask|__syncwarp"
     r"|__match_(any|all)(_sync)?|__reduce_(add|min|max|and|or|xor)_sync"
-    r"|__builtin_amdgcn_(ds_bpermute|readlane|readfirstlane)"
+    r"|__builtin_amdgcn_(ds_bpermute|readlane|readfirstlane)|(poll|shuffle|rejoin)_lanes"
 )
 _CONTROL = ("if", "for", "while", "switch")
 

@@ -1,4 +1,4 @@
-"""Rewrites preprocessed HIP into C++ that calls native/emulator/include/gfxemu/launch.h.
+"""Rewrites preprocessed HIP into C++ that calls native/include/gfxemu/launch.h.
 
 Every line stays where it was, so the compiler's errors point into the user's files.
 """
@@ -9,7 +9,7 @@ from gfxmatrix.emulator.lockstep import keep_in_step
 from gfxmatrix.emulator.regions import mark_regions
 from gfxmatrix.emulator.tokens import Function, Tokens
 
-# What the emulator's <hip/hip_runtime.h> expands __global__, __device__, __shared__ and __launch_bounds__ to.
+# What the emulator's language.h expands __global__, __device__, __shared__ and __launch_bounds__ to.
 _GLOBAL, _DEVICE, _SHARED = "__gfxemu_global__", "__gfxemu_device__", "__gfxemu_shared__"
 _BOUNDS = "__gfxemu_bounds__"
 _ATTRIBUTES = ("__attribute__", "alignas", "decltype", "noexcept", _BOUNDS)
@@ -99,7 +99,9 @@ def _rewrite_shared(tokens: Tokens, marker: int) -> None:
         elif tokens[index].isidentifier() and tokens[index] not in _ATTRIBUTES:
             name = index
 
-    if any(tokens[index] == "extern" for index in storage):
+    if tokens.find(marker, "=", ";") < end:
+        tokens.append(end, 'static_assert(false, "a __shared__ variable cannot have an initial value");')
+    elif any(tokens[index] == "extern" for index in storage):
         for name in names:
             tokens.replace(name, f"(&{tokens[name]})")
             tokens.prepend(tokens.find(name, ",", ";"), "= ::gfxemu::DynamicShared{}")

@@ -5,7 +5,9 @@ import pytest
 from filelock import FileLock
 
 from gfxmatrix.build.support import SUPPORT_SOURCES
+from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.emulator.commands import RUNTIME_SOURCES, compile_command, link_command
+from gfxmatrix.emulator.dialect import Dialect
 from gfxmatrix.plugin.kernels import KernelLibrary
 from gfxmatrix.processes.commands import run_command
 
@@ -31,8 +33,9 @@ def emulator_build(tmp_path_factory, worker_id):
             if not library.exists():
                 sources = [*sorted(FIXTURES.glob("*.hip")), *RUNTIME_SOURCES, *SUPPORT_SOURCES]
                 objects = [folder / f"{source.stem}{wavefront}.o" for source in sources]
+                dialect = Dialect(Vendor.HOST, (7, 2), wavefront)
                 for source, obj in zip(sources, objects, strict=True):
-                    command = compile_command("g++", wavefront, ["-Wall"], source, obj, obj.with_suffix(".d"))
+                    command = compile_command("g++", dialect, ["-Wall"], source, obj, obj.with_suffix(".d"))
                     assert must_run(command) == "", "the emulator must add no warnings"
                 must_run(link_command("g++", objects, library))
         return library

@@ -57,7 +57,6 @@ def test_use_after_free_and_null_are_reported(load):
 @pytest.mark.parametrize(
     ("how", "report"),
     [
-        (0, r"not all threads reach the barrier at .*faults.hip:\d+: this one has returned"),
         (1, r"not all threads reach the barrier at .*faults.hip:\d+: this one waits at .*faults.hip:\d+"),
         (2, "trap"),
         (3, r"trap: abort\(\) or a failed assertion"),
@@ -68,7 +67,7 @@ def test_use_after_free_and_null_are_reported(load):
         ),
         (5, "stack overflow"),
     ],
-    ids=["returned", "other barrier", "trap", "assert", "division", "recursion"],
+    ids=["other barrier", "trap", "assert", "division", "recursion"],
 )
 def test_a_fault_names_its_thread_and_is_sticky(each_wave, how, report):
     out = each_wave.zeros(1, np.int32)
@@ -80,6 +79,11 @@ def test_a_fault_names_its_thread_and_is_sticky(each_wave, how, report):
     assert "misbehave" in each_wave.sticky_error()
     with pytest.raises(DeviceError, match="misbehave"):
         out.numpy()
+
+
+@pytest.mark.parametrize("how", [0, 8], ids=["a thread has returned", "waves at different barriers"])
+def test_a_barrier_that_hardware_passes(each_wave, how):
+    assert each_wave.call("fault", how, None) == 0
 
 
 def test_a_write_past_dynamic_shared_memory_is_reported(wave64):
@@ -97,10 +101,14 @@ def test_a_missing_barrier_reads_poison(each_wave, writer):
 
 
 @pytest.mark.parametrize(
-    "configuration", [(0, 1, 0), (1, 0, 0), (1, 1025, 0), (1, 1, 65537), (2**31 - 1, 4, 0)]
+    ("configuration", "error"),
+    [
+        *((each, "Configuration") for each in [(0, 1, 0), (1, 0, 0), (1, 1025, 0), (2**31 - 1, 4, 0)]),
+        ((1, 1, 65537), "Value"),
+    ],
 )
-def test_an_impossible_launch_is_refused_and_not_sticky(wave64, configuration):
-    with pytest.raises(DeviceError, match="hipErrorInvalidConfiguration"):
+def test_an_impossible_launch_is_refused_and_not_sticky(wave64, configuration, error):
+    with pytest.raises(DeviceError, match=f"hipErrorInvalid{error}"):
         wave64.call("launch", *configuration)
     assert wave64.call("launch", 1, 1024, 65536) == 0
 

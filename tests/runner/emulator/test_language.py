@@ -2,7 +2,9 @@ import ml_dtypes
 import numpy as np
 import pytest
 
+from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.emulator.commands import compile_command
+from gfxmatrix.emulator.dialect import Dialect
 from gfxmatrix.processes.commands import run_command
 
 narrow_floats = pytest.mark.parametrize(
@@ -68,7 +70,10 @@ def test_floats_round_to_nearest_even(wave64, narrow):
 def compile_text(folder, content):
     source = folder / "my kernel.hip"
     source.write_bytes(content)
-    return run_command(compile_command("g++", 64, [], source, folder / "k.o", folder / "k.d"), timeout=120)
+    dialect = Dialect(Vendor.ROCM, (7, 2), 64)
+    return run_command(
+        compile_command("g++", dialect, [], source, folder / "k.o", folder / "k.d"), timeout=120
+    )
 
 
 def test_an_error_after_rewritten_code_keeps_its_file_and_line(tmp_path):

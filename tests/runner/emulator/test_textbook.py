@@ -47,7 +47,7 @@ def test_all_lanes_read_volatile_memory_before_any_writes(each_wave, rng):
 
 
 def test_a_block_past_the_launch_bounds_is_refused(wave64):
-    with pytest.raises(DeviceError, match="hipErrorInvalidConfiguration"):
+    with pytest.raises(DeviceError, match="hipErrorLaunchFailure"):
         unrolled_sums(wave64, np.ones((1, 512), np.int32), 32)
 
 

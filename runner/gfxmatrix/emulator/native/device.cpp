@@ -1,4 +1,4 @@
-// The one emulated device: its properties and its errors.
+// The one emulated device: its limits, its properties and its errors.
 #include <pthread.h>
 
 #include "runtime.h"
@@ -14,6 +14,27 @@ thread_local hipError_t last_error;
 hipError_t sticky;
 char sticky_description[2048];
 
+constexpr size_t kCudaDefaultSharedBytes = 48 << 10;
+size_t opted_in_bytes;  // CUDA: the most that any kernel has asked for
+
+// HIP 5 reports no limit to a grid's height and depth.
+constexpr unsigned kMaxGridHeight = GFXEMU_CUDA ? 65535 : GFXEMU_HIP_BEFORE(6, 0) ? INT32_MAX : 65536;
+constexpr unsigned kMaxGrid[] = {INT32_MAX, kMaxGridHeight, kMaxGridHeight};
+constexpr unsigned kMaxBlock[] = {kMaxThreads, kMaxThreads, GFXEMU_CUDA ? 64 : kMaxThreads};
+
+// emulator/device.py describes the cell's arch. A library that is loaded outside a cell has every feature.
+Limits read_limits() {
+    Limits read = {"emulator", 0, 0, GFXEMU_CUDA ? kCudaDefaultSharedBytes : 64 << 10, 2048, 0, 0};
+    if (const char* text = getenv("GFXMATRIX_EMULATED_DEVICE"))
+        sscanf(
+            text,
+            "arch=%63s major=%d minor=%d shared_bytes=%zu threads_per_compute_unit=%d l2_bytes=%d lacks=%u",
+            read.arch, &read.major, &read.minor, &read.shared_bytes, &read.threads_per_compute_unit,
+            &read.l2_bytes, &read.lacking_features);
+    read.shared_bytes = min(read.shared_bytes, kMaxSharedBytes);
+    return read;
+}
+
 hipError_t check_device(int device) { return remember(device == 0 ? hipSuccess : hipErrorInvalidDevice); }
 
 }  // namespace
@@ -21,8 +42,33 @@ hipError_t check_device(int device) { return remember(device == 0 ? hipSuccess :
 DeviceLock::DeviceLock() { pthread_mutex_lock(&mutex); }
 DeviceLock::~DeviceLock() { pthread_mutex_unlock(&mutex); }
 
+const Limits& limits() {
+    static const Limits read = read_limits();
+    return read;
+}
+
+size_t shared_bytes_allowed() {
+    return GFXEMU_CUDA && opted_in_bytes == 0 ? kCudaDefaultSharedBytes : limits().shared_bytes;
+}
+
+hipError_t check_launch(dim3 grid, dim3 block, size_t shared_bytes, unsigned launch_bounds) {
+    const uint64_t blocks[] = {grid.x, grid.y, grid.z}, threads[] = {block.x, block.y, block.z};
+    for (int axis = 0; axis < 3; ++axis) {
+        const uint64_t work_items = blocks[axis] * threads[axis];  // AMD counts them in 32 bits
+        if (!work_items || (!GFXEMU_CUDA && work_items > UINT32_MAX)) return hipErrorInvalidConfiguration;
+        if (blocks[axis] > kMaxGrid[axis] || threads[axis] > kMaxBlock[axis])
+            return hipErrorInvalidConfiguration;
+    }
+    const unsigned block_threads = block.x * block.y * block.z;
+    if (block_threads > kMaxThreads) return hipErrorInvalidConfiguration;
+    if (block_threads > launch_bounds) return GFXEMU_CUDA ? hipErrorInvalidValue : hipErrorLaunchFailure;
+    const bool is_opted_in = !GFXEMU_CUDA || shared_bytes <= max(opted_in_bytes, kCudaDefaultSharedBytes);
+    return is_opted_in && shared_bytes <= shared_bytes_allowed() ? hipSuccess : hipErrorInvalidValue;
+}
+
+// Before ROCm 7.0, a call that succeeds also replaces the last error.
 hipError_t remember(hipError_t error) {
-    if (error != hipSuccess) last_error = error;
+    if (error != hipSuccess || GFXEMU_HIP_BEFORE(7, 0)) last_error = error;
     return error;
 }
 
@@ -46,65 +92,96 @@ hipError_t hipGetLastError() {
 }
 
 const char* hipGetErrorName(hipError_t error) {
-#define GFXEMU_NAME(name, code, text) if (error == name) return #name;
+#define GFXEMU_QUOTE(name) #name
+#define GFXEMU_NAME(name, code, text) \
+    if (error == name) return GFXEMU_QUOTE(name);
     GFXEMU_ERRORS(GFXEMU_NAME)
-    return "hipErrorUnknown";
+    return hipGetErrorName(hipErrorUnknown);
 }
 
 // The sticky error's text is the whole report, so that a library's own error checks print it too.
 const char* hipGetErrorString(hipError_t error) {
     if (sticky && error == sticky) return sticky_description;
-#define GFXEMU_TEXT(name, code, text) if (error == name) return text;
+#define GFXEMU_TEXT(name, code, text) \
+    if (error == name) return text;
     GFXEMU_ERRORS(GFXEMU_TEXT)
     return "unknown error";
 }
 
 hipError_t hipGetDeviceCount(int* count) {
     *count = 1;
-    return hipSuccess;
+    return done();
 }
 
 hipError_t hipGetDevice(int* device) {
     *device = 0;
-    return hipSuccess;
+    return done();
 }
 
 hipError_t hipSetDevice(int device) { return check_device(device); }
 
 hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) {
-    *properties = {"gfxmatrix emulator", "emulator"};
+    hipDeviceProp_t& p = *properties = {};
+    snprintf(p.name, sizeof p.name, "gfxmatrix emulator");
+    snprintf(p.gcnArchName, sizeof p.gcnArchName, "%s", limits().arch);
+    p.major = limits().major;
+    p.minor = limits().minor;
     size_t free;
-    hipMemGetInfo(&free, &properties->totalGlobalMem);
-    properties->sharedMemPerBlock = properties->maxSharedMemoryPerMultiProcessor = kMaxSharedBytes;
-    properties->managedMemory = true;
-    properties->warpSize = warpSize;
-    properties->multiProcessorCount = kComputeUnits;
-    properties->maxThreadsPerBlock = properties->maxThreadsPerMultiProcessor = kMaxThreads;
-    properties->clockRate = kClockKilohertz;
+    hipMemGetInfo(&free, &p.totalGlobalMem);
+    p.totalConstMem = GFXEMU_CUDA ? 64 << 10 : INT32_MAX;
+    p.memPitch = INT32_MAX;
+    p.l2CacheSize = limits().l2_bytes;
+    p.sharedMemPerBlock = GFXEMU_CUDA ? kCudaDefaultSharedBytes : limits().shared_bytes;
+    p.maxSharedMemoryPerMultiProcessor = limits().shared_bytes;
+    p.regsPerBlock = 64 << 10;
+    p.managedMemory = p.canMapHostMemory = true;
+    p.warpSize = kLanes;
+    p.multiProcessorCount = kComputeUnits;
+    p.maxThreadsPerBlock = kMaxThreads;
+    p.maxThreadsPerMultiProcessor = limits().threads_per_compute_unit;
+    p.clockRate = kClockKilohertz;
     for (int axis = 0; axis < 3; ++axis) {
-        properties->maxThreadsDim[axis] = kMaxThreads;
-        properties->maxGridSize[axis] = INT32_MAX;
+        p.maxThreadsDim[axis] = kMaxBlock[axis];
+        p.maxGridSize[axis] = kMaxGrid[axis];
     }
+    memset(&p.arch, true, sizeof p.arch);
+#if GFXEMU_HIP_BEFORE(6, 0)
+    p.gcnArch = atoi(limits().arch + strlen("gfx"));
+#else
+    p.sharedMemPerBlockOptin = p.sharedMemPerMultiprocessor = limits().shared_bytes;
+    p.regsPerMultiprocessor = p.regsPerBlock;
+    p.maxBlocksPerMultiProcessor = p.maxThreadsPerMultiProcessor / kMaxThreads;
+    p.unifiedAddressing = p.asyncEngineCount = 1;
+#endif
     return check_device(device);
 }
 
 hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int device) {
-    switch (attribute) {
-        case hipDeviceAttributeWarpSize: *value = warpSize; break;
-        case hipDeviceAttributeMultiprocessorCount: *value = kComputeUnits; break;
-        case hipDeviceAttributeCooperativeLaunch: *value = false; break;
-        case hipDeviceAttributeMaxGridDimX:
-        case hipDeviceAttributeMaxGridDimY:
-        case hipDeviceAttributeMaxGridDimZ: *value = INT32_MAX; break;
-        case hipDeviceAttributeMaxBlockDimX:
-        case hipDeviceAttributeMaxBlockDimY:
-        case hipDeviceAttributeMaxBlockDimZ:
-        case hipDeviceAttributeMaxThreadsPerBlock:
-        case hipDeviceAttributeMaxThreadsPerMultiProcessor: *value = kMaxThreads; break;
-        case hipDeviceAttributeMaxSharedMemoryPerBlock: *value = kMaxSharedBytes; break;
-        case hipDeviceAttributeClockRate:
-        case hipDeviceAttributeWallClockRate: *value = kClockKilohertz; break;
-        default: return remember(hipErrorInvalidValue);
-    }
-    return check_device(device);
+    hipDeviceProp_t properties;
+    if (const hipError_t error = hipGetDeviceProperties(&properties, device)) return error;
+#define GFXEMU_FIELD(name, field) \
+    if (attribute == name) return *value = properties.field, hipSuccess;
+    GFXEMU_ATTRIBUTES(GFXEMU_FIELD)
+    return remember(hipErrorInvalidValue);
+}
+
+hipError_t hipDeviceGetLimit(size_t* value, hipLimit_t limit) {
+    *value = limit == hipLimitStackSize ? kStackBytes : 8 << 20;
+    return done();
+}
+
+// A launch does not tell which function it calls, so one kernel's request holds for all.
+hipError_t hipFuncSetAttribute(const void*, hipFuncAttribute attribute, int value) {
+    if (attribute != hipFuncAttributeMaxDynamicSharedMemorySize) return done();
+    if (size_t(value) > limits().shared_bytes) return remember(hipErrorInvalidValue);
+    const DeviceLock lock;
+    opted_in_bytes = max(opted_in_bytes, size_t(value));
+    return done();
+}
+
+hipError_t hipFuncGetAttributes(hipFuncAttributes* attributes, const void*) {
+    *attributes = {};
+    attributes->maxThreadsPerBlock = kMaxThreads;
+    attributes->maxDynamicSharedSizeBytes = shared_bytes_allowed();
+    return done();
 }

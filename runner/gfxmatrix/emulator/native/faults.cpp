@@ -1,7 +1,8 @@
 // Turns the signals that a kernel raises into device errors, and makes the bounds check exact to the byte.
 // A buffer's last 1 to 15 bytes lie in its guard page (see Allocation). When a kernel touches them, the page
 // is opened for that one instruction. That is slow, and needs x86's trap flag; so after kSteppedAccesses, or
-// at once on aarch64, it stays open until the kernel ends, and only writes are found, by the poison they change.
+// at once on aarch64, it stays open until the kernel ends, and only writes are found, by the poison they
+// change.
 #include <pthread.h>
 #include <signal.h>
 
@@ -40,10 +41,11 @@ unsigned touched_count, stepping_count;
 [[noreturn]] void fail_access(const char* address) {
     const Allocation* near = allocation_near(address);
     if (!near) fail_kernel(hipErrorIllegalAddress, "access to %p, which is in no allocation", address);
-    const char* problem = near->freed              ? "access to a freed allocation"
+    const char* problem = near->freed             ? "access to a freed allocation"
                           : address < near->begin ? "access before the start of an allocation"
                                                   : "access past the end of an allocation";
-    fail_kernel(hipErrorIllegalAddress, "%s: offset %td of %zu bytes", problem, address - near->begin, near->bytes);
+    fail_kernel(hipErrorIllegalAddress, "%s: offset %td of %zu bytes", problem, address - near->begin,
+                near->bytes);
 }
 
 void check_tail(const Allocation& allocation) {
@@ -88,11 +90,16 @@ void on_signal(int number, siginfo_t* info, void* context) {
     if (!pthread_equal(pthread_self(), device_thread) || (info->si_code == SI_USER)) {
         sigaction(number, &previous_action[number], nullptr);  // not the kernel's doing
         raise(number);
-    } else if (number == SIGSEGV || number == SIGBUS) on_bad_access(*info, context);
-    else if (number == SIGTRAP && stepping_count) on_step(context);
-    else if (number == SIGFPE) fail_kernel(hipErrorLaunchFailure, "integer division by zero");
-    else if (number == SIGABRT) fail_kernel(hipErrorLaunchFailure, "trap: abort() or a failed assertion");
-    else fail_kernel(hipErrorLaunchFailure, "trap");
+    } else if (number == SIGSEGV || number == SIGBUS)
+        on_bad_access(*info, context);
+    else if (number == SIGTRAP && stepping_count)
+        on_step(context);
+    else if (number == SIGFPE)
+        fail_kernel(hipErrorLaunchFailure, "integer division by zero");
+    else if (number == SIGABRT)
+        fail_kernel(hipErrorLaunchFailure, "trap: abort() or a failed assertion");
+    else
+        fail_kernel(hipErrorLaunchFailure, "trap");
 }
 
 }  // namespace
@@ -107,7 +114,8 @@ FaultHandlers::FaultHandlers() {
     sigaltstack(&stack, &previous_stack);
     struct sigaction action = {};
     action.sa_sigaction = on_signal;
-    action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;  // fail_kernel never returns to unblock the signal
+    action.sa_flags =
+        SA_SIGINFO | SA_ONSTACK | SA_NODEFER;  // fail_kernel never returns to unblock the signal
     for (int number : kSignals) sigaction(number, &action, &previous_action[number]);
 }
 

@@ -75,7 +75,7 @@ gfxemu_start:
 namespace gfxemu {
 namespace {
 
-constexpr size_t kGuardBytes = 256 << 10, kStackBytes = 256 << 10;
+constexpr size_t kGuardBytes = 256 << 10;
 char* stacks[kMaxThreads];  // each begins with its guard
 
 }  // namespace
@@ -83,8 +83,10 @@ char* stacks[kMaxThreads];  // each begins with its guard
 void* new_fiber(unsigned stack, void (*entry)(), void** launcher) {
     char*& base = stacks[stack];
     if (!base) {
-        void* mapped = mmap(nullptr, kGuardBytes + kStackBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (mapped == MAP_FAILED || mprotect((char*)mapped + kGuardBytes, kStackBytes, PROT_READ | PROT_WRITE)) {
+        void* mapped =
+            mmap(nullptr, kGuardBytes + kStackBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (mapped == MAP_FAILED ||
+            mprotect((char*)mapped + kGuardBytes, kStackBytes, PROT_READ | PROT_WRITE)) {
             perror("gfxmatrix emulator: no memory for a thread's stack");
             abort();
         }

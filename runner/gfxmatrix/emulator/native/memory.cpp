@@ -42,7 +42,8 @@ int pattern_file(unsigned char value) {
 void fill(char* begin, unsigned char value, size_t bytes) {
     char* const end = begin + bytes;
     if (bytes >= 8 * kPatternBytes) {
-        char* const aligned = reinterpret_cast<char*>(round_up(reinterpret_cast<size_t>(begin), page_bytes()));
+        char* const aligned =
+            reinterpret_cast<char*>(round_up(reinterpret_cast<size_t>(begin), page_bytes()));
         memset(begin, value, aligned - begin);
         const int file = pattern_file(value);
         for (begin = aligned; begin + kPatternBytes <= end; begin += kPatternBytes)
@@ -51,11 +52,11 @@ void fill(char* begin, unsigned char value, size_t bytes) {
     memset(begin, value, end - begin);
 }
 
-hipError_t allocate(void** pointer, size_t bytes, bool on_host) {
+hipError_t allocate(void** pointer, size_t bytes, hipMemoryType type) {
     const DeviceLock lock;
     if (!pointer) return remember(hipErrorInvalidValue);
     *pointer = nullptr;
-    if (bytes == 0) return hipSuccess;
+    if (bytes == 0) return done();
     if (bytes > kMaxAllocation) return remember(hipErrorOutOfMemory);
 
     // The guards grow with the buffer, to catch an offset that is off by a whole stride or has wrapped.
@@ -69,18 +70,19 @@ hipError_t allocate(void** pointer, size_t bytes, bool on_host) {
         return remember(hipErrorOutOfMemory);
     }
     fill(mapping + guard, kPoison, body + tail);
-    const Allocation& allocation = allocations()[mapping + total] = {mapping, total, mapping + guard + body - whole,
-                                                                     bytes, on_host};
+    const Allocation& allocation = allocations()[mapping + total] = {
+        mapping, total, mapping + guard + body - whole, bytes, type, false, 0};
     allocation.open_tail(false);
     *pointer = allocation.begin;
-    return hipSuccess;
+    return done();
 }
 
 hipError_t release(void* pointer) {
     const DeviceLock lock;
-    if (!pointer) return hipSuccess;
+    if (!pointer) return done();
     Allocation* allocation = allocation_near(pointer);
-    if (!allocation || allocation->begin != pointer || allocation->freed) return remember(hipErrorInvalidValue);
+    if (!allocation || allocation->begin != pointer || allocation->freed)
+        return remember(hipErrorInvalidValue);
     allocation->freed = true;
     mmap(allocation->mapping, allocation->mapping_bytes, PROT_NONE, kLazy | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 
@@ -92,7 +94,7 @@ hipError_t release(void* pointer) {
         allocations().erase(slot->mapping + slot->mapping_bytes);
     }
     slot = allocation;
-    return hipSuccess;
+    return done();
 }
 
 // One side of a copy or a fill: host memory, or a range that must lie within its allocation.
@@ -115,7 +117,8 @@ struct Range {
 }  // namespace
 
 void Allocation::open_tail(bool open) const {
-    if (tail() < end() && !on_host) mprotect(tail(), page_bytes(), open ? kReadWrite : PROT_NONE);
+    if (tail() < end() && type == hipMemoryTypeDevice)
+        mprotect(tail(), page_bytes(), open ? kReadWrite : PROT_NONE);
 }
 
 Allocation* allocation_near(const void* address) {
@@ -129,12 +132,20 @@ using namespace gfxemu;
 
 hipError_t hipMalloc(void** pointer, size_t bytes) {
     if (const hipError_t error = check_can_block()) return error;
-    return allocate(pointer, bytes, false);
+    return allocate(pointer, bytes, hipMemoryTypeDevice);
 }
 
-hipError_t hipHostMalloc(void** pointer, size_t bytes, unsigned) { return allocate(pointer, bytes, true); }
+hipError_t hipHostMalloc(void** pointer, size_t bytes, unsigned) {
+    return allocate(pointer, bytes, hipMemoryTypeHost);
+}
 
-hipError_t hipMallocAsync(void** pointer, size_t bytes, hipStream_t) { return allocate(pointer, bytes, false); }
+hipError_t gfxemu::allocate_managed(void** pointer, size_t bytes) {
+    return allocate(pointer, bytes, hipMemoryTypeManaged);
+}
+
+hipError_t hipMallocAsync(void** pointer, size_t bytes, hipStream_t) {
+    return allocate(pointer, bytes, hipMemoryTypeDevice);
+}
 
 hipError_t hipFree(void* pointer) {
     if (const hipError_t error = check_can_block()) return error;
@@ -146,7 +157,7 @@ hipError_t hipFreeAsync(void* pointer, hipStream_t stream) {
     struct Release : Work {
         void* pointer;
         explicit Release(void* pointer) : pointer(pointer) {}
-        void run() override {}
+        hipError_t run() override { return hipSuccess; }
         ~Release() override { release(pointer); }
     };
     return submit_work(stream, new Release(pointer));
@@ -157,12 +168,26 @@ hipError_t hipMemGetInfo(size_t* free, size_t* total) {
     *free = *total = sysconf(_SC_PHYS_PAGES) * page_bytes();
     for (const auto& [end, allocation] : allocations())
         if (!allocation.freed) *free -= min(*free, allocation.bytes);
-    return hipSuccess;
+    return done();
 }
 
-hipError_t hipMemcpyAsync(void* to, const void* from, size_t bytes, hipMemcpyKind, hipStream_t stream) {
+hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void* pointer) {
     const DeviceLock lock;
-    if (bytes == 0) return hipSuccess;
+    *attributes = {};
+    const Allocation* allocation = allocation_near(pointer);
+    if (!allocation || !Range{(char*)pointer, 1}.valid())
+        return remember(GFXEMU_HIP_BEFORE(6, 0) ? hipErrorInvalidValue : hipSuccess);
+    attributes->type = allocation->type;
+    attributes->isManaged = allocation->type == hipMemoryTypeManaged;
+    attributes->devicePointer = const_cast<void*>(pointer);
+    if (allocation->type != hipMemoryTypeDevice) attributes->hostPointer = attributes->devicePointer;
+    return done();
+}
+
+hipError_t hipMemcpyAsync(void* to, const void* from, size_t bytes, hipMemcpyKind kind, hipStream_t stream) {
+    const DeviceLock lock;
+    if (unsigned(kind) > hipMemcpyDefault) return remember(hipErrorInvalidMemcpyDirection);
+    if (bytes == 0) return done();
     const Range target = {(char*)to, bytes}, source = {(char*)from, bytes};
     if (!target.valid() || !source.valid()) return remember(hipErrorInvalidValue);
     return submit(stream, [=] {
@@ -174,16 +199,24 @@ hipError_t hipMemcpyAsync(void* to, const void* from, size_t bytes, hipMemcpyKin
     });
 }
 
-hipError_t hipMemsetAsync(void* to, int value, size_t bytes, hipStream_t stream) {
+hipError_t gfxemu::fill_items(void* to, unsigned value, size_t item_bytes, size_t count, hipStream_t stream) {
     const DeviceLock lock;
-    if (bytes == 0) return hipSuccess;
+    const size_t bytes = item_bytes * count;
+    if (bytes == 0) return done();
     const Range target = {(char*)to, bytes};
     if (!target.valid()) return remember(hipErrorInvalidValue);
     return submit(stream, [=] {
-        if (!target.valid()) return set_sticky_error(hipErrorIllegalAddress, "a graph sets memory that has been freed");
+        if (!target.valid())
+            return set_sticky_error(hipErrorIllegalAddress, "a graph sets memory that has been freed");
         target.open_tail(true);
-        if (allocation_near(to)) fill(target.begin, value, bytes);
-        else memset(to, value, bytes);
+        if (item_bytes == 1 && allocation_near(to))
+            fill(target.begin, value, bytes);
+        else
+            for (size_t at = 0; at < bytes; at += item_bytes) memcpy(target.begin + at, &value, item_bytes);
         target.open_tail(false);
     });
+}
+
+hipError_t hipMemsetAsync(void* to, int value, size_t bytes, hipStream_t stream) {
+    return fill_items(to, value, 1, bytes, stream);
 }

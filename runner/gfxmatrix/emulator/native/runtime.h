@@ -1,28 +1,40 @@
 // What the runtime's source files share. The device is one host thread at a time, under DeviceLock.
 #pragma once
 
-#include <hip/hip_runtime.h>
+#include "include/gfxemu/language.h"
 
 #pragma GCC visibility push(hidden)
 
 namespace gfxemu {
 
 constexpr unsigned kMaxThreads = 1024;
-constexpr size_t kMaxSharedBytes = 64 << 10;
+constexpr size_t kMaxSharedBytes = 256 << 10;  // more than any arch has
+constexpr size_t kStackBytes = 256 << 10;
 
 // device.cpp
+struct Limits {
+    char arch[64];
+    int major, minor;
+    size_t shared_bytes;
+    int threads_per_compute_unit, l2_bytes;
+    unsigned lacking_features;
+};
+const Limits& limits();
+size_t shared_bytes_allowed();  // for one block, static and dynamic together
+hipError_t check_launch(dim3 grid, dim3 block, size_t shared_bytes, unsigned launch_bounds);
 struct DeviceLock {
     DeviceLock();
     ~DeviceLock();
 };
-hipError_t remember(hipError_t error);  // for hipGetLastError; returns its argument
 hipError_t sticky_error();
 void set_sticky_error(hipError_t error, const char* description);
 
 // scheduler.cpp
-void run_grid(const Kernel& kernel, dim3 grid, dim3 block, size_t shared_bytes);
+// Returns the error of a launch that turns out to be impossible.
+hipError_t run_grid(const Kernel& kernel, dim3 grid, dim3 block, size_t shared_bytes);
 // Abandons the running kernel, and leaves a sticky error that names the current block and thread.
-[[noreturn]] void fail_kernel(hipError_t error, const char* format, ...) __attribute__((format(printf, 2, 3)));
+[[noreturn]] void fail_kernel(hipError_t error, const char* format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 // fiber.cpp. A suspended fiber is its stack pointer.
 extern "C" void gfxemu_switch(void** suspended, void* resumed);
@@ -46,7 +58,8 @@ struct Allocation {
     size_t mapping_bytes;
     char* begin;
     size_t bytes;
-    bool on_host, freed;
+    hipMemoryType type;
+    bool freed;
     unsigned tail_accesses;
 
     char* end() const { return begin + bytes; }
@@ -57,18 +70,19 @@ Allocation* allocation_near(const void* address);  // its guard zones count
 
 // streams.cpp
 struct __attribute__((visibility("default"))) Work {  // as the graph handles that hold it are
-    virtual void run() = 0;
+    virtual hipError_t run() = 0;
     virtual ~Work() = default;
 };
 hipError_t submit_work(hipStream_t stream, Work* work);  // takes ownership
 // For calls that wait for the device: fails if it has faulted, or if a capture forbids waiting.
 hipError_t check_can_block();
 
-template <class Function> hipError_t submit(hipStream_t stream, Function function) {
+template <class Function>
+hipError_t submit(hipStream_t stream, Function function) {
     struct Call : Work {
         Function function;
         explicit Call(Function function) : function(function) {}
-        void run() override { function(); }
+        hipError_t run() override { return function(), hipSuccess; }
     };
     return submit_work(stream, new Call(function));
 }

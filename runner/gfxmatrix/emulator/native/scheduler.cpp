@@ -8,9 +8,10 @@
 #include "../../build/native/support/last_kernel.h"
 #include "runtime.h"
 
-dim3 threadIdx, blockIdx, blockDim, gridDim;
-
 namespace gfxemu {
+
+dim3 thread_index, block_index, block_size, grid_size;
+unsigned lacking_features;
 
 constexpr size_t kSharedMargin = 1024;  // checked for writes past the dynamic size
 alignas(256) unsigned char dynamic_shared[kMaxSharedBytes + kSharedMargin];
@@ -30,17 +31,19 @@ struct Lane {
     uint64_t path;  // a hash of which
     Site site;
     uint64_t mask, value, result;
-    int source;  // the lane to read, or kVote
+    int source;  // the lane to read, kVote or kCheckMask
 };
-constexpr int kVote = -1;
+constexpr int kVote = -1, kCheckMask = -2;
 
 struct Block {
     const Kernel* kernel;
     size_t shared_bytes;
+    size_t static_bytes;  // of the __shared__ variables that it has come to
+    hipError_t refusal;
     unsigned threads, waves;
-    unsigned turn;   // how many waves have run since the last barrier
-    Lane* wave;      // the running wave's first lane
-    uint64_t ready;  // its lanes that can run
+    unsigned turn;     // how many waves have run since the last barrier
+    Lane* wave;        // the running wave's first lane
+    uint64_t ready;    // its lanes that can run
     uint64_t waiting;  // and those at a wave operation or a region's end
     unsigned free_stacks;
 } block;
@@ -51,23 +54,29 @@ uint16_t free_stack[kMaxThreads];
 void* launcher;
 
 uint64_t bit(int lane) { return uint64_t{1} << lane; }
-#define FOR_LANES(lane, mask) \
-    for (uint64_t left = mask; left; left &= left - 1) if (Lane& lane = block.wave[__builtin_ctzll(left)]; true)
+#define FOR_LANES(lane, mask)                          \
+    for (uint64_t left = mask; left; left &= left - 1) \
+        if (Lane& lane = block.wave[__builtin_ctzll(left)]; true)
 
-bool same_site(Site a, Site b) { return a.line == b.line && (a.file == b.file || strcmp(a.file, b.file) == 0); }
+bool same_site(Site a, Site b) {
+    return a.line == b.line && (a.file == b.file || strcmp(a.file, b.file) == 0);
+}
 
 void select(Lane& lane) {
     current = &lane;
-    threadIdx = lane.index;
+    thread_index = lane.index;
 }
 
 // Even blocks run waves 1, 0, 2, 3..., so that wave 0 is neither first nor last; odd blocks run backwards.
 void start_wave() {
     unsigned wave = block.turn++;
-    if ((blockIdx.x + blockIdx.y + blockIdx.z) % 2) wave = block.waves - 1 - wave;
-    else if (block.waves > 2 && wave < 2) wave ^= 1;
-    block.wave = lanes + wave * warpSize;
-    block.ready = ~uint64_t{0} >> (64 - min(warpSize, block.threads - wave * warpSize));
+    if ((blockIdx.x + blockIdx.y + blockIdx.z) % 2)
+        wave = block.waves - 1 - wave;
+    else if (block.waves > 2 && wave < 2)
+        wave ^= 1;
+    block.wave = lanes + wave * kLanes;
+    block.ready = kAllLanes >> (kLanes - min(kLanes, int(block.threads - wave * kLanes)));
+    FOR_LANES(lane, block.ready) if (lane.state == State::finished) block.ready &= ~bit(lane.id);
 }
 
 // The lanes that `leader` goes on with.
@@ -78,15 +87,38 @@ uint64_t group_of(const Lane& leader) {
         const bool together = leader.state == State::at_region_end ? lane.depth == leader.depth
                               : leader.mask != kActiveLanes
                                   ? lane.mask == leader.mask
-                                  : lane.path == leader.path && same_site(lane.site, leader.site);
+                                  : lane.path == leader.path && same_site(lane.site, leader.site) &&
+                                        (lane.source == kCheckMask) == (leader.source == kCheckMask);
         if (together) group |= bit(lane.id);
     }
     return group;
 }
 
+[[noreturn]] void fail_for_leaving_out(Lane& lane, uint64_t mask) {
+    select(lane);
+    fail_kernel(hipErrorLaunchFailure, "the mask %#lx at %s:%d leaves out lane %d of %d, which uses it", mask,
+                lane.site.file, lane.site.line, lane.id, kLanes);
+}
+
+void check_masks(uint64_t group) {
+    FOR_LANES(lane, group) {
+        if (lane.value == group) continue;
+        if (!(lane.value & bit(lane.id))) fail_for_leaving_out(lane, lane.value);
+        select(lane);
+        uint64_t peers = 0;
+        FOR_LANES(other, group) peers |= uint64_t{other.value == lane.value} << other.id;
+        if (const uint64_t absent = lane.value & ~peers)
+            fail_kernel(hipErrorLaunchFailure,
+                        "the mask %#lx at %s:%d names lane %d, which does not make the call with it",
+                        lane.value, lane.site.file, lane.site.line, __builtin_ctzll(absent));
+    }
+}
+
 // The innermost lanes go first, and at one depth an operation goes before the region's end.
 void release_group() {
-    const auto urgency = [](const Lane& lane) { return 2 * lane.depth + (lane.state == State::at_operation); };
+    const auto urgency = [](const Lane& lane) {
+        return 2 * lane.depth + (lane.state == State::at_operation);
+    };
     const Lane* leader = nullptr;
     FOR_LANES(lane, block.waiting) if (!leader || urgency(lane) > urgency(*leader)) leader = &lane;
 
@@ -94,39 +126,36 @@ void release_group() {
     block.waiting &= ~group;
     block.ready = group;
     if (leader->state == State::at_region_end) return;
+    if (leader->source == kCheckMask) return check_masks(group);
 
     uint64_t votes = 0;
     FOR_LANES(lane, group) votes |= (lane.value & 1) << lane.id;
     FOR_LANES(lane, group) {
-        if (lane.mask != kActiveLanes && !(lane.mask & bit(lane.id))) {
-            select(lane);
-            fail_kernel(hipErrorLaunchFailure, "the mask %#lx at %s:%d leaves out lane %d of %d, which uses it",
-                        lane.mask, lane.site.file, lane.site.line, lane.id, warpSize);
-        }
-        if (lane.source == kVote) lane.result = votes;
-        else lane.result = group & bit(lane.source) ? block.wave[lane.source].value : ~uint64_t{0};
+        if (lane.mask != kActiveLanes && !(lane.mask & bit(lane.id))) fail_for_leaving_out(lane, lane.mask);
+        if (lane.source == kVote)
+            lane.result = votes;
+        else
+            lane.result = group & bit(lane.source) ? block.wave[lane.source].value : ~uint64_t{0};
     }
 }
 
-// Called when no wave can move. Returns false if that is because the block has finished.
+// Called when no wave can move. Returns false if that is because the block has finished. As in hardware,
+// threads that have returned drop out, and waves may meet at different barriers; one wave's lanes may not.
 bool release_barrier() {
-    const Lane* first = nullptr;
-    for (unsigned i = 0; i < block.threads && !first; ++i)
-        if (lanes[i].state == State::at_barrier) first = &lanes[i];
-    if (!first) return false;
-
+    const Lane* first = nullptr;  // of the latest wave that waits
     uint64_t count = 0;
     for (unsigned i = 0; i < block.threads; ++i) {
         Lane& lane = lanes[i];
+        if (lane.state != State::at_barrier) continue;
         count += lane.value;
-        if (lane.state == State::at_barrier && same_site(lane.site, first->site)) continue;
+        if (!first || first < &lane - lane.id) first = &lane;
+        if (same_site(lane.site, first->site)) continue;
         select(lane);
-        if (lane.state == State::finished)
-            fail_kernel(hipErrorLaunchFailure, "not all threads reach the barrier at %s:%d: this one has returned",
-                        first->site.file, first->site.line);
-        fail_kernel(hipErrorLaunchFailure, "not all threads reach the barrier at %s:%d: this one waits at %s:%d",
-                    first->site.file, first->site.line, lane.site.file, lane.site.line);
+        fail_kernel(hipErrorLaunchFailure,
+                    "not all threads reach the barrier at %s:%d: this one waits at %s:%d", first->site.file,
+                    first->site.line, lane.site.file, lane.site.line);
     }
+    if (!first) return false;
     for (unsigned i = 0; i < block.threads; ++i) lanes[i].result = count;
     block.turn = 0;
     return true;
@@ -136,9 +165,12 @@ bool release_barrier() {
 bool advance() {
     if (open_tail_count) check_open_tails();
     while (!block.ready) {
-        if (block.waiting) release_group();
-        else if (block.turn < block.waves || release_barrier()) start_wave();
-        else return false;
+        if (block.waiting)
+            release_group();
+        else if (block.turn < block.waves || release_barrier())
+            start_wave();
+        else
+            return false;
     }
     select(block.wave[__builtin_ctzll(block.ready)]);
     block.ready &= block.ready - 1;
@@ -169,9 +201,10 @@ void run_lanes() {
     }
     for (size_t i = block.shared_bytes; i < block.shared_bytes + kSharedMargin; ++i)
         if (dynamic_shared[i] != kPoison)
-            fail_kernel(hipErrorIllegalAddress,
-                        "a thread of this block wrote past the end of dynamic shared memory: offset %zu of %zu bytes",
-                        i, block.shared_bytes);
+            fail_kernel(
+                hipErrorIllegalAddress,
+                "a thread of this block wrote past the end of dynamic shared memory: offset %zu of %zu bytes",
+                i, block.shared_bytes);
     gfxemu_switch(&discarded, launcher);
 }
 
@@ -184,14 +217,30 @@ uint64_t wait(State state) {
     return self.result;
 }
 
+uint64_t meet(uint64_t mask, uint64_t value, int source, Site site) {
+    current->site = site;
+    current->mask = mask;
+    current->value = value;
+    current->source = source;
+    return wait(State::at_operation);
+}
+
+[[noreturn]] void abandon_kernel() {
+    void* discarded;
+    gfxemu_switch(&discarded, launcher);
+    __builtin_unreachable();
+}
+
 void run_block() {
     ++blocks_started;
     memset(dynamic_shared, kPoison, block.shared_bytes + kSharedMargin);
     for (unsigned i = 0; i < block.threads; ++i) {
         lanes[i].fiber = nullptr;
+        lanes[i].state = State::running;
         free_stack[i] = block.threads - 1 - i;
     }
     block.free_stacks = block.threads;
+    block.static_bytes = 0;
     block.turn = 0;
     advance();
     resume_current(&launcher);
@@ -199,24 +248,44 @@ void run_block() {
 
 }  // namespace
 
-void run_grid(const Kernel& kernel, dim3 grid, dim3 threads, size_t shared_bytes) {
+hipError_t run_grid(const Kernel& kernel, dim3 grid, dim3 threads, size_t shared_bytes) {
     gfxmatrix::record_launch(kernel.body_type, grid, threads);
 
-    gridDim = grid;
-    blockDim = threads;
-    block = {&kernel, shared_bytes, threads.x * threads.y * threads.z};
-    block.waves = (block.threads + warpSize - 1) / warpSize;
+    grid_size = grid;
+    block_size = threads;
+    lacking_features = limits().lacking_features;
+    block = {};
+    block.kernel = &kernel;
+    block.shared_bytes = shared_bytes;
+    block.threads = threads.x * threads.y * threads.z;
+    block.waves = (block.threads + kLanes - 1) / kLanes;
     for (unsigned i = 0; i < block.threads; ++i) {
-        lanes[i] = {nullptr, {i % threads.x, i / threads.x % threads.y, i / threads.x / threads.y}};
-        lanes[i].id = i % warpSize;
+        lanes[i] = {};
+        lanes[i].index = {i % threads.x, i / threads.x % threads.y, i / threads.x / threads.y};
+        lanes[i].id = i % kLanes;
     }
     const FaultHandlers handlers;
     const uint64_t blocks = uint64_t{grid.x} * grid.y * grid.z;
-    for (uint64_t i = 0; i < blocks && sticky_error() == hipSuccess; ++i) {
-        blockIdx = dim3(i % grid.x, i / grid.x % grid.y, i / grid.x / grid.y);
+    for (uint64_t i = 0; i < blocks && !sticky_error() && !block.refusal; ++i) {
+        block_index = dim3(i % grid.x, i / grid.x % grid.y, i / grid.x / grid.y);
         run_block();
     }
     current = nullptr;
+    lacking_features = 0;
+    return block.refusal;
+}
+
+// A kernel's static variables are only known as it runs, so this is where such a launch is refused.
+void claim_shared(size_t bytes) {
+    if (!current) return;
+    block.static_bytes += bytes;
+    if (block.static_bytes + block.shared_bytes <= shared_bytes_allowed()) return;
+    block.refusal = hipErrorInvalidValue;
+    abandon_kernel();
+}
+
+void fail_for_lack_of(const char* what) {
+    fail_kernel(hipErrorLaunchFailure, "device code for %s cannot use %s", limits().arch, what);
 }
 
 void fail_kernel(hipError_t error, const char* format, ...) {
@@ -229,9 +298,7 @@ void fail_kernel(hipError_t error, const char* format, ...) {
     snprintf(text, sizeof text, "%s, in kernel %s, block (%u, %u, %u), thread (%u, %u, %u)", cause, name.text,
              blockIdx.x, blockIdx.y, blockIdx.z, threadIdx.x, threadIdx.y, threadIdx.z);
     set_sticky_error(error, text);
-    void* discarded;
-    gfxemu_switch(&discarded, launcher);
-    __builtin_unreachable();
+    abandon_kernel();
 }
 
 int lane_id() { return current->id; }
@@ -243,14 +310,12 @@ int barrier(bool predicate, Site site) {
 }
 
 uint64_t exchange(uint64_t mask, uint64_t value, int source, Site site) {
-    current->site = site;
-    current->mask = mask;
-    current->value = value;
-    current->source = source == kVote ? kVote : source & (warpSize - 1);
-    return wait(State::at_operation);
+    return meet(mask, value, source & (kLanes - 1), site);
 }
 
-uint64_t ballot(uint64_t mask, bool predicate, Site site) { return exchange(mask, predicate, kVote, site); }
+uint64_t poll_lanes(uint64_t mask, bool predicate, Site site) { return meet(mask, predicate, kVote, site); }
+
+void check_mask(uint64_t mask, Site site) { meet(kActiveLanes, mask, kCheckMask, site); }
 
 // A __host__ __device__ function may enter a region outside any kernel.
 Region::Region(unsigned id) {

@@ -42,17 +42,8 @@ struct KernelLaunch : Work {
 
     KernelLaunch(Kernel kernel, dim3 grid, dim3 block, size_t shared_bytes)
         : kernel(kernel), grid(grid), block(block), shared_bytes(shared_bytes) {}
-    void run() override { run_grid(kernel, grid, block, shared_bytes); }
+    hipError_t run() override { return run_grid(kernel, grid, block, shared_bytes); }
     ~KernelLaunch() override { kernel.destroy(kernel.arguments); }
-
-    bool valid() const {
-        const auto fits = [](uint64_t blocks, uint64_t threads) {
-            return blocks && threads && threads <= kMaxThreads && blocks * threads <= UINT32_MAX;
-        };
-        return fits(grid.x, block.x) && fits(grid.y, block.y) && fits(grid.z, block.z) &&
-               block.x * block.y * block.z <= min(kMaxThreads, kernel.max_threads) &&
-               shared_bytes <= kMaxSharedBytes;
-    }
 };
 
 hipError_t invalidate(Capture& capture) {
@@ -60,16 +51,18 @@ hipError_t invalidate(Capture& capture) {
     return remember(hipErrorStreamCaptureUnsupported);
 }
 
-template <class Handle> hipError_t create(Handle** handle) {
+template <class Handle>
+hipError_t create(Handle** handle) {
     if (!handle) return remember(hipErrorInvalidValue);
     *handle = new Handle{};
-    return hipSuccess;
+    return done();
 }
 
-template <class Handle> hipError_t destroy(Handle* handle) {
+template <class Handle>
+hipError_t destroy(Handle* handle) {
     if (!handle) return remember(hipErrorInvalidHandle);
     delete handle;
-    return hipSuccess;
+    return done();
 }
 
 }  // namespace
@@ -80,8 +73,9 @@ void gfxemu::launch(dim3 grid, dim3 block, size_t shared_bytes, hipStream_t stre
     if (!staged.arguments) return;
     auto work = std::make_unique<KernelLaunch>(staged, grid, block, shared_bytes);
     staged = {};
-    if (work->valid()) submit_work(stream, work.release());
-    else remember(hipErrorInvalidConfiguration);
+    const DeviceLock lock;
+    if (!remember(check_launch(grid, block, shared_bytes, work->kernel.max_threads)))
+        submit_work(stream, work.release());
 }
 
 hipError_t gfxemu::check_can_block() {
@@ -95,9 +89,9 @@ hipError_t gfxemu::submit_work(hipStream_t stream, Work* work) {
     const DeviceLock lock;
     const std::shared_ptr<Work> owned(work);
     if (const hipError_t error = stream ? remember(sticky_error()) : check_can_block()) return error;
-    if (Capture* capture = stream ? stream->capture() : nullptr) capture->graph.nodes.push_back(owned);
-    else work->run();
-    return hipSuccess;
+    Capture* capture = stream ? stream->capture() : nullptr;
+    if (capture) capture->graph.nodes.push_back(owned);
+    return remember(capture ? hipSuccess : work->run());
 }
 
 hipError_t hipDeviceSynchronize() { return check_can_block(); }
@@ -113,11 +107,15 @@ hipError_t hipStreamSynchronize(hipStream_t stream) {
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned) {
     if (!event) return remember(hipErrorInvalidHandle);
     if (stream && event->capture()) stream->joined = event->joined;
-    return hipSuccess;
+    return done();
 }
 
 hipError_t hipLaunchHostFunc(hipStream_t stream, hipHostFn_t function, void* argument) {
     return submit(stream, [=] { function(argument); });
+}
+
+hipError_t hipStreamAddCallback(hipStream_t stream, hipStreamCallback_t callback, void* argument, unsigned) {
+    return submit(stream, [=] { callback(stream, hipSuccess, argument); });
 }
 
 hipError_t hipEventCreate(hipEvent_t* event) { return create(event); }
@@ -127,22 +125,24 @@ hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
     if (!event) return remember(hipErrorInvalidHandle);
     event->joined = stream ? stream->joined : nullptr;
     event->recorded_at = clock64();
-    return hipSuccess;
+    return done();
 }
 
-hipError_t hipEventSynchronize(hipEvent_t event) { return remember(event ? sticky_error() : hipErrorInvalidHandle); }
+hipError_t hipEventSynchronize(hipEvent_t event) {
+    return remember(event ? sticky_error() : hipErrorInvalidHandle);
+}
 
 hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start, hipEvent_t stop) {
     if (!start || !stop || !start->recorded_at || !stop->recorded_at) return remember(hipErrorInvalidHandle);
     *milliseconds = (stop->recorded_at - start->recorded_at) * 1e-6f;
-    return hipSuccess;
+    return done();
 }
 
 hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode) {
     if (!stream) return remember(hipErrorStreamCaptureUnsupported);
     if (stream->capture()) return remember(hipErrorIllegalState);
-    begun_here.joined = stream->joined = std::make_shared<Capture>(Capture{{}, stream, mode});
-    return hipSuccess;
+    begun_here.joined = stream->joined = std::make_shared<Capture>(Capture{{}, stream, mode, false, false});
+    return done();
 }
 
 hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t* graph) {
@@ -160,27 +160,29 @@ hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus* stat
     *status = !capture               ? hipStreamCaptureStatusNone
               : capture->invalidated ? hipStreamCaptureStatusInvalidated
                                      : hipStreamCaptureStatusActive;
-    return hipSuccess;
+    return done();
 }
 
 hipError_t hipGraphGetNodes(hipGraph_t graph, hipGraphNode_t* nodes, size_t* count) {
     if (!graph || !count) return remember(hipErrorInvalidValue);
     *count = nodes ? min(*count, graph->nodes.size()) : graph->nodes.size();
-    for (size_t i = 0; nodes && i < *count; ++i) nodes[i] = reinterpret_cast<hipGraphNode_t>(graph->nodes[i].get());
-    return hipSuccess;
+    for (size_t i = 0; nodes && i < *count; ++i)
+        nodes[i] = reinterpret_cast<hipGraphNode_t>(graph->nodes[i].get());
+    return done();
 }
 
 hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t* executable, hipGraph_t graph, unsigned long long) {
     if (!executable || !graph) return remember(hipErrorInvalidValue);
     *executable = new hipGraphExec{*graph};
-    return hipSuccess;
+    return done();
 }
 
 hipError_t hipGraphLaunch(hipGraphExec_t executable, hipStream_t stream) {
     if (!executable) return remember(hipErrorInvalidValue);
     return submit(stream, [nodes = executable->nodes] {
         for (const auto& node : nodes)
-            if (sticky_error() == hipSuccess) node->run();
+            if (const hipError_t error = sticky_error() ? hipSuccess : node->run())
+                set_sticky_error(error, "a kernel in a graph needs more shared memory than the device has");
     });
 }
 

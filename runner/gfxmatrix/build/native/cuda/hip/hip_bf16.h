@@ -2,7 +2,5 @@
 
 #include <cuda_bf16.h>
 
+#include "../../portable/cuda_number_names.h"
 #include "hip_runtime.h"
-
-using __hip_bfloat16 = __nv_bfloat16;
-using __hip_bfloat162 = __nv_bfloat162;

@@ -5,26 +5,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "../../portable/spellings.h"
 #include "hip_runtime_api.h"
-
-#define HIP_KERNEL_NAME(...) __VA_ARGS__
-#define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
-#define hipLaunchKernelGGL(kernel, ...) GFXMATRIX_LAUNCH((kernel), __VA_ARGS__)
-#define GFXMATRIX_LAUNCH(kernel, grid, block, shared_bytes, stream, ...) \
-    kernel<<<grid, block, shared_bytes, stream>>>(__VA_ARGS__)
-
-#define hipThreadIdx_x threadIdx.x
-#define hipThreadIdx_y threadIdx.y
-#define hipThreadIdx_z threadIdx.z
-#define hipBlockIdx_x blockIdx.x
-#define hipBlockIdx_y blockIdx.y
-#define hipBlockIdx_z blockIdx.z
-#define hipBlockDim_x blockDim.x
-#define hipBlockDim_y blockDim.y
-#define hipBlockDim_z blockDim.z
-#define hipGridDim_x gridDim.x
-#define hipGridDim_y gridDim.y
-#define hipGridDim_z gridDim.z
 
 #ifdef __CUDA_ARCH__
 #define __HIP_DEVICE_COMPILE__ 1
@@ -32,9 +14,13 @@
 #endif
 
 __device__ inline unsigned __lane_id() {
+#ifdef GFXMATRIX_EMULATOR
+    return gfxemu::lane_id();
+#else
     unsigned lane;
     asm("mov.u32 %0, %%laneid;" : "=r"(lane));
     return lane;
+#endif
 }
 
 // CUDA must be told which lanes take part. A shuffle names its group of `width` lanes, and a vote the

@@ -23,7 +23,9 @@ constexpr uint64_t kActiveLanes = 0;  // in place of a mask: whichever lanes get
 int lane_id();
 // Returns how many threads of the block passed a true predicate.
 int barrier(bool predicate, Site site);
-uint64_t ballot(uint64_t mask, bool predicate, Site site);
+uint64_t poll_lanes(uint64_t mask, bool predicate, Site site);
+// As HIP asserts: the lanes that get here with this mask must be exactly those that it names.
+void check_mask(uint64_t mask, Site site);
 // Returns the value that lane `source` passed, or poison if that lane is not taking part.
 uint64_t exchange(uint64_t mask, uint64_t value, int source, Site site);
 
@@ -36,11 +38,26 @@ struct Region {
     uint64_t outer_path;
 };
 
-// HIP's overloads promote small integers to int.
-template <class T> using Shuffled = std::conditional_t<std::is_integral_v<T> && sizeof(T) < 4, int, T>;
+inline void rejoin_lanes(Site site = Site::here()) { poll_lanes(kActiveLanes, true, site); }
 
-template <class T> T shuffle(uint64_t mask, T value, int source, Site site) {
-    static_assert(sizeof(T) <= 8, "HIP shuffles values of at most 8 bytes");
+using LaneBits = std::conditional_t<GFXEMU_CUDA, unsigned, unsigned long long>;
+constexpr uint64_t kAllLanes = ~uint64_t{0} >> (64 - kLanes);
+
+// Who takes part in a call with this mask. CUDA waits for the lanes that it names. HIP goes on with the
+// active lanes, and only asserts that the mask is right.
+template <class Mask>
+uint64_t lanes_for(Mask mask, [[maybe_unused]] Site site, uint64_t used = kAllLanes) {
+    static_assert(!GFXEMU_AMD || (std::is_integral_v<Mask> && sizeof(Mask) == 8),
+                  "HIP wants a 64-bit integer as the mask, at either wavefront size");
+#if GFXEMU_AMD && !defined(NDEBUG)
+    check_mask(mask & used, site);
+#endif
+    return GFXEMU_AMD ? kActiveLanes : mask & used;
+}
+
+template <class T>
+T shuffle_lanes(uint64_t mask, T value, int source, Site site) {
+    static_assert(sizeof(T) <= 8, "a shuffle moves at most 8 bytes");
     uint64_t bits = 0;
     memcpy(&bits, &value, sizeof value);
     bits = exchange(mask, bits, source, site);
@@ -48,9 +65,36 @@ template <class T> T shuffle(uint64_t mask, T value, int source, Site site) {
     return value;
 }
 
+// Calls visit(lane, its value) for each lane that takes part.
+template <class T, class Visit>
+void for_each_lane(uint64_t mask, T value, Site site, Visit visit) {
+    for (uint64_t left = poll_lanes(mask, true, site); left; left &= left - 1)
+        visit(__builtin_ctzll(left), shuffle_lanes(mask, value, __builtin_ctzll(left), site));
+}
+
+template <class T>
+LaneBits match_lanes(uint64_t mask, T value, Site site) {
+    static_assert(std::is_arithmetic_v<T> && (!GFXEMU_AMD || sizeof(T) >= 4),
+                  "only a number of 4 or 8 bytes can be matched");
+    uint64_t same = 0;
+    for_each_lane(mask, value, site, [&](int lane, T other) {
+        same |= uint64_t{GFXEMU_AMD ? other == value : memcmp(&other, &value, sizeof value) == 0} << lane;
+    });
+    return same;
+}
+
+// Wraps the value in an assignment to volatile memory: see emulator/lockstep.py.
+template <class T>
+T after_all_have_read(T value, Site site = Site::here()) {
+    rejoin_lanes(site);
+    return value;
+}
+
 // The lane that each kind of shuffle reads, within groups of `width` lanes.
 inline int source_at(int self, int lane, int width) { return (self & -width) + (lane & (width - 1)); }
-inline int source_up(int self, int delta, int width) { return self - delta < (self & -width) ? self : self - delta; }
+inline int source_up(int self, int delta, int width) {
+    return self - delta < (self & -width) ? self : self - delta;
+}
 inline int source_down(int self, int delta, int width) {
     return (self & (width - 1)) + delta >= width ? self : self + delta;
 }
@@ -62,115 +106,140 @@ inline int source_xor(int self, int bits, int width) {
 
 #define GFXEMU_SITE ::gfxemu::Site site = ::gfxemu::Site::here()
 
-inline unsigned __lane_id() { return gfxemu::lane_id(); }
-
 inline void __syncthreads(GFXEMU_SITE) { gfxemu::barrier(false, site); }
 inline int __syncthreads_count(int predicate, GFXEMU_SITE) { return gfxemu::barrier(predicate, site); }
 inline int __syncthreads_or(int predicate, GFXEMU_SITE) { return gfxemu::barrier(predicate, site) != 0; }
 inline int __syncthreads_and(int predicate, GFXEMU_SITE) { return gfxemu::barrier(!predicate, site) == 0; }
 
-inline unsigned long long __ballot_sync(uint64_t mask, int predicate, GFXEMU_SITE) {
-    return gfxemu::ballot(mask, predicate, site);
-}
-inline int __any_sync(uint64_t mask, int predicate, GFXEMU_SITE) { return __ballot_sync(mask, predicate, site) != 0; }
-inline int __all_sync(uint64_t mask, int predicate, GFXEMU_SITE) { return !__ballot_sync(mask, !predicate, site); }
+// The overloads of a shuffle: any other type is converted to one of these, or refused. Never defined.
+int gfxemu_shuffled(int);
+unsigned gfxemu_shuffled(unsigned);
+long gfxemu_shuffled(long);
+unsigned long gfxemu_shuffled(unsigned long);
+long long gfxemu_shuffled(long long);
+unsigned long long gfxemu_shuffled(unsigned long long);
+float gfxemu_shuffled(float);
+double gfxemu_shuffled(double);
+
+#define GFXEMU_FOR_SHUFFLES(X) \
+    X(__shfl, source_at) X(__shfl_up, source_up) X(__shfl_down, source_down) X(__shfl_xor, source_xor)
+
+#if !GFXEMU_CUDA
 inline unsigned long long __ballot(int predicate, GFXEMU_SITE) {
-    return __ballot_sync(gfxemu::kActiveLanes, predicate, site);
+    return gfxemu::poll_lanes(gfxemu::kActiveLanes, predicate, site);
 }
 inline int __any(int predicate, GFXEMU_SITE) { return __ballot(predicate, site) != 0; }
 inline int __all(int predicate, GFXEMU_SITE) { return !__ballot(!predicate, site); }
-inline unsigned long long __activemask(GFXEMU_SITE) { return __ballot(true, site); }
-inline void __syncwarp(uint64_t mask = gfxemu::kActiveLanes, GFXEMU_SITE) { __ballot_sync(mask, true, site); }
-#define __builtin_amdgcn_wave_barrier() __syncwarp()
-#define __builtin_amdgcn_s_barrier() __syncthreads()
 
-#define GFXEMU_SHUFFLE(name, source)                                                                       \
-    template <class T>                                                                                     \
-    gfxemu::Shuffled<T> name##_sync(uint64_t mask, T value, int operand, int width = warpSize, GFXEMU_SITE) { \
-        const int lane = gfxemu::source(gfxemu::lane_id(), operand, width);                                \
-        return gfxemu::shuffle<gfxemu::Shuffled<T>>(mask, value, lane, site);                              \
-    }                                                                                                      \
-    template <class T> gfxemu::Shuffled<T> name(T value, int operand, int width = warpSize, GFXEMU_SITE) { \
-        return name##_sync(gfxemu::kActiveLanes, value, operand, width, site);                             \
+#define GFXEMU_SHUFFLE(name, source)                                                                      \
+    template <class T>                                                                                    \
+    auto name(T value, int operand, int width = gfxemu::kLanes, GFXEMU_SITE)                              \
+        -> decltype(gfxemu_shuffled(value)) {                                                             \
+        const int lane = gfxemu::source(gfxemu::lane_id(), operand, width);                               \
+        return gfxemu::shuffle_lanes<decltype(gfxemu_shuffled(value))>(gfxemu::kActiveLanes, value, lane, \
+                                                                       site);                             \
     }
-GFXEMU_SHUFFLE(__shfl, source_at)
-GFXEMU_SHUFFLE(__shfl_up, source_up)
-GFXEMU_SHUFFLE(__shfl_down, source_down)
-GFXEMU_SHUFFLE(__shfl_xor, source_xor)
+GFXEMU_FOR_SHUFFLES(GFXEMU_SHUFFLE)
+#undef GFXEMU_SHUFFLE
+#endif
+
+#if GFXEMU_HAS_MASKS
+inline gfxemu::LaneBits __activemask(GFXEMU_SITE) {
+    return gfxemu::poll_lanes(gfxemu::kActiveLanes, true, site);
+}
+
+template <class Mask>
+gfxemu::LaneBits __ballot_sync(Mask mask, int predicate, GFXEMU_SITE) {
+    return gfxemu::poll_lanes(gfxemu::lanes_for(mask, site), predicate, site) & mask;
+}
+template <class Mask>
+int __any_sync(Mask mask, int predicate, GFXEMU_SITE) {
+    return __ballot_sync(mask, predicate, site) != 0;
+}
+template <class Mask>
+int __all_sync(Mask mask, int predicate, GFXEMU_SITE) {
+    if (GFXEMU_AMD) return __ballot_sync(mask, predicate, site) == (mask & gfxemu::kAllLanes);
+    return !__ballot_sync(mask, !predicate, site);
+}
+
+#define GFXEMU_SHUFFLE(name, source)                                                                        \
+    template <class Mask, class T>                                                                          \
+    auto name##_sync(Mask mask, T value, int operand, int width = gfxemu::kLanes, GFXEMU_SITE) {            \
+        using Moved = decltype(gfxemu_shuffled(value));                                                     \
+        const int lane = gfxemu::source(gfxemu::lane_id(), operand, width);                                 \
+        const Moved moved = gfxemu::shuffle_lanes<Moved>(gfxemu::lanes_for(mask, site), value, lane, site); \
+        return std::conditional_t<GFXEMU_AMD, T, Moved>(moved);                                             \
+    }
+GFXEMU_FOR_SHUFFLES(GFXEMU_SHUFFLE)
 #undef GFXEMU_SHUFFLE
 
-namespace gfxemu {
-
-// Calls visit(lane, its value) for each lane that takes part.
-template <class T, class Visit> void for_each_lane(uint64_t mask, T value, Site site, Visit visit) {
-    for (uint64_t left = ballot(mask, true, site); left; left &= left - 1)
-        visit(__builtin_ctzll(left), shuffle(mask, value, __builtin_ctzll(left), site));
+template <class Mask, class T>
+gfxemu::LaneBits __match_any_sync(Mask mask, T value, GFXEMU_SITE) {
+    return gfxemu::match_lanes(gfxemu::lanes_for(mask, site), value, site) & mask;
 }
-
-// Wraps the value in an assignment to volatile memory: see emulator/lockstep.py.
-template <class T> T after_all_have_read(T value, GFXEMU_SITE) {
-    __syncwarp(kActiveLanes, site);
-    return value;
-}
-
-}  // namespace gfxemu
-
-template <class T> unsigned long long __match_any_sync(uint64_t mask, T value, GFXEMU_SITE) {
-    uint64_t same = 0;
-    gfxemu::for_each_lane(mask, value, site, [&](int lane, T other) {
-        same |= uint64_t{memcmp(&other, &value, sizeof value) == 0} << lane;
-    });
-    return same;
-}
-template <class T> unsigned long long __match_all_sync(uint64_t mask, T value, int* all_same, GFXEMU_SITE) {
+template <class Mask, class T>
+gfxemu::LaneBits __match_all_sync(Mask mask, T value, int* all_same, GFXEMU_SITE) {
     const uint64_t same = __match_any_sync(mask, value, site);
     *all_same = same == __ballot_sync(mask, true, site);
     return *all_same ? same : 0;
 }
-template <class T> unsigned long long __match_any(T value, GFXEMU_SITE) {
-    return __match_any_sync(gfxemu::kActiveLanes, value, site);
+
+#if !GFXEMU_CUDA
+template <class T>
+unsigned long long __match_any(T value, GFXEMU_SITE) {
+    return gfxemu::match_lanes(gfxemu::kActiveLanes, value, site);
 }
-template <class T> unsigned long long __match_all(T value, int* all_same, GFXEMU_SITE) {
-    return __match_all_sync(gfxemu::kActiveLanes, value, all_same, site);
+template <class T>
+unsigned long long __match_all(T value, int* all_same, GFXEMU_SITE) {
+    const uint64_t same = __match_any(value, site);
+    *all_same = same == __activemask(site);
+    return *all_same ? same : 0;
+}
+#endif
+
+#if !GFXEMU_HIP_BEFORE(7, 0)
+inline void __syncwarp(GFXEMU_SITE) {
+    gfxemu::poll_lanes(GFXEMU_CUDA ? gfxemu::kAllLanes : gfxemu::kActiveLanes, true, site);
+}
+// Here alone, HIP does not drop the upper half of the mask at wave 32.
+template <class Mask>
+void __syncwarp(Mask mask, GFXEMU_SITE) {
+    gfxemu::poll_lanes(gfxemu::lanes_for(mask, site, GFXEMU_AMD ? ~uint64_t{0} : gfxemu::kAllLanes), true,
+                       site);
 }
 
-#define GFXEMU_REDUCE(name, combined)                                                    \
-    template <class T> T __reduce_##name##_sync(uint64_t mask, T value, GFXEMU_SITE) {   \
-        T a = value;                                                                     \
-        gfxemu::for_each_lane(mask, value, site, [&](int lane, T b) {                    \
-            if (lane != gfxemu::lane_id()) a = combined;                                 \
-        });                                                                              \
-        return a;                                                                        \
+#ifdef HIP_ENABLE_EXTRA_WARP_SYNC_TYPES
+template <class T>
+constexpr bool gfxemu_reduces = std::is_arithmetic_v<T>;
+#else
+template <class T>
+constexpr bool gfxemu_reduces = std::is_integral_v<T> && sizeof(T) <= 4;
+#endif
+#define GFXEMU_REDUCE(name, combined)                                                         \
+    template <class Mask, class T>                                                            \
+    auto __reduce_##name##_sync(Mask mask, T value, GFXEMU_SITE) {                            \
+        static_assert(gfxemu_reduces<T> || !(GFXEMU_AMD || GFXEMU_CUDA),                      \
+                      "only int and unsigned can be reduced");                                \
+        auto a = +value;                                                                      \
+        gfxemu::for_each_lane(gfxemu::lanes_for(mask, site), a, site, [&](int lane, auto b) { \
+            if (lane != gfxemu::lane_id() && uint64_t(mask) >> lane & 1) a = combined;        \
+        });                                                                                   \
+        return a;                                                                             \
     }
 GFXEMU_REDUCE(add, a + b)
 GFXEMU_REDUCE(min, b < a ? b : a)
 GFXEMU_REDUCE(max, b > a ? b : a)
-GFXEMU_REDUCE(and, a & b)
+GFXEMU_REDUCE(and, a& b)
 GFXEMU_REDUCE(or, a | b)
 GFXEMU_REDUCE(xor, a ^ b)
 #undef GFXEMU_REDUCE
-
-inline uint64_t __lanemask_eq() { return uint64_t{1} << __lane_id(); }
-inline uint64_t __lanemask_lt() { return __lanemask_eq() - 1; }
-inline uint64_t __lanemask_gt() { return ~uint64_t{0} >> (64 - warpSize) & ~(__lanemask_lt() | __lanemask_eq()); }
-inline unsigned __builtin_amdgcn_mbcnt_lo(unsigned mask, unsigned sum) {
-    return sum + __builtin_popcount(mask & __lanemask_lt());
-}
-inline unsigned __builtin_amdgcn_mbcnt_hi(unsigned mask, unsigned sum) {
-    return sum + __builtin_popcount(mask & __lanemask_lt() >> 32);
-}
-inline int __builtin_amdgcn_ds_bpermute(int address, int value, GFXEMU_SITE) {
-    return __shfl(value, address >> 2, warpSize, site);
-}
-inline int __builtin_amdgcn_readlane(int value, int lane, GFXEMU_SITE) { return __shfl(value, lane, warpSize, site); }
-inline int __builtin_amdgcn_readfirstlane(int value, GFXEMU_SITE) {
-    return __shfl(value, __builtin_ctzll(__activemask(site)), warpSize, site);
-}
+#endif
+#endif  // GFXEMU_HAS_MASKS
+#undef GFXEMU_FOR_SHUFFLES
 
 // One lane runs at a time, so memory is always in order.
 inline void __threadfence_block() {}
 inline void __threadfence() {}
 inline void __threadfence_system() {}
-inline void __builtin_amdgcn_fence(int, const char*) {}
 
 #pragma GCC visibility pop

@@ -1,7 +1,8 @@
-// One emulator build serves the cells of every ROCm version, so this is only the API that it follows.
 #pragma once
 
-#define HIP_VERSION_MAJOR 7
-#define HIP_VERSION_MINOR 0
+#include "../gfxemu/dialect.h"
+
+#define HIP_VERSION_MAJOR GFXEMU_MAJOR
+#define HIP_VERSION_MINOR GFXEMU_MINOR
 #define HIP_VERSION_PATCH 0
-#define HIP_VERSION (HIP_VERSION_MAJOR * 10000000 + HIP_VERSION_MINOR * 100000 + HIP_VERSION_PATCH)
+#define HIP_VERSION GFXEMU_RUNTIME_VERSION

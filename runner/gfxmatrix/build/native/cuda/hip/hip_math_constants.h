@@ -1,0 +1,3 @@
+#pragma once
+
+#include "../../portable/math_constants.h"

@@ -1,0 +1,60 @@
+// CUDA's name for each of HIP's bfloat16, fp8 and complex types and functions; see cuda_names.h.
+#pragma once
+
+#define __hip_bfloat16 __nv_bfloat16
+#define __hip_bfloat162 __nv_bfloat162
+#define __hip_bfloat16_raw __nv_bfloat16_raw
+#define __hip_bfloat162_raw __nv_bfloat162_raw
+
+#define __hip_fp8_e4m3 __nv_fp8_e4m3
+#define __hip_fp8_e5m2 __nv_fp8_e5m2
+#define __hip_fp8x2_e4m3 __nv_fp8x2_e4m3
+#define __hip_fp8x2_e5m2 __nv_fp8x2_e5m2
+#define __hip_fp8x4_e4m3 __nv_fp8x4_e4m3
+#define __hip_fp8x4_e5m2 __nv_fp8x4_e5m2
+#define __hip_fp8_storage_t __nv_fp8_storage_t
+#define __hip_fp8x2_storage_t __nv_fp8x2_storage_t
+#define __hip_fp8x4_storage_t __nv_fp8x4_storage_t
+#define __hip_fp8_interpretation_t __nv_fp8_interpretation_t
+#define __hip_saturation_t __nv_saturation_t
+#define __hip_cvt_float_to_fp8 __nv_cvt_float_to_fp8
+#define __hip_cvt_float2_to_fp8x2 __nv_cvt_float2_to_fp8x2
+#define __hip_cvt_double_to_fp8 __nv_cvt_double_to_fp8
+#define __hip_cvt_double2_to_fp8x2 __nv_cvt_double2_to_fp8x2
+#define __hip_cvt_halfraw_to_fp8 __nv_cvt_halfraw_to_fp8
+#define __hip_cvt_halfraw2_to_fp8x2 __nv_cvt_halfraw2_to_fp8x2
+#define __hip_cvt_bfloat16raw_to_fp8 __nv_cvt_bfloat16raw_to_fp8
+#define __hip_cvt_bfloat16raw2_to_fp8x2 __nv_cvt_bfloat16raw2_to_fp8x2
+#define __hip_cvt_fp8_to_halfraw __nv_cvt_fp8_to_halfraw
+#define __hip_cvt_fp8x2_to_halfraw2 __nv_cvt_fp8x2_to_halfraw2
+#define __HIP_E4M3 __NV_E4M3
+#define __HIP_E5M2 __NV_E5M2
+#define __HIP_NOSAT __NV_NOSAT
+#define __HIP_SATFINITE __NV_SATFINITE
+
+#define hipComplex cuComplex
+#define make_hipComplex make_cuComplex
+#define hipFloatComplex cuFloatComplex
+#define make_hipFloatComplex make_cuFloatComplex
+#define hipDoubleComplex cuDoubleComplex
+#define make_hipDoubleComplex make_cuDoubleComplex
+#define hipCreal cuCreal
+#define hipCrealf cuCrealf
+#define hipCimag cuCimag
+#define hipCimagf cuCimagf
+#define hipCabs cuCabs
+#define hipCabsf cuCabsf
+#define hipConj cuConj
+#define hipConjf cuConjf
+#define hipCadd cuCadd
+#define hipCaddf cuCaddf
+#define hipCsub cuCsub
+#define hipCsubf cuCsubf
+#define hipCmul cuCmul
+#define hipCmulf cuCmulf
+#define hipCdiv cuCdiv
+#define hipCdivf cuCdivf
+#define hipCfma cuCfma
+#define hipCfmaf cuCfmaf
+#define hipComplexDoubleToFloat cuComplexDoubleToFloat
+#define hipComplexFloatToDouble cuComplexFloatToDouble

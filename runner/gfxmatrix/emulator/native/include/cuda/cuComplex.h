@@ -1,0 +1,3 @@
+#pragma once
+
+#include "../gfxemu/complex_numbers.h"

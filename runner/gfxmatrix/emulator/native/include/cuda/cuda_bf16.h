@@ -1,0 +1,3 @@
+#pragma once
+
+#include "../gfxemu/bfloat16.h"

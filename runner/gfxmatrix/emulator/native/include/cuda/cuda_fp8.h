@@ -1,0 +1,3 @@
+#pragma once
+
+#include "../gfxemu/fp8.h"

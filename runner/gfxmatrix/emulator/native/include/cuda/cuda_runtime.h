@@ -1,0 +1,4 @@
+#pragma once
+
+#include "../gfxemu/language.h"
+#include "cuda_runtime_api.h"

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "../../../../build/native/portable/math_constants.h"
+
+#define CUDART_INF HIP_INF
+#define CUDART_INF_F HIP_INF_F
+#define CUDART_NAN HIP_NAN
+#define CUDART_NAN_F HIP_NAN_F
+#define CUDART_PI HIP_PI
+#define CUDART_PI_F HIP_PI_F
+#define CUDART_PIO2 HIP_PIO2
+#define CUDART_PIO2_F HIP_PIO2_F
+#define CUDART_PIO4 HIP_PIO4
+#define CUDART_PIO4_F HIP_PIO4_F
+#define CUDART_SQRT_HALF HIP_SQRT_HALF
+#define CUDART_SQRT_HALF_F HIP_SQRT_HALF_F
+#define CUDART_SQRT_TWO HIP_SQRT_TWO
+#define CUDART_SQRT_TWO_F HIP_SQRT_TWO_F
+#define CUDART_L2E HIP_L2E
+#define CUDART_L2E_F HIP_L2E_F
+#define CUDART_LN2 HIP_LN2
+#define CUDART_LN2_F HIP_LN2_F
+#define CUDART_LNT HIP_LNT
+#define CUDART_LNT_F HIP_LNT_F
+#define CUDART_MAX_NORMAL_F HIP_MAX_NORMAL_F

@@ -1,0 +1,3 @@
+#pragma once
+
+#include "../../../../build/native/portable/math_constants.h"
