@@ -9,7 +9,7 @@
 
 extern "C" int gfx_segmented_reduce(const char* dtype, int64_t reduction, const void* input, int64_t items,
                                     const void* offsets, int64_t offset_bytes, int64_t count, void* results,
-                                    int64_t* indices, void* scratch);
+                                    int64_t* indices, void* scratch, int64_t first);
 
 namespace {
 
@@ -55,7 +55,7 @@ int cub_sum(const T* input, int64_t count, float* sums, void* scratch, size_t by
 template <class T>
 int sum(Contender contender, const char* dtype, const T* input, int64_t items, const int64_t* offsets, int64_t count,
         float* sums, void* scratch, size_t bytes) {
-    if (contender == Contender::ours) return gfx_segmented_reduce(dtype, 0, input, items, offsets, 8, count, sums, nullptr, scratch);
+    if (contender == Contender::ours) return gfx_segmented_reduce(dtype, 0, input, items, offsets, 8, count, sums, nullptr, scratch, 0);
     if (contender == Contender::cub) return cub_sum(input, count, sums, scratch, bytes, offsets, offsets + 1);
     if constexpr (kHasFixedSize) return cub_sum(input, count, sums, scratch, bytes, int(items / count));
     return cudaErrorNotSupported;

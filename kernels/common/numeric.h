@@ -9,6 +9,21 @@
 #include <cstdint>
 #include <type_traits>
 
+// The build says which family of 8-bit floats the arch has. An older HIP has neither, or only FNUZ.
+#if !__has_include(<hip/hip_fp8.h>)
+#elif defined(GFXMATRIX_FP8_FNUZ)
+#include <hip/hip_fp8.h>
+#define GFX_FP8_TYPES(X) X(float8_e4m3fnuz, __hip_fp8_e4m3_fnuz) X(float8_e5m2fnuz, __hip_fp8_e5m2_fnuz)
+#elif defined(GFXMATRIX_FP8_OCP)
+#include <hip/hip_fp8.h>
+#if HIP_FP8_TYPE_OCP
+#define GFX_FP8_TYPES(X) X(float8_e4m3fn, __hip_fp8_e4m3) X(float8_e5m2, __hip_fp8_e5m2)
+#endif
+#endif
+#ifndef GFX_FP8_TYPES
+#define GFX_FP8_TYPES(X)
+#endif
+
 namespace gfx {
 
 using Half = __half;
@@ -28,13 +43,21 @@ template <class Real> struct alignas(2 * sizeof(Real)) Complex {
 
 template <class T> constexpr bool kIsComplex = false;
 template <class Real> constexpr bool kIsComplex<Complex<Real>> = true;
-template <class T> constexpr bool kIsNarrowFloat = std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>;
+template <class T> constexpr bool kIsFp8 = sizeof(T) == 1 && std::is_class_v<T>;
+template <class T> constexpr bool kIsNarrowFloat = kIsFp8<T> || std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>;
 
-// What sums of T are kept in: float for the 16-bit floats, 32 bits for int8, otherwise T itself.
+// FNUZ has no -0: those bits are its one NaN.
+#ifdef GFXMATRIX_FP8_FNUZ
+template <class T> constexpr bool kIsFnuz = kIsFp8<T>;
+#else
+template <class T> constexpr bool kIsFnuz = false;
+#endif
+
+// What sums of T are kept in: float for the narrow floats, 32 bits for int8, otherwise T itself.
 template <class T>
 using Accumulator = std::conditional_t<kIsNarrowFloat<T>, float, std::conditional_t<sizeof(T) == 1, int32_t, T>>;
 
-// static_cast, except that 16-bit floats go through float, the one conversion that all back ends have.
+// static_cast, except that narrow floats go through float, the one conversion that all back ends have.
 template <class To, class From> __host__ __device__ inline To convert(From value) {
     if constexpr (std::is_same_v<To, From>) return value;
     else if constexpr (kIsComplex<To> && kIsComplex<From>)

@@ -25,7 +25,7 @@ struct AnyOperator {
     }
 };
 
-// Each row of `input` is one thread's, warp's or block's items; the last row may be short.
+// From item `first` on, each row of `input` is one thread's, warp's or block's items; the last row may be short.
 // A scan fills `output` like the input. A reduction leaves its result at the start of each row or segment.
 template <class T> struct Rows {
     Algorithm algorithm;
@@ -34,7 +34,7 @@ template <class T> struct Rows {
     const bool* heads;  // null unless segmented
     const T* initial;
     T* output;
-    int64_t items;
+    int64_t first, items;
     int row_items;
 
     __device__ T read(int64_t index) const { return input[min(index, items - 1)]; }
@@ -42,7 +42,7 @@ template <class T> struct Rows {
 };
 
 template <class T> __global__ void thread_collective(Rows<T> rows) {
-    const int64_t begin = (int64_t{blockIdx.x} * blockDim.x + threadIdx.x) * kThreadItems;
+    const int64_t begin = rows.first + (int64_t{blockIdx.x} * blockDim.x + threadIdx.x) * kThreadItems;
     if (begin >= rows.items) return;
     T items[kThreadItems];
     for (int i = 0; i < kThreadItems; ++i) items[i] = rows.input[begin + i];
@@ -53,7 +53,7 @@ template <class T> __global__ void thread_collective(Rows<T> rows) {
 }
 
 template <class T> __global__ void warp_collective(Rows<T> rows) {
-    const int64_t index = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+    const int64_t index = rows.first + int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
     const Warp warp = {rows.row_items};
     const int valid = rows.valid(index - warp.rank());
     const bool head = rows.heads && index < rows.items && rows.heads[index];
@@ -72,7 +72,8 @@ template <class T> __global__ void __launch_bounds__(kMaxBlockThreads) block_col
     __shared__ BlockStorage<T> storage;
 #pragma unroll 1
     for (int tile = 0; tile < kTilesPerBlock; ++tile) {
-        const int64_t begin = (int64_t{blockIdx.x} * kTilesPerBlock + tile) * blockDim.x, index = begin + threadIdx.x;
+        const int64_t begin = rows.first + (int64_t{blockIdx.x} * kTilesPerBlock + tile) * blockDim.x;
+        const int64_t index = begin + threadIdx.x;
         if (begin >= rows.items) break;
         T value = rows.read(index);
         if (rows.algorithm == Algorithm::reduce) value = block_reduce(value, rows.op, rows.valid(begin), storage);
@@ -86,28 +87,29 @@ template <class T> __global__ void __launch_bounds__(kMaxBlockThreads) block_col
 template <class T> int launch_collective(Scope scope, Rows<T> rows) {
     constexpr int kThreads = 128;
     const int width = rows.row_items;
+    const int64_t count = rows.items - rows.first;
     if (kIsComplex<T> && (rows.op.kind == Operator::min || rows.op.kind == Operator::max)) return kUnsupportedType;
     if (rows.heads && scope != Scope::warp) return kInvalidArgument;
     if (scope == Scope::thread) {
-        if (width != kThreadItems || rows.items % width) return kInvalidArgument;
-        thread_collective<<<blocks_for(rows.items / width, kThreads), kThreads>>>(rows);
+        if (width != kThreadItems || count % width) return kInvalidArgument;
+        thread_collective<<<blocks_for(count / width, kThreads), kThreads>>>(rows);
     } else if (scope == Scope::warp) {
         if (width > kWavefront || (width & (width - 1))) return kInvalidArgument;
-        warp_collective<<<blocks_for(rows.items, kThreads), kThreads>>>(rows);
+        warp_collective<<<blocks_for(count, kThreads), kThreads>>>(rows);
     } else {
-        block_collective<<<blocks_for(rows.items, width * kTilesPerBlock), width>>>(rows);
+        block_collective<<<blocks_for(count, width * kTilesPerBlock), width>>>(rows);
     }
     return hipGetLastError();
 }
 
 extern "C" int gfx_collective(const char* dtype, int64_t scope, int64_t algorithm, int64_t op, const void* input,
-                              const bool* heads, const void* initial, void* output, int64_t items,
+                              const bool* heads, const void* initial, void* output, int64_t first, int64_t items,
                               int64_t row_items) {
-    if (items < 1 || row_items < 1 || row_items > kMaxBlockThreads) return kInvalidArgument;
+    if (first < 0 || items <= first || row_items < 1 || row_items > kMaxBlockThreads) return kInvalidArgument;
     return with_type(dtype, [&](auto type) {
         using T = typename decltype(type)::type;
         return launch_collective(Scope(scope), Rows<T>{Algorithm(algorithm), {Operator(op)}, (const T*)input, heads,
-                                                       (const T*)initial, (T*)output, items, int(row_items)});
+                                                       (const T*)initial, (T*)output, first, items, int(row_items)});
     });
 }
 

@@ -5,6 +5,7 @@ from enum import IntEnum
 import numpy as np
 
 from gfxmatrix.testing import KernelLibrary
+from kernels.far import starting_at
 from kernels.primitives.dispatch import Array, type_name
 
 Scope = IntEnum("Scope", ["thread", "warp", "block"], start=0)
@@ -24,11 +25,13 @@ def collective(
     *,
     heads: Array | None = None,
     initial: complex = 0,
+    first: int = 0,
 ) -> Array:
     """Reduce or scan each run of `width` values, in their own type; the last run may be short.
 
     `heads` cuts a warp's run into segments. A reduction gives one result per run or segment, a scan one per
-    value. Exclusive scans and block scans start from `initial`.
+    value. Exclusive scans and block scans start from `initial`. The kernel knows the first value by the
+    index `first`.
     """
     output = library.empty(values.size, values.dtype)
     library.call(
@@ -37,11 +40,12 @@ def collective(
         scope,
         algorithm,
         operator,
-        library.to_device(values),
-        None if heads is None else library.to_device(heads.astype(bool)),
+        starting_at(library.to_device(values), first),
+        None if heads is None else starting_at(library.to_device(heads.astype(bool)), first),
         library.to_device(np.array([initial]).astype(values.dtype)),
-        output,
-        values.size,
+        starting_at(output, first),
+        first,
+        first + values.size,
         width,
     )
     if algorithm != Algorithm.reduce:

@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "../common/grid.h"
 #include "../common/numeric.h"
 
 namespace gfx::primitives {
@@ -26,9 +27,10 @@ template <class Function> int with_type(const char* name, Function function) {
     if (!strcmp(name, "float64")) return function(Type<double>{});
     if (!strcmp(name, "complex64")) return function(Type<Complex<float>>{});
     if (!strcmp(name, "complex128")) return function(Type<Complex<double>>{});
+#define GFX_DISPATCH(dtype, T) if (!strcmp(name, #dtype)) return function(Type<T>{});
+    GFX_FP8_TYPES(GFX_DISPATCH)
+#undef GFX_DISPATCH
     return kUnsupportedType;
 }
-
-inline unsigned blocks_for(int64_t threads, int64_t block_threads) { return (threads - 1) / block_threads + 1; }
 
 }  // namespace gfx::primitives

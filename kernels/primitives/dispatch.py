@@ -10,8 +10,6 @@ Array = NDArray[Any]
 INVALID_ARGUMENT = -1
 UNSUPPORTED_TYPE = -2
 
-_ACCUMULATORS = {"int8": "int32", "float16": "float32", "bfloat16": "float32"}
-
 
 def type_name(dtype: DTypeLike) -> bytes:
     return np.dtype(dtype).name.encode()
@@ -19,4 +17,5 @@ def type_name(dtype: DTypeLike) -> bytes:
 
 def accumulator(dtype: DTypeLike) -> np.dtype[Any]:
     """The type that sums of `dtype` are kept in."""
-    return np.dtype(_ACCUMULATORS.get(np.dtype(dtype).name, dtype))
+    stored = np.dtype(dtype)
+    return stored if stored.itemsize >= 4 else np.dtype(np.int32 if stored == np.int8 else np.float32)

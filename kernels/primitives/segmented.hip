@@ -37,7 +37,8 @@ template <class T> struct AnyIterator {
 };
 
 inline bool valid(Segments segments, const void* results, const void* scratch) {
-    return segments.count >= 0 && segments.items >= 0 && segments.offsets && scratch && (results || !segments.count);
+    return 0 <= segments.first && segments.first <= segments.count && segments.items >= 0 && segments.offsets &&
+           scratch && (results || segments.first == segments.count);
 }
 
 template <class Value, class Input>
@@ -49,8 +50,8 @@ extern "C" int gfx_segmented_scratch_bytes() { return segmented_reduce_scratch_b
 
 extern "C" int gfx_segmented_reduce(const char* dtype, int64_t code, const void* input, int64_t items,
                                     const void* offsets, int64_t offset_bytes, int64_t count, void* results,
-                                    int64_t* indices, void* scratch) {
-    const Segments segments = {offsets, offset_bytes == 8, count, items};
+                                    int64_t* indices, void* scratch, int64_t first) {
+    const Segments segments = {offsets, offset_bytes == 8, count, items, first};
     const Reduction reduction = Reduction(code);
     if (!valid(segments, results, scratch)) return kInvalidArgument;
     return with_type(dtype, [&](auto type) -> int {
@@ -77,8 +78,8 @@ extern "C" int gfx_segmented_reduce(const char* dtype, int64_t code, const void*
 // is the device array to transform.
 extern "C" int gfx_segmented_sum_iterator(const char* dtype, int64_t code, const void* operand, int64_t items,
                                           const void* offsets, int64_t offset_bytes, int64_t count, void* results,
-                                          void* scratch) {
-    const Segments segments = {offsets, offset_bytes == 8, count, items};
+                                          void* scratch, int64_t first) {
+    const Segments segments = {offsets, offset_bytes == 8, count, items, first};
     if (!valid(segments, results, scratch)) return kInvalidArgument;
     return with_type(dtype, [&](auto type) {
         using T = typename decltype(type)::type;
@@ -93,8 +94,8 @@ extern "C" int gfx_segmented_sum_iterator(const char* dtype, int64_t code, const
 
 // Sums the indices themselves, modulo 2^64.
 extern "C" int gfx_segmented_sum_indices(int64_t items, const int64_t* offsets, int64_t count, uint64_t* results,
-                                         void* scratch) {
-    const Segments segments = {offsets, true, count, items};
+                                         void* scratch, int64_t first) {
+    const Segments segments = {offsets, true, count, items, first};
     if (!valid(segments, results, scratch)) return kInvalidArgument;
     return segmented_sum<uint64_t>(CountingIterator<uint64_t>{0}, sizeof(uint64_t), segments, results, scratch);
 }

@@ -6,6 +6,7 @@
 // results in a fixed order, so a result never depends on timing.
 #pragma once
 
+#include "../common/grid.h"
 #include "range_reduce.h"
 
 namespace gfx {
@@ -15,6 +16,7 @@ struct Segments {
     const void* offsets;
     bool wide;  // int64_t offsets, otherwise int32_t
     int64_t count, items;
+    int64_t first;  // the segments before this one are left alone
 
     __device__ int64_t offset(int64_t index) const {
         return wide ? static_cast<const int64_t*>(offsets)[index] : static_cast<const int32_t*>(offsets)[index];
@@ -105,8 +107,8 @@ template <class Input, class Value, class Op, class Output>
 __global__ void __launch_bounds__(kBlockThreads)
     reduce_segments(Input input, Segments segments, Op op, Value identity, Output output, Queue queue,
                     int spacing_shift, int items_per_lane) {
-    const int64_t segment = (grid_wave() * kWavefront + lane_index()) >> spacing_shift;
-    if ((grid_wave() * kWavefront) >> spacing_shift >= segments.count) return;
+    const int64_t segment = segments.first + ((grid_wave() * kWavefront + lane_index()) >> spacing_shift);
+    if (segment - (lane_index() >> spacing_shift) >= segments.count) return;
     const bool owns = (lane_index() & ((1 << spacing_shift) - 1)) == 0 && segment < segments.count;
     const int64_t begin = owns ? segments.offset(segment) : 0;
     const int64_t length = owns ? segments.offset(segment + 1) - begin : 0;
@@ -181,7 +183,8 @@ hipError_t segmented_reduce(Input input, int item_bytes, Segments segments, Op o
                             void* scratch, hipStream_t stream = nullptr) {
     using namespace segmented;
     static_assert(sizeof(Value) <= kMaxValueBytes);
-    if (segments.count == 0) return hipSuccess;
+    const int64_t count = segments.count - segments.first;
+    if (count == 0) return hipSuccess;
     const int units = compute_units();
     const Queue queue = make_queue(scratch, segments.items, item_bytes, units);
     const bool may_queue = segments.items > int64_t{1} << queue.piece_shift;
@@ -189,10 +192,10 @@ hipError_t segmented_reduce(Input input, int item_bytes, Segments segments, Op o
         if (const hipError_t error = hipMemsetAsync(queue.lengths, 0, sizeof(QueueLengths), stream)) return error;
 
     int spacing_shift = 0;
-    const int64_t mean_items = segments.items / segments.count;
+    const int64_t mean_items = segments.items / count;
     while (1 << spacing_shift < kWavefront && mean_items > (kBatchBytes / item_bytes / kWavefront) << spacing_shift)
         ++spacing_shift;
-    const unsigned blocks = ((segments.count << spacing_shift) + kBlockThreads - 1) / kBlockThreads;
+    const unsigned blocks = blocks_for(count << spacing_shift, kBlockThreads);
     reduce_segments<<<blocks, kBlockThreads, 0, stream>>>(input, segments, op, identity, output, queue, spacing_shift,
                                                           kBytesPerLane / item_bytes);
     if (may_queue) {

@@ -8,7 +8,10 @@
 namespace gfx::sparse {
 
 enum class Status : int { success, invalid_pointer, invalid_size, invalid_value, not_implemented, device_error };
-enum class Type : int64_t { int8, int32, int64, float16, bfloat16, float32, float64, complex64, complex128 };
+enum class Type : int64_t {
+    int8, int32, int64, float16, bfloat16, float32, float64, complex64, complex128,
+    float8_e4m3fn, float8_e5m2, float8_e4m3fnuz, float8_e5m2fnuz,
+};
 enum class Operation : int64_t { none, transpose, conjugate_transpose };
 enum class Order : int64_t { row, column };
 
@@ -30,12 +33,22 @@ struct DenseBatch {
     int64_t count, stride;
 };
 
+// Where the work starts. What lies before is neither read nor written, and need not exist, so a test can
+// reach the far corner of a huge problem. Each is a multiple of kOriginUnit.
+struct Origin {
+    int64_t row, column, entry;  // of A, as stored
+    int64_t dense_column;        // of C
+    int64_t batch;
+};
+constexpr int kOriginUnit = 4096;
+
 struct Problem {
     CsrBatch a;
     DenseBatch b, c;
     Operation operation_a, operation_b;
     const void *alpha, *beta;  // of C's type, which is also the type of the sums
     int64_t scalars_on_device;
+    Origin origin;
 };
 
 // Only enqueues work: no allocation, workspace or synchronisation, so a graph can capture it.

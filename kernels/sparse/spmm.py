@@ -11,7 +11,12 @@ Status = IntEnum(
     "Status", "success invalid_pointer invalid_size invalid_value not_implemented device_error", start=0
 )
 # The names are numpy's.
-Type = IntEnum("Type", "int8 int32 int64 float16 bfloat16 float32 float64 complex64 complex128", start=0)
+Type = IntEnum(
+    "Type",
+    "int8 int32 int64 float16 bfloat16 float32 float64 complex64 complex128 "
+    "float8_e4m3fn float8_e5m2 float8_e4m3fnuz float8_e5m2fnuz",
+    start=0,
+)
 Operation = IntEnum("Operation", "none transpose conjugate_transpose", start=0)
 Order = IntEnum("Order", "row column", start=0)
 
@@ -35,6 +40,10 @@ class DenseBatch(Structure):
     )
 
 
+class Origin(Structure):
+    _fields_ = _fields(c_int64, "row column entry dense_column batch")
+
+
 class Problem(Structure):
     _fields_ = (
         ("a", CsrBatch),
@@ -42,6 +51,7 @@ class Problem(Structure):
         *_fields(c_int64, "operation_a operation_b"),
         *_fields(c_void_p, "alpha beta"),
         ("scalars_on_device", c_int64),
+        ("origin", Origin),
     )
 
 

@@ -44,17 +44,23 @@ inline bool outputs_overlap(const DenseBatch& c) {
     return !in_sequence && !side_by_side;
 }
 
+inline bool has_valid_origin(const Problem& p) {
+    const auto within = [](int64_t first, int64_t size) { return first == 0 || (0 < first && first < size && first % kOriginUnit == 0); };
+    return within(p.origin.row, p.a.rows) && within(p.origin.column, p.a.columns) && within(p.origin.entry, p.a.entries) &&
+           within(p.origin.dense_column, p.c.columns) && within(p.origin.batch, p.c.count);
+}
+
 inline Status check_arguments(const Problem& p) {
     for (Operation operation : {p.operation_a, p.operation_b})
         if (!is_at_most(operation, Operation::conjugate_transpose)) return Status::invalid_value;
     for (Type type : {p.a.offset_type, p.a.index_type, p.a.type, p.b.type, p.c.type})
-        if (!is_at_most(type, Type::complex128)) return Status::invalid_value;
+        if (!is_at_most(type, Type::float8_e5m2fnuz)) return Status::invalid_value;
     if (!is_at_most(p.b.order, Order::column) || !is_at_most(p.c.order, Order::column)) return Status::invalid_value;
     if (p.a.base != 0 && p.a.base != 1) return Status::invalid_value;
 
     if (!has_valid_sizes(p.a) || !has_valid_sizes(p.b) || !has_valid_sizes(p.c)) return Status::invalid_size;
     if (!shapes_agree(p)) return Status::invalid_size;
-    if (!batch_counts_agree(p) || outputs_overlap(p.c)) return Status::invalid_value;
+    if (!batch_counts_agree(p) || outputs_overlap(p.c) || !has_valid_origin(p)) return Status::invalid_value;
 
     if (!p.alpha || !p.beta) return Status::invalid_pointer;
     if (p.c.count > 0) {

@@ -19,7 +19,7 @@ struct IndexArray {
 template <class T> struct CsrView {
     IndexArray offsets, indices;
     const T* values;
-    int64_t rows, offsets_stride, entries_stride;
+    int64_t first_row, rows, offsets_stride, entries_stride;
     int base;
 
     // Counted from the batch's first entry.
@@ -33,7 +33,7 @@ template <class T> struct CsrView {
 
     // The last row that starts at or before `entry`.
     __device__ int64_t row_of(int64_t batch, int64_t entry) const {
-        int64_t low = 0, high = rows;
+        int64_t low = first_row, high = rows;
         while (high - low > 1) {
             const int64_t middle = low + (high - low) / 2;
             (row_start(batch, middle) <= entry ? low : high) = middle;

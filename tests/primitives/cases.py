@@ -5,12 +5,23 @@ import pytest
 from kernels.primitives.collectives import Algorithm, Operator
 
 FLOATS = ("fp16", "bf16", "fp32", "fp64")
+FP8 = ("float8_e4m3fn", "float8_e5m2", "float8_e4m3fnuz", "float8_e5m2fnuz")
 INTEGERS = ("int8", "int32", "int64")
 COMPLEX = ("complex64", "complex128")
 
-every_dtype = pytest.mark.gfx_dtypes(*FLOATS, *INTEGERS, *COMPLEX)
-ordered_dtypes = pytest.mark.gfx_dtypes(*FLOATS, *INTEGERS)
-float_dtypes = pytest.mark.gfx_dtypes(*FLOATS)
+# Items from here on straddle a multiple of 2^32: in 32 bits, the first are negative and the last are small.
+FAR = 2**33 - 100
+# Too many for a grid. Cut to 32 bits, the items or their blocks would be few enough to run.
+TOO_MANY = 2**41 + 1
+
+every_dtype = pytest.mark.gfx_dtypes(*FLOATS, *FP8, *INTEGERS, *COMPLEX)
+# A collective adds in its input's type, and fp8 cannot count to 17.
+counting_dtypes = pytest.mark.gfx_dtypes(*FLOATS, *INTEGERS, *COMPLEX)
+ordered_dtypes = pytest.mark.gfx_dtypes(*FLOATS, *FP8, *INTEGERS)
+float_dtypes = pytest.mark.gfx_dtypes(*FLOATS, *FP8)
+narrow_floats = pytest.mark.gfx_dtypes("fp16", "bf16", *FP8)
+fp8_dtypes = pytest.mark.gfx_dtypes(*FP8)
+signed_zero_dtypes = pytest.mark.gfx_dtypes(*FLOATS, *(name for name in FP8 if not name.endswith("fnuz")))
 inexact_dtypes = pytest.mark.gfx_dtypes(*FLOATS, *COMPLEX)
 complex_dtypes = pytest.mark.gfx_dtypes(*COMPLEX)
 

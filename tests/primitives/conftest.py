@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from kernels.primitives.collectives import Algorithm, Operator, Scope, collective
+from tests.primitives.cases import FP8
 
 OPERATORS = {
     Operator.sum: np.add,
@@ -46,16 +47,32 @@ def random_values(dtype, rng):
 
 
 @pytest.fixture
-def check_collective(kernels, dtype, widen, whole_numbers, random_values, assert_close):
+def few_ones(dtype, rng):
+    """Draws at most 7 of 1 and -1 for each run of `width`, so that even e5m2 holds every sum."""
+
+    def draw(count, width):
+        values = np.zeros((-(-count // width), width))
+        np.put_along_axis(values, rng.integers(0, width, (len(values), 7)), rng.choice([-1, 1], 7), axis=1)
+        return values.ravel()[:count].astype(dtype.numpy)
+
+    return draw
+
+
+@pytest.fixture
+def check_collective(kernels, dtype, widen, few_ones, whole_numbers, random_values, assert_close):
     """Runs a collective on fresh values, and compares it with numpy on each run or segment."""
 
-    def check(scope, algorithm, operator, count, width, *, heads=None, values=None, rtol=0):
+    def check(scope, algorithm, operator, count, width, *, heads=None, values=None, rtol=0, first=0):
         if values is None and operator in (Operator.min, Operator.max):
             values = random_values(count)
+        elif values is None and operator == Operator.sum and dtype.name in FP8:
+            values = few_ones(count, width)
         elif values is None:
             values = whole_numbers(count, 3 if width <= 64 else 1)
         initial = values[count // 2]
-        actual = collective(kernels, scope, algorithm, operator, values, width, heads=heads, initial=initial)
+        actual = collective(
+            kernels, scope, algorithm, operator, values, width, heads=heads, initial=initial, first=first
+        )
 
         starts = np.arange(count) % width == 0
         results = []

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from kernels.primitives.collectives import Operator, Scope
-from tests.primitives.cases import every_algorithm, every_dtype, every_operator
+from tests.primitives.cases import counting_dtypes, every_algorithm, every_dtype, every_operator
 
 
 @every_operator
@@ -18,7 +18,7 @@ def test_block_size(check_collective, algorithm, threads):
     check_collective(Scope.block, algorithm, Operator.sum, 4 * threads, threads)
 
 
-@every_dtype
+@counting_dtypes
 @every_algorithm
 def test_partial_block(check_collective, dtype, algorithm):
     for valid in (1, 31, 33, 64, 65, 191):

@@ -3,7 +3,7 @@ import pytest
 from ml_dtypes import finfo
 
 from kernels.primitives.elementwise import radix_codec
-from tests.primitives.cases import float_dtypes, ordered_dtypes
+from tests.primitives.cases import float_dtypes, ordered_dtypes, signed_zero_dtypes
 
 both_directions = pytest.mark.parametrize("descending", [False, True], ids=["ascending", "descending"])
 
@@ -49,16 +49,17 @@ def test_codes_sort_as_the_keys_do(kernels, keys, widen, descending):
 @both_directions
 def test_special_values_are_in_total_order(kernels, dtype, descending):
     limits = finfo(dtype.numpy)
-    positive = np.array(
-        [0, limits.smallest_subnormal, limits.tiny, 1, limits.max, np.inf, np.nan], dtype.numpy
-    )
-    negative = (bits_of(positive) | bits_of(np.array([-0.0], dtype.numpy))).view(dtype.numpy)
+    positive = np.array([0, limits.smallest_subnormal, limits.tiny, 1, limits.max, np.inf], dtype.numpy)
+    positive = np.append(positive[~np.isnan(positive)], np.array([np.nan], dtype.numpy))  # some have no inf
+    negative = (bits_of(positive) | 1 << 8 * positive.itemsize - 1).view(dtype.numpy)
+    if dtype.name.endswith("fnuz"):  # neither -0 nor -NaN
+        negative = negative[1:-1]
     ascending = np.concatenate([negative[::-1], positive])
     encoded = radix_codec(kernels, ascending, descending=descending).encoded.tolist()
     assert encoded == sorted(set(encoded), reverse=descending)
 
 
-@float_dtypes
+@signed_zero_dtypes
 @both_directions
 def test_the_two_zeros_have_the_same_digits(kernels, dtype, descending):
     zeros = radix_codec(kernels, np.array([0.0, -0.0], dtype.numpy), descending=descending)

@@ -7,6 +7,7 @@ from kernels.primitives.collectives import Algorithm, Operator, Scope, collectiv
 from kernels.primitives.dispatch import INVALID_ARGUMENT, UNSUPPORTED_TYPE
 from tests.primitives.cases import (
     complex_dtypes,
+    counting_dtypes,
     every_algorithm,
     every_dtype,
     every_operator,
@@ -28,7 +29,7 @@ def test_logical_warp(check_collective, algorithm, width):
     check_collective(Scope.warp, algorithm, Operator.sum, 256, width)
 
 
-@every_dtype
+@counting_dtypes
 @pytest.mark.parametrize("divisor", [1, 4], ids=["wavefront", "quarter"])
 @every_algorithm
 def test_partial_warp(check_collective, cell, dtype, algorithm, divisor):

@@ -5,14 +5,15 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.sparse import csr_array
 
+from kernels.primitives.dispatch import accumulator
 from kernels.sparse.spmm import Operation, Problem, spmm
+from tests.primitives.cases import FP8
 from tests.sparse.operands import DenseOperand, Layout, upload_csr
 
-DTYPES = ("fp16", "bf16", "fp32", "fp64", "complex64", "complex128", "int8")
-OUTPUT_TYPES = {"float16": np.float32, "bfloat16": np.float32, "int8": np.int32}
+DTYPES = ("fp16", "bf16", "fp32", "fp64", "complex64", "complex128", "int8", *FP8)
 
 # NaN, which spoils any sum that reads B's padding. C's is a small number: a stray update leaves NaN as it is.
-B_FILLER, C_FILLER = 0xFF, 0x3C
+B_FILLER, FNUZ_B_FILLER, C_FILLER = 0xFF, 0x80, 0x3C
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,16 +51,15 @@ class Product:
         self._kernels, self._rng, self._assert_close = kernels, rng, assert_close
         self._patterns, self._settings = patterns, settings
         self._input_type = np.dtype(input_type)
-        self._output_type = np.dtype(
-            settings.output_type or OUTPUT_TYPES.get(self._input_type.name, input_type)
-        )
+        self._output_type = np.dtype(settings.output_type or accumulator(input_type))
         m, k = applied(settings.operation_a, patterns[0]).shape
         b_shape = (k, settings.n) if settings.operation_b == Operation.none else (settings.n, k)
 
         self.a_values = [self.random((pattern.nnz,), self._input_type) for pattern in patterns]
         self.b_values = self.random((settings.count_b, *b_shape), self._input_type)
         self.c_values = self.random((max(len(patterns), settings.count_b), m, settings.n), self._output_type)
-        self.b = DenseOperand(kernels, self.b_values.shape, self._input_type, settings.layout_b, B_FILLER)
+        nan = FNUZ_B_FILLER if self._input_type.name.endswith("fnuz") else B_FILLER
+        self.b = DenseOperand(kernels, self.b_values.shape, self._input_type, settings.layout_b, nan)
         self.c = DenseOperand(kernels, self.c_values.shape, self._output_type, settings.layout_c, C_FILLER)
         scalars = np.array([settings.alpha, settings.beta])
         self.scalars = (scalars if self._output_type.kind == "c" else scalars.real).astype(self._output_type)

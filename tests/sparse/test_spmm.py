@@ -5,6 +5,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from kernels.sparse.spmm import Operation, Order, captured_spmm, spmm
+from tests.primitives.cases import FP8
 from tests.sparse.operands import Layout, pattern_with_lengths, random_pattern
 from tests.sparse.product import DTYPES
 
@@ -127,11 +128,11 @@ def test_nan_reaches_only_the_sums_that_use_it(product, rng, operation_a):
     case.check()
 
 
-@pytest.mark.gfx_dtypes("fp16", "bf16", "int8")
+@pytest.mark.gfx_dtypes("fp16", "bf16", "int8", *FP8)
 @both_paths
 @pytest.mark.parametrize("length", [30, 1001])
 def test_sums_are_wider_than_the_inputs(product, length, operation_a):
-    """Each term is 127 * 127, which no input type holds, and five of them overflow fp16."""
+    """Each term is about 127 * 127, which no input type holds, and five of them overflow fp16."""
     pattern = csr_array(np.ones((1, length) if operation_a == Operation.none else (length, 1)))
     case = product([pattern], alpha=1, beta=0, value_range=(127, 127), operation_a=operation_a)
     case.check()

@@ -1,4 +1,4 @@
-"""Element offsets past 2^31 and 2^32, and grids past a launch's limits.
+"""Element offsets past 2^31 and 2^32 in real buffers, and grids past a launch's limits.
 
 The buffers are huge and nearly unused, so the emulator, which maps them lazily, runs them at once.
 """
@@ -8,6 +8,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from kernels.sparse.spmm import Operation, Order, spmm
+from tests.primitives.cases import FP8
 from tests.sparse.operands import Layout, pattern_with_lengths, random_pattern
 from tests.sparse.product import DTYPES
 
@@ -24,7 +25,7 @@ def far_offsets(elements_per_offset):
     cases = []
     for name, far in {"2^31": 2**31, "2^32": 2**32}.items():
         for size, dtypes in {
-            4: ("fp16", "bf16", "fp32", "int8"),
+            4: ("fp16", "bf16", "fp32", "int8", *FP8),
             8: ("fp64", "complex64"),
             16: ("complex128",),
         }.items():
@@ -63,27 +64,6 @@ def test_last_batch_is_far(product, far, operand, operation_a):
 def test_last_sparse_matrix_is_far(product, rng, far, operation_a):
     patterns = [pattern_with_lengths(rng, [3, 600, 0, 9], 600) for _ in range(3)]
     product(patterns, gap_a=far // 2, operation_a=operation_a).check()
-
-
-@pytest.mark.gfx_tier("pre_checkin")
-@pytest.mark.gfx_dtypes("fp16", "int8")
-@pytest.mark.gfx_needs(ran_on="device", reason="the grid covers 2^32 entries, which takes minutes to emulate")
-@pytest.mark.gfx_resources(device_memory="25GiB")
-@both_paths
-@pytest.mark.parametrize("far", [2**31, 2**32], ids=["2^31", "2^32"])
-def test_row_offsets_are_far(product, kernels, rng, far, operation_a):
-    """The matrix is the tail of a larger one's arrays, and its long row straddles `far`."""
-    pattern = pattern_with_lengths(rng, [3, 600, 0, 9], 600)
-    case = product([pattern], index_types=(np.int64, np.int32), operation_a=operation_a)
-    problem, first = case.upload(), far - 300
-    problem.a.entries += first
-    problem.a.offsets = kernels.to_device(pattern.indptr.astype(np.int64) + first).pointer
-    for name, tail in {"indices": pattern.indices.astype(np.int32), "values": case.a_values[0]}.items():
-        array = kernels.empty(problem.a.entries, tail.dtype)
-        array.write(tail, first)
-        setattr(problem.a, name, array.pointer)
-    spmm(kernels, problem)
-    case.assert_result(case.c.read())
 
 
 @pytest.mark.gfx_tier("pre_checkin")

@@ -7,6 +7,7 @@ import pytest
 
 from gfxmatrix.cases.expand import CaseFile
 from gfxmatrix.cases.matrices import MatrixFolder
+from gfxmatrix.matrix.archs import Fp8
 from gfxmatrix.matrix.load import load_matrix
 from gfxmatrix.matrix.rules import deciding_rule
 
@@ -30,6 +31,12 @@ def test_an_arch_exists_from_the_release_that_supports_it(matrix):
     expected |= {"cuda13.0": {"sm_90"}, "host": {"cpu"}}
     found = {name: archs(cell for cell in matrix.cells if cell.toolchain.name == name) for name in expected}
     assert found == expected
+
+
+def test_each_family_of_fp8_is_on_the_archs_that_have_it(matrix):
+    cells = [cell for cell in matrix.cells if cell.dtype.name.startswith("float8")]
+    assert archs(cells) == archs(cell for cell in matrix.cells if cell.arch.fp8)
+    assert all(cell.dtype.name.endswith("fnuz") == (cell.arch.fp8 is Fp8.FNUZ) for cell in cells)
 
 
 def test_tf32_cells(matrix):
