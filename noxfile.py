@@ -9,6 +9,7 @@ register_sessions()
 
 PYTEST = ["pytest", "-n", "auto", "--dist", "worksteal"]
 SIMULATOR = Path("runner/gfxmatrix/simulator")
+EMULATOR = Path("runner/gfxmatrix/emulator")
 SIMULATOR_TESTS = "tests/runner/simulator"
 LONG_TESTS = [
     "tests/runner/backends/test_hip_versions.py",
@@ -60,7 +61,8 @@ def lint(session: nox.Session) -> None:
     session.run("ruff", "format", "--check")
     session.run("ruff", "check")
     session.run("lint-imports", "--no-cache", silent=True)
-    native = sorted(str(file) for pattern in ("*.h", "*.cpp") for file in SIMULATOR.rglob(pattern))
+    files = (file for folder in (SIMULATOR, EMULATOR) for file in folder.rglob("*"))
+    native = sorted(str(file) for file in files if file.suffix in (".h", ".cpp"))
     session.run("clang-format", "--dry-run", "--Werror", *native, log=False)
 
 
@@ -97,6 +99,9 @@ module_session("long_tests", "Pipelines, soaks, others' suites and simulated cel
 module_session("simulator", "The simulator's own tests; needs a HIP toolchain.", [*PYTEST, SIMULATOR_TESTS])
 module_session("typecheck", "Strict mypy on the source.", ["mypy"])
 module_session("planted_bugs", "Plant bugs in the kernels; the suites must catch each.", ["tests.planted"])
+module_session(
+    "mutation_score", "How many random changes to the kernels are caught.", ["tests.planted.score"]
+)
 module_session("slurm", "Test `run --slurm` against a single-node Slurm on loopback.", ["tests.slurm"])
 for benchmark, subject in {
     "runner": "The runner beside nox, tox and pytest.",

@@ -32,15 +32,34 @@ class Bug:
 
 COLLECTIVES = Area(
     "primitives/collectives.hip",
-    ("primitives/test_thread.py", "primitives/test_warp.py", "primitives/test_block.py"),
+    (
+        "primitives/test_thread.py",
+        "primitives/test_warp.py",
+        "primitives/test_block.py",
+        "primitives/test_far_collectives.py",
+    ),
 )
 ELEMENTWISE = Area(
-    "primitives/elementwise.hip", ("primitives/test_radix_key.py", "primitives/test_cache_policies.py")
+    "primitives/elementwise.hip",
+    (
+        "primitives/test_radix_key.py",
+        "primitives/test_cache_policies.py",
+        "primitives/test_quantize.py",
+        "primitives/test_far_elementwise.py",
+    ),
 )
 SEGMENTED = Area(
-    "primitives/segmented.hip", ("primitives/test_segmented_reduce.py", "primitives/test_large_indices.py")
+    "primitives/segmented.hip",
+    (
+        "primitives/test_segmented_reduce.py",
+        "primitives/test_large_indices.py",
+        "primitives/test_far_segmented.py",
+    ),
 )
-SPMM = Area("sparse/*.hip", ("sparse/test_spmm.py", "sparse/test_spmm_large.py"))
+SPMM = Area(
+    "sparse/*.hip", tuple(f"sparse/test_spmm{part}.py" for part in ("", "_large", "_far", "_arguments"))
+)
+AREAS = (SPMM, SEGMENTED, COLLECTIVES, ELEMENTWISE)
 
 BUGS = (
     Bug(
@@ -116,8 +135,8 @@ BUGS = (
         name="copy-runs-one-past-the-end",
         area=ELEMENTWISE,
         file="primitives/elementwise.hip",
-        right="if (i >= items) return;\n    const T value",
-        wrong="if (i > items) return;\n    const T value",
+        right="if (i >= items.end) return;\n    const T value",
+        wrong="if (i > items.end) return;\n    const T value",
     ),
     Bug(
         name="segment-offset-in-32-bits",

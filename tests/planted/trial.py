@@ -20,7 +20,7 @@ _MATRIX = """\
 [matrix]
 toolchains = ["rocm6.5"]
 archs = {archs}
-dtypes = ["fp16", "fp32", "complex64", "complex128"]
+dtypes = ["fp16", "fp32", "complex64", "complex128", "int8", "float8_e4m3fnuz"]
 
 [run]
 timeout = 300
