@@ -22,6 +22,7 @@ from gfxmatrix.matrix.dtypes import DType, parse_dtype, plain_spelling
 from gfxmatrix.matrix.entries import LIST_SIGN, read_list
 from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.matrix.own_dtypes import own_dtype
+from gfxmatrix.matrix.regressions import check_regressions
 from gfxmatrix.matrix.rules import Rule
 from gfxmatrix.matrix.settings import FileSettings, RuleSettings, TierSettings
 from gfxmatrix.matrix.suites import check_suites
@@ -118,6 +119,7 @@ def build_matrix(path: Path, settings: FileSettings) -> Matrix:
     cells, excluded = expand_cells(settings.matrix, rules, own_dtypes)
     check_suites(settings, path.parent)
     check_values(settings)
+    check_regressions(settings.regressions)
     check_ci_settings(settings.ci, settings.slurm, {**settings.matrix.axes, "dtype": choices["dtype"]})
     archs = dict.fromkeys(arch.name for text in settings.matrix.archs for arch in parse_archs(text))
     axes = replace(settings.matrix, archs=tuple(archs))

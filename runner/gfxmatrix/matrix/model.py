@@ -1,9 +1,12 @@
 """The loaded matrix and its cells."""
 
+import dataclasses
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from gfxmatrix.errors import UsageError, suggest
 from gfxmatrix.matrix.acceptances import Acceptance
@@ -117,6 +120,11 @@ class Matrix:
         """`without_gpu`, the most wanted first."""
         wanted = self.run.without_gpu
         return wanted if isinstance(wanted, tuple) else (wanted,)
+
+    def preferring(self, fallback: Fallback) -> "Matrix":
+        """The same, but that a cell without its GPU tries this first."""
+        run = replace(self.run, without_gpu=tuple(dict.fromkeys((fallback, *self.fallbacks))))
+        return dataclasses.replace(self, settings=replace(self.settings, run=run))
 
     @property
     def build(self) -> BuildSettings:

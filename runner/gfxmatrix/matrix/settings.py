@@ -10,6 +10,7 @@ from gfxmatrix.contract.findings import FindingKind
 from gfxmatrix.contract.suite_kinds import SuiteKind
 from gfxmatrix.matrix.ci_settings import CiSettings, SlurmSettings
 from gfxmatrix.matrix.fallbacks import Fallback
+from gfxmatrix.matrix.regressions import RegressionSettings
 from gfxmatrix.matrix.rules import Action
 
 Seconds = Annotated[float, Meta(gt=0, le=1e8)]
@@ -174,5 +175,6 @@ class FileSettings(Table, frozen=True, kw_only=True):
     suites: dict[str, SuiteSettings] = {}
     tiers: dict[str, TierSettings] = {}
     rules: tuple[RuleSettings, ...] = ()
+    regressions: RegressionSettings = RegressionSettings()
     ci: CiSettings = CiSettings()
     slurm: SlurmSettings = SlurmSettings()

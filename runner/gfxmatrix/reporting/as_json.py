@@ -6,9 +6,11 @@ import msgspec
 
 from gfxmatrix.reporting.diagnosis import Cause
 from gfxmatrix.reporting.summary import Summary
+from gfxmatrix.results.base import NoBase
+from gfxmatrix.results.review import Review
 
 
-def summary_json(summary: Summary) -> bytes:
+def summary_json(summary: Summary, review: Review | None = None) -> bytes:
     cells = [
         {
             "cell": row.result.cell,
@@ -28,8 +30,27 @@ def summary_json(summary: Summary) -> bytes:
         "missing": summary.missing,
         "causes": list(map(_cause, summary.causes)),
         "cells": cells,
+        "base": review and _review(review),
     }
     return msgspec.json.format(msgspec.json.encode(data)) + b"\n"
+
+
+def _review(review: Review) -> dict[str, Any]:
+    base = review.base
+    breaches = [each._asdict() for each in review.breaches]
+    if isinstance(base, NoBase):
+        return {"found": False, "why": base.why, "breaches": breaches}
+    return {
+        "found": True,
+        "commit": base.commit,
+        "is_merge_base": review.is_exact,
+        "breaches": breaches,
+        "compared": review.compared,
+        "changes" if review.is_exact else "differences": dict(review.topics),
+        "growths": review.growths,
+        "added_with_scratch": review.new_with_scratch,
+        "notes": [each._asdict() for each in review.notes],
+    }
 
 
 def _cause(cause: Cause) -> dict[str, Any]:

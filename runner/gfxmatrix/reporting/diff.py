@@ -1,7 +1,7 @@
 """A comparison of two runs, in words."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from gfxmatrix.contract.outcomes import Status
@@ -10,7 +10,8 @@ from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.reporting.outline import Item, Outline
 from gfxmatrix.reporting.scope import Axes, union
 from gfxmatrix.reporting.text import first_line, seconds
-from gfxmatrix.results.comparison import Change, Changed, Comparison, Measure, Shift
+from gfxmatrix.results.changes import Changed, Measure, Shift, distinct_tests
+from gfxmatrix.results.comparison import Change, Comparison
 from gfxmatrix.results.model import CellResult
 from gfxmatrix.results.names import function_of
 from gfxmatrix.wording import listed, plural
@@ -25,7 +26,7 @@ _WORDS: dict[Change, str] = {
     "added": "added",
 }
 _PLATFORMS: dict[str, str] = {vendor: vendor.platform for vendor in Vendor}
-_MEASURES: dict[Measure, str] = {
+MEASURE_WORDS: dict[Measure, str] = {
     "duration": "duration",
     "margin": "error as a multiple of the tolerance",
     "vgprs": "VGPRs or CUDA registers",
@@ -35,19 +36,21 @@ _MEASURES: dict[Measure, str] = {
 }
 
 
-class _Places:
+class CellWords:
     """Words for a set of cells, as against the others that were compared in full."""
 
-    def __init__(self, comparison: Comparison, headings: Sequence[CellResult]) -> None:
+    def __init__(
+        self, headings: Sequence[CellResult], compared: Iterable[str], partly: Iterable[str]
+    ) -> None:
         cells = list({each.cell: each for each in headings}.values())
         self._describe = cache(Axes(cells).describe)
         self._bits = {each.cell: 1 << index for index, each in enumerate(cells)}
         idle = {each.cell for each in cells if each.status == Status.SKIPPED}
-        whole = set(comparison.compared) - idle - {cell for cell, _ in comparison.notes}
+        whole = set(compared) - idle - set(partly)
         self._whole = union(self._bits[cell] for cell in whole)
 
     def describe(self, cells: Sequence[str]) -> str:
-        if len(cells) > _CELLS_NAMED:
+        if len(cells) > _CELLS_NAMED and all(cell in self._bits for cell in cells):
             own = union(self._bits[cell] for cell in cells)
             if own | self._whole == own:
                 return f"all {len(cells)} cells compared"
@@ -58,21 +61,21 @@ class _Places:
 
 def diff_outline(comparison: Comparison, headings: Sequence[CellResult]) -> Outline:
     """`headings` are the second run's."""
-    places = _Places(comparison, headings)
+    places = CellWords(headings, comparison.compared, (cell for cell, _ in comparison.notes))
     changes = {change: comparison.changes[change] for change in _WORDS if comparison.changes.get(change)}
     headlines = [line for change, found in changes.items() for line in _headlines(change, found)]
     if not headlines:
         same = f"No outcome changed in {plural(len(comparison.compared), 'cell')}"
         headlines = [same if comparison.compared else "The runs have no cell that can be compared"]
     if comparison.siblings:
-        headlines.append(f"{plural(_distinct(comparison.siblings), 'sibling')} still skipped")
+        headlines.append(f"{plural(distinct_tests(comparison.siblings), 'sibling')} still skipped")
     sections = {}
     for change, found in changes.items():
         before_why = "was: " if change in ("enabled", "fixed") else ""
-        sections[_WORDS[change].capitalize()] = _items(found, places, before_why)
+        sections[_WORDS[change].capitalize()] = changed_items(found, places, before_why)
         if change == "enabled":
-            sections["Siblings that are still skipped"] = _items(comparison.siblings, places)
-    for measure, words in _MEASURES.items():
+            sections["Siblings that are still skipped"] = changed_items(comparison.siblings, places)
+    for measure, words in MEASURE_WORDS.items():
         shifts = [each for each in comparison.shifts if each.measure == measure]
         sections[f"Large changes in {words}"] = list(map(_shift, shifts))
     sections["By cell"] = _by_cell(changes)
@@ -83,19 +86,17 @@ def diff_outline(comparison: Comparison, headings: Sequence[CellResult]) -> Outl
     return Outline(headlines, sections)
 
 
-def _distinct(found: Sequence[Changed]) -> int:
-    return len({(each.suite, each.test) for each in found})
-
-
 def _headlines(change: Change, found: Sequence[Changed]) -> Iterator[str]:
     groups = defaultdict(list)
     for each in found:
         groups[_PLATFORMS.get(each.platform, "another platform"), each.is_problem].append(each)
     for (platform, is_problem), group in groups.items():
         if is_problem:
-            what = plural(_distinct(group), "problem") + (" appeared" if change == "broken" else " fixed")
+            what = plural(distinct_tests(group), "problem") + (
+                " appeared" if change == "broken" else " fixed"
+            )
         else:
-            what = f"{plural(_distinct(group), 'test')} {_WORDS[change]}"
+            what = f"{plural(distinct_tests(group), 'test')} {_WORDS[change]}"
         places = [
             place.manner for place in dict.fromkeys(each.ran_on for each in group) if place != Place.NONE
         ]
@@ -103,7 +104,7 @@ def _headlines(change: Change, found: Sequence[Changed]) -> Iterator[str]:
         yield f"{what} on {platform} ({', '.join((cells, *places))})"
 
 
-def _items(found: Sequence[Changed], places: _Places, before_why: str = "") -> list[Item]:
+def changed_items(found: Sequence[Changed], places: CellWords, before_why: str = "") -> list[Item]:
     """The cases of a function that changed in the same cells share a line."""
     by_test: dict[tuple[str, str], list[Changed]] = defaultdict(list)
     for each in found:

@@ -13,6 +13,7 @@ from gfxmatrix.contract.finding_text import describe
 from gfxmatrix.contract.outcomes import Outcome, Status
 from gfxmatrix.reporting.text import evidence_text, findings_text, first_line, inert, one_line
 from gfxmatrix.results.model import CellResult, Problem, TestResult
+from gfxmatrix.results.verdict import Breach
 
 HEAD = b'<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="gfxmatrix">\n'
 TAIL = b"</testsuites>\n"
@@ -50,11 +51,17 @@ def suites_xml(result: CellResult) -> bytes:
 
 def gaps_xml(gaps: Sequence[str]) -> bytes:
     """A merge that is not whole must not look green to a CI server that reads only this file."""
-    cases = [
-        _case(f"{_OWN_SUITE}.merge", one_line(gap), 0, "error", _element("error", "incomplete", gap, gap))
-        for gap in gaps
-    ]
-    return _suite(f"{_OWN_SUITE}.merge", cases, [("verdict", "incomplete")]) if cases else b""
+    return _errors("merge", "incomplete", gaps)
+
+
+def breaches_xml(breaches: Sequence[Breach]) -> bytes:
+    return _errors("regressions", "regressed", [f"{each.limit}: {each.what}" for each in breaches])
+
+
+def _errors(name: str, verdict: str, reasons: Sequence[str]) -> bytes:
+    suite = f"{_OWN_SUITE}.{name}"
+    cases = [_case(suite, one_line(why), 0, "error", _element("error", verdict, why, why)) for why in reasons]
+    return _suite(suite, cases, [("verdict", verdict)]) if cases else b""
 
 
 def _place(result: CellResult) -> str:

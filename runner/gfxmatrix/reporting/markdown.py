@@ -1,56 +1,29 @@
-"""The summary as Markdown, for a pull request or a CI job's page.
+"""The summary as Markdown, for a pull request or a CI job's page."""
 
-Users' text always stands in a code span or a fence: a backslash would stop markup, but not a mention.
-"""
-
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 
 from gfxmatrix.contract.outcomes import Status
 from gfxmatrix.reporting.diagnosis import Cause
 from gfxmatrix.reporting.excerpt import excerpt
 from gfxmatrix.reporting.grid import where_it_ran
+from gfxmatrix.reporting.markdown_text import code, fenced, fitted
 from gfxmatrix.reporting.summary import Summary, tally
 from gfxmatrix.reporting.text import first_line, inert, one_line
 from gfxmatrix.wording import plural
 
-MAX_CHARACTERS = 60_000  # GitHub refuses a comment past 65,536.
 _SKIP_REASONS = 20
-_CUT = "\n\nThe rest does not fit here."
 
 
 def markdown(summary: Summary) -> str:
     return fitted(_blocks(summary))
 
 
-def fitted(blocks: Iterable[str]) -> str:
-    """As many whole blocks as fit, so that no fence is left open."""
-    text = ""
-    for block in blocks:
-        if len(text) + len(block) + len(_CUT) >= MAX_CHARACTERS:
-            return text.rstrip() + _CUT + "\n"
-        text += block + "\n"
-    return text.rstrip() + "\n"
-
-
-def code(text: str, limit: int = 300) -> str:
-    text = one_line(text, limit).strip()
-    ticks = "`" * (_longest_run_of_ticks(text) + 1)
-    return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`" if text else ""
-
-
-def _longest_run_of_ticks(text: str) -> int:
-    return max(map(len, re.findall("`+", text)), default=0)
-
-
-def _fenced(lines: Sequence[str]) -> str:
-    fence = "`" * max(3, _longest_run_of_ticks("\n".join(lines)) + 1)
-    return "\n".join((fence + "text", *lines, fence))
-
-
 def _blocks(summary: Summary) -> Iterator[str]:
     yield f"## gfxmatrix: {summary.verdict}\n\n{summary.totals}\n"
     yield from (f"> **Incomplete:** {code(gap, 2000)}\n" for gap in summary.gaps[:_SKIP_REASONS])
+    if summary.review:
+        yield from summary.review.markdown_blocks("###")
+        yield ""
     for chapter in summary.chapters():
         yield f"### {chapter.heading}\n"
         yield from (_cause(cause, in_full) for cause, in_full in chapter.causes)
@@ -77,7 +50,7 @@ def _cause(cause: Cause, in_full: bool) -> str:
         return f"{line}  \n{code(first_line(cause.message))}\n"
     lines = [one_line(each) for each in excerpt(cause)]
     lines += ["$ " + inert(cause.command).replace("\n", r"\n")] if cause.command else []
-    return f"{line}\n\n{_fenced(lines)}\n"
+    return f"{line}\n\n{fenced(lines)}\n"
 
 
 def _cells(summary: Summary) -> Iterator[str]:

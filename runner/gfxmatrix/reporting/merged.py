@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
@@ -17,10 +17,12 @@ from gfxmatrix.reporting.digest import Digest
 from gfxmatrix.reporting.markdown import markdown
 from gfxmatrix.reporting.page.packing import Packer
 from gfxmatrix.reporting.page.render import write_page
+from gfxmatrix.reporting.review import review_outline
 from gfxmatrix.reporting.summary import Summary, summary_of
 from gfxmatrix.results.completeness import Completeness
 from gfxmatrix.results.history_judge import Judge
 from gfxmatrix.results.merge import Merge
+from gfxmatrix.results.review import Review
 from gfxmatrix.results.store import JOURNAL_FILE, RESULT_FILE
 
 
@@ -43,7 +45,13 @@ class Outputs:
         return list(filter(None, astuple(self)))
 
 
-def write_reports(merge: Merge, outputs: Outputs, completeness: Completeness, judge: Judge | None) -> Summary:
+def write_reports(
+    merge: Merge,
+    outputs: Outputs,
+    completeness: Completeness,
+    judge: Judge | None,
+    review: Review | None = None,
+) -> Summary:
     with ExitStack() as stack:
         page, text, xml, data = (file and stack.enter_context(_replacing(file)) for file in astuple(outputs))
         blocks = stack.enter_context(TemporaryFile())
@@ -52,6 +60,8 @@ def write_reports(merge: Merge, outputs: Outputs, completeness: Completeness, ju
             xml.write(junit.HEAD)
         for result, folder in merge:
             novelties = judge.novelties(result) if judge else {}
+            if review and review.compared:
+                novelties = review.novelties
             completeness.add(result)
             digest.add(result, folder, novelties)
             if page:
@@ -59,14 +69,18 @@ def write_reports(merge: Merge, outputs: Outputs, completeness: Completeness, ju
             if xml:
                 xml.write(junit.suites_xml(result))
         summary = summary_of(digest, completeness.gaps(), completeness.missing, completeness.shortfalls())
+        if review:
+            summary = replace(
+                summary, review=review_outline(review, merge.headings), breaches=review.breaches
+            )
         if xml:
-            xml.write(junit.gaps_xml(summary.gaps) + junit.TAIL)
+            xml.write(junit.gaps_xml(summary.gaps) + junit.breaches_xml(summary.breaches) + junit.TAIL)
         if page:
             write_page(page, summary, packer, blocks)
         if text:
             text.write(markdown(summary).encode())
         if data:
-            data.write(summary_json(summary))
+            data.write(summary_json(summary, review))
     return summary
 
 

@@ -1,10 +1,10 @@
-"""A list of findings under headings, which `diff` and `audit` show as text or as Markdown."""
+"""A list of findings under headings, for `diff`, `audit` and a pull request's report."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gfxmatrix.reporting.markdown import code, fitted
+from gfxmatrix.reporting.markdown_text import code, fitted
 from gfxmatrix.reporting.text import first_line, one_line
 
 _ITEMS = 25
@@ -24,7 +24,7 @@ class Outline:
 
     def as_text(self) -> str:
         lines = list(self.headlines)
-        for heading, items, rest in self._shown():
+        for heading, items, rest in self.shown():
             lines += ["", heading]
             for item in items:
                 lines.append("  " + ": ".join(one_line(each, 600) for each in item[:2] if each))
@@ -33,20 +33,20 @@ class Outline:
         return "\n".join(lines) + "\n"
 
     def as_markdown(self) -> str:
-        return fitted(self._markdown_blocks())
+        return fitted(self.markdown_blocks())
 
-    def _markdown_blocks(self) -> Iterator[str]:
+    def markdown_blocks(self, level: str = "##") -> Iterator[str]:
         title, *others = self.headlines
-        yield f"## {title}\n"
+        yield f"{level} {title}\n"
         yield from (f"{each}  " for each in others)
-        for heading, items, rest in self._shown():
-            yield f"\n### {heading}\n"
+        for heading, items, rest in self.shown():
+            yield f"\n{level}# {heading}\n"
             for item in items:
                 line = "- " + ": ".join(code(each, 600) for each in item[:2] if each)
                 yield f"{line}  \n  {code(first_line(item.remark))}" if item.remark else line
             yield from [f"- {rest}"] if rest else []
 
-    def _shown(self) -> Iterator[tuple[str, list[Item], str]]:
+    def shown(self) -> Iterator[tuple[str, list[Item], str]]:
         for heading, items in self.sections.items():
             if items:
                 rest = f"and {len(items) - _ITEMS:,} more; --json lists all" if len(items) > _ITEMS else ""

@@ -12,11 +12,12 @@ from gfxmatrix.errors import ExitCode
 from gfxmatrix.reporting.diagnosis import Cause, diagnose
 from gfxmatrix.reporting.digest import CellRow, Digest
 from gfxmatrix.reporting.grid import PLACES, Grid, grid_of, place_of
+from gfxmatrix.reporting.outline import Outline
 from gfxmatrix.results.completeness import Shortfall
 from gfxmatrix.results.model import CellResult
 from gfxmatrix.results.novelty import Novelties
-from gfxmatrix.results.verdict import Verdict, overall
-from gfxmatrix.wording import plural
+from gfxmatrix.results.verdict import Breach, Verdict, overall
+from gfxmatrix.wording import listed, plural
 
 _CAUSES_IN_FULL = 6
 _CAUSES_PER_KIND = 30
@@ -53,6 +54,9 @@ class Summary:
     """Why a merge is not whole."""
     missing: Sequence[str] = ()
     """Cells that were expected, and left no result."""
+    review: Outline | None = None
+    """What changed since the base, where one was asked for."""
+    breaches: Sequence[Breach] = ()
 
     @property
     def counts(self) -> Counter[Outcome]:
@@ -68,11 +72,13 @@ class Summary:
 
     @property
     def _overall(self) -> Verdict:
-        return overall((row.verdict for row in self.rows), has_gaps=bool(self.gaps))
+        verdicts = (row.verdict for row in self.rows)
+        return overall(verdicts, has_gaps=bool(self.gaps), has_breaches=bool(self.breaches))
 
     @property
     def totals(self) -> str:
-        return f"{tally(self.counts)}; {self.extent}"
+        limits = listed(list(dict.fromkeys(each.limit for each in self.breaches)))
+        return f"{tally(self.counts)}; {self.extent}" + (f"; past {limits}" if limits else "")
 
     @property
     def extent(self) -> str:

@@ -33,6 +33,10 @@ def show(summary: Summary, *closing: str) -> None:
 
 
 def _lines(summary: Summary) -> Iterator[Text]:
+    if summary.review:
+        title, *lines = summary.review.as_text().splitlines()
+        yield from _heading(title)
+        yield from (Text(f"  {line}".rstrip(), "" if line.startswith(" ") else "bold") for line in lines)
     for chapter in summary.chapters():
         yield from _heading(chapter.heading)
         for cause, in_full in chapter.causes:

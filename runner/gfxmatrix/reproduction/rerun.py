@@ -165,10 +165,7 @@ def _preferring(matrix: Matrix, recorded: Place) -> Matrix:
         Place.SIMULATOR: Fallback.SIMULATE,
         Place.EMULATOR: Fallback.EMULATE,
     }
-    if recorded not in nearest:
-        return matrix
-    run = replace(matrix.run, without_gpu=tuple(dict.fromkeys((nearest[recorded], *matrix.fallbacks))))
-    return dataclasses.replace(matrix, settings=replace(matrix.settings, run=run))
+    return matrix.preferring(nearest[recorded]) if recorded in nearest else matrix
 
 
 def _in_this_order(tests: Sequence[TestResult], cell: str, suite: str, ids: Sequence[str]) -> list[str]:

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from gfxmatrix.contract.outcomes import Outcome, Phase, Status
 from gfxmatrix.contract.places import Place
+from gfxmatrix.results.changes import KERNEL_MEASURES, Changed, Measure, Shift
+from gfxmatrix.results.completeness import Completeness
 from gfxmatrix.results.likeness import owed_by
 from gfxmatrix.results.merge import Merge
-from gfxmatrix.results.model import CellResult, KernelUsage, Problem, TestResult
+from gfxmatrix.results.model import CellResult, Problem, TestResult
 from gfxmatrix.results.names import function_of
 from gfxmatrix.results.pseudo_tests import pseudo_test_for, pseudo_tests
 
 Change = Literal["broken", "fixed", "enabled", "skipped", "added", "gone"]
-Measure = Literal["duration", "margin", "vgprs", "sgprs", "lds", "scratch"]
 # A change is large from this factor and this difference on.
 LARGE: dict[Measure, tuple[float, float]] = {
     "duration": (2, 1),
@@ -27,28 +27,6 @@ LARGE: dict[Measure, tuple[float, float]] = {
     "lds": (1.2, 1024),
     "scratch": (1.2, 1),
 }
-_KERNEL_MEASURES: tuple[Measure, ...] = ("vgprs", "sgprs", "lds", "scratch")
-
-
-class Changed(Struct, frozen=True, gc=False):
-    cell: str
-    platform: str
-    ran_on: Place
-    suite: str
-    test: str
-    why: str
-    """The failure's message, or the reason for which it is or was skipped."""
-    is_problem: bool = False
-    """`test` is then no test, but such as a build error."""
-
-
-class Shift(Struct, frozen=True):
-    measure: Measure
-    where: str
-    """A cell, or for a kernel its build."""
-    name: str
-    before: float
-    after: float
 
 
 @dataclass
@@ -66,17 +44,12 @@ def compare(before: Merge, after: Merge) -> Comparison:
     comparison = Comparison()
     still_skipped: list[Changed] = []
     for cell in dict.fromkeys([*after.cells, *before.cells]):
-        olds, news = _whole(before, cell), _whole(after, cell)
-        pairs = [
-            (a, b)
-            for a in olds
-            for b in news
-            if a.series == b.series and (a.ran_on == b.ran_on or Place.NONE in (a.ran_on, b.ran_on))
-        ]
+        olds, news = whole_results(before, cell), whole_results(after, cell)
+        pairs = [(a, b) for a in olds for b in news if is_pair(a, b)]
         if pairs:
             comparison.compared.append(cell)
         else:
-            comparison.notes.append((cell, _why_unpaired(olds, news)))
+            comparison.notes.append((cell, why_unpaired(olds, news)))
         for old, new in pairs:
             _compare_tests(old, new, comparison, still_skipped)
             _compare_problems(old, new, comparison)
@@ -86,8 +59,12 @@ def compare(before: Merge, after: Merge) -> Comparison:
     return comparison
 
 
-def _whole(merge: Merge, cell: str) -> list[CellResult]:
-    """The cell's results with their shards joined. Where a shard is missing, it counts as interrupted."""
+def is_pair(old: CellResult, new: CellResult) -> bool:
+    return old.series == new.series and (old.ran_on == new.ran_on or Place.NONE in (old.ran_on, new.ran_on))
+
+
+def whole_results(merge: Merge, cell: str) -> list[CellResult]:
+    """The cell's results with their shards joined. Where they are not a whole, it counts as interrupted."""
     places: dict[tuple[Place, str], list[CellResult]] = defaultdict(list)
     for result, _ in merge.results_of(cell):
         places[owed_by(result).place, result.series].append(result)
@@ -104,12 +81,13 @@ def _whole(merge: Merge, cell: str) -> list[CellResult]:
 
 
 def _lacks_a_part(parts: list[CellResult]) -> bool:
-    return any(
-        each.status == Status.INTERRUPTED or (each.shard and each.shard[1] > len(parts)) for each in parts
-    )
+    completeness = Completeness()
+    for each in parts:
+        completeness.add(each)
+    return any(each.is_cut_short for each in parts) or bool(completeness.gaps())
 
 
-def _why_unpaired(olds: list[CellResult], news: list[CellResult]) -> str:
+def why_unpaired(olds: list[CellResult], news: list[CellResult]) -> str:
     if olds and news and olds[0].series != news[0].series:
         return "only one of the runs was sanitized"
     if olds and news:
@@ -117,28 +95,35 @@ def _why_unpaired(olds: list[CellResult], news: list[CellResult]) -> str:
     return f"only in the {'first' if olds else 'second'} run"
 
 
-def _why_partial(result: CellResult, other: CellResult) -> str:
+def why_partial(result: CellResult, other: CellResult) -> str:
     """Why a test may be absent from `result` although it exists."""
     if result.status in (Status.INTERRUPTED, Status.BUILT):
         return "was only built" if result.status == Status.BUILT else "did not finish"
     if problem := next((each for each in result.problems if each.fails_run), None):
         return f"had a problem ({problem.kind})"
-    same_choice = (result.tier, result.pytest_args) == (other.tier, other.pytest_args)
-    return "" if same_choice else "used another tier or other pytest arguments"
+    return "" if has_same_choice(result, other) else "used another tier or other pytest arguments"
+
+
+def has_same_choice(old: CellResult, new: CellResult) -> bool:
+    """Whether both were asked for the same tests, under the same rules."""
+    choices = {
+        (each.tier, each.pytest_args, owed_by(each).addopts, each.ignores_rules) for each in (old, new)
+    }
+    return len(choices) == 1 and not (owed_by(old).chosen or owed_by(new).chosen)
 
 
 def _compare_tests(old: CellResult, new: CellResult, into: Comparison, still_skipped: list[Changed]) -> None:
-    platform = _platform(new)
-    olds, news = _by_key(old, new), _by_key(new, old)
+    platform = platform_of(new)
+    olds, news = tests_beside(old, new), tests_beside(new, old)
     # Without these, every test that one run merely did not reach would count as added or gone.
-    why_not_before, why_not_after = _why_partial(old, new), _why_partial(new, old)
+    why_not_before, why_not_after = why_partial(old, new), why_partial(new, old)
     notes: dict[str, None] = {}
     for key in dict.fromkeys([*news, *olds]):
         a, b = olds.get(key), news.get(key)
-        if note := _why_incomparable(a, b, why_not_after):
+        if note := why_incomparable(a, b, why_not_after):
             notes[note] = None
             continue
-        for change, why in _changes(a, b):
+        for change, why in changes_between(a, b):
             if change == "added" and why_not_before:
                 notes[f"the first run {why_not_before}, so no test counts as added"] = None
             else:
@@ -153,7 +138,7 @@ def _compare_tests(old: CellResult, new: CellResult, into: Comparison, still_ski
     into.notes += ((new.cell, note) for note in notes)
 
 
-def _why_incomparable(a: TestResult | None, b: TestResult | None, why_not_after: str) -> str:
+def why_incomparable(a: TestResult | None, b: TestResult | None, why_not_after: str) -> str:
     if b is None:
         return why_not_after and f"the second run {why_not_after}, so no test counts as gone"
     if b.outcome == Outcome.NOT_RUN or (a and a.outcome == Outcome.NOT_RUN):
@@ -166,12 +151,12 @@ def _why_incomparable(a: TestResult | None, b: TestResult | None, why_not_after:
 def _compare_problems(old: CellResult, new: CellResult, into: Comparison) -> None:
     def note(change: Change, problem: Problem) -> None:
         name = f"{problem.kind}: {problem.where}"
-        found = Changed(new.cell, _platform(new), Place.NONE, problem.suite, name, problem.message, True)
+        found = Changed(new.cell, platform_of(new), Place.NONE, problem.suite, name, problem.message, True)
         into.changes[change].append(found)
 
-    olds, news = _problems(old), _problems(new)
+    olds, news = named_problems(old), named_problems(new)
     built = {test.id for test in pseudo_tests(new) if test.outcome == Outcome.PASSED}
-    is_whole = new.status != Status.SKIPPED and not _why_partial(new, old)
+    is_whole = new.status != Status.SKIPPED and not why_partial(new, old)
     for name, problem in news.items():
         if name not in olds:
             note("broken", problem)
@@ -180,7 +165,7 @@ def _compare_problems(old: CellResult, new: CellResult, into: Comparison) -> Non
             note("fixed", problem)
 
 
-def _problems(result: CellResult) -> dict[str, Problem]:
+def named_problems(result: CellResult) -> dict[str, Problem]:
     """By a name that lasts when their line moves."""
     return {
         test.id if (test := pseudo_test_for(result, problem)) else f"{problem.kind}: {problem.where}": problem
@@ -189,11 +174,11 @@ def _problems(result: CellResult) -> dict[str, Problem]:
     }
 
 
-def _platform(result: CellResult) -> str:
+def platform_of(result: CellResult) -> str:
     return result.toolchain.requested.rstrip("0123456789.")
 
 
-def _by_key(result: CellResult, other: CellResult) -> dict[tuple[str, str], TestResult]:
+def tests_beside(result: CellResult, other: CellResult) -> dict[tuple[str, str], TestResult]:
     """A cell or file that was not collected has one outcome, which is taken for each of the other's tests."""
     if result.status == Status.SKIPPED and not result.tests:
         return {
@@ -210,7 +195,7 @@ def _by_key(result: CellResult, other: CellResult) -> dict[tuple[str, str], Test
     return tests
 
 
-def _changes(a: TestResult | None, b: TestResult | None) -> Iterator[tuple[Change, str]]:
+def changes_between(a: TestResult | None, b: TestResult | None) -> Iterator[tuple[Change, str]]:
     if b is None:
         yield "gone", ""
         return
@@ -235,16 +220,21 @@ def _shift(measure: Measure, where: str, name: str, a: float | None, b: float | 
 
 
 def _kernel_shifts(old: CellResult, new: CellResult) -> Iterator[Shift]:
-    before: dict[tuple[str, str], KernelUsage] = {
-        (build.title, kernel.name): kernel for build in old.builds for kernel in build.kernels
-    }
-    for build in new.builds:
+    before = kernel_figures(old)
+    for key, figure in kernel_figures(new).items():
+        yield from _shift(*key, before.get(key), figure)
+
+
+def kernel_figures(result: CellResult) -> dict[tuple[Measure, str, str], int]:
+    """By measure, build and kernel. Overloads share a name, for which the largest stands."""
+    figures: dict[tuple[Measure, str, str], int] = {}
+    for build in result.builds:
         for kernel in build.kernels:
-            if earlier := before.get((build.title, kernel.name)):
-                for each in _KERNEL_MEASURES:
-                    yield from _shift(
-                        each, build.title, kernel.name, getattr(earlier, each), getattr(kernel, each)
-                    )
+            for measure in KERNEL_MEASURES:
+                if (figure := getattr(kernel, measure)) is not None:
+                    key = measure, build.title, kernel.name
+                    figures[key] = max(figure, figures.get(key, 0))
+    return figures
 
 
 def _siblings(enabled: list[Changed], still_skipped: list[Changed]) -> list[Changed]:

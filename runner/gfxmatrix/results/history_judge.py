@@ -13,14 +13,13 @@ from typing import Any, NamedTuple
 
 from gfxmatrix.contract.outcomes import Outcome
 from gfxmatrix.errors import UsageError
-from gfxmatrix.processes.commands import run_command
+from gfxmatrix.results.ancestry import commits, usual_base
 from gfxmatrix.results.model import CellResult, TestResult
 from gfxmatrix.results.novelty import Novelties, Novelty
 from gfxmatrix.results.pseudo_tests import BUILDS, PROBLEMS, pseudo_tests
-from gfxmatrix.results.revision import COMMIT, Revision, revision_of
+from gfxmatrix.results.revision import Revision, revision_of
 
 _ANCESTORS = 500
-_TRUNKS = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 
 
 class Past(NamedTuple):
@@ -97,33 +96,25 @@ class Judge:
 
     def _find_bases(self, revision: Revision) -> list[str]:
         """The base and its ancestors, nearest first."""
-        start = self._base or self._fork_point(revision.commit)
-        if not start or (start == revision.commit and not self._base):
-            start = revision.commit if revision.dirty else revision.parent
+        start = self._base or usual_base(self._root, revision)
         if not start:
             return []
-        bases = self._commits("rev-list", "--first-parent", f"--max-count={_ANCESTORS}", start) or [start]
+        bases = commits(self._root, "rev-list", "--first-parent", f"--max-count={_ANCESTORS}", start) or [
+            start
+        ]
         # CI's clones are shallow, but the history knows the parent of each commit that it saw.
         parents = dict(self._database.execute("SELECT commit_id, parent FROM runs WHERE parent != ''"))
         while len(bases) < _ANCESTORS and bases[-1] in parents:
             bases.append(parents.pop(bases[-1]))
         return bases
 
-    def _fork_point(self, commit: str) -> str:
-        found = (self._commits("merge-base", commit, trunk) for trunk in _TRUNKS)
-        return next(filter(None, found), [""])[0]
-
     def _resolve(self, base: str) -> str:
         query = "SELECT DISTINCT commit_id FROM runs WHERE substr(commit_id, 1, ?) = lower(?)"
-        found = self._commits("rev-parse", "--verify", "--end-of-options", f"{base}^{{commit}}")
+        found = commits(self._root, "rev-parse", "--verify", "--end-of-options", f"{base}^{{commit}}")
         found = found or [commit for (commit,) in self._database.execute(query, (len(base), base))]
         if len(found) != 1:
             raise UsageError(f"neither git nor the history knows one commit {base!r}. Give its full hash.")
         return found[0]
-
-    def _commits(self, *arguments: str) -> list[str]:
-        finished = run_command(["git", *arguments], timeout=10, cwd=self._root)
-        return list(filter(COMMIT.fullmatch, finished.output.splitlines())) if finished.ok else []
 
 
 def _past(row: tuple[Any, ...]) -> Past:

@@ -1,12 +1,14 @@
 """Green needs proof: the one place where what happened is held against what was owed.
 
 `judge` gives a cell its status, whether it comes from a run, a resumed run, a rerun or a merge.
+`breaches` holds a pull request against the limits of its matrix.
 `overall` gives any set of cells its last word and its exit code.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from enum import Enum
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -14,9 +16,12 @@ from gfxmatrix.contract.outcomes import Outcome, ProblemKind, Status
 from gfxmatrix.contract.places import Place
 from gfxmatrix.errors import ExitCode
 from gfxmatrix.matrix.dtypes import OTHER
+from gfxmatrix.matrix.regressions import GROWTH_KEYS, RegressionSettings, allowed_growth
+from gfxmatrix.results.changes import Changed, Shift, distinct_tests
 from gfxmatrix.results.model import CellResult, Problem, TestResult
 from gfxmatrix.results.names import file_of
 from gfxmatrix.results.owed import Collected, Owed
+from gfxmatrix.wording import plural
 
 UNPROVEN = Status.FAILED
 """The status of a result that is still to be judged."""
@@ -29,6 +34,7 @@ class Verdict(Enum):
     INCOMPLETE = "incomplete", ExitCode.FAILED
     INTERRUPTED = "interrupted", ExitCode.FAILED
     FAILED = "failed", ExitCode.FAILED
+    REGRESSED = "regressed", ExitCode.FAILED
     UNAVAILABLE = "failed", ExitCode.UNAVAILABLE
     PASSED = "passed", ExitCode.OK
     BUILT = "built", ExitCode.OK
@@ -48,11 +54,37 @@ _BY_STATUS = {
 }
 
 
-def overall(cells: Iterable[Verdict], *, has_gaps: bool = False, cancelled: bool = False) -> Verdict:
+def overall(
+    cells: Iterable[Verdict], *, has_gaps: bool = False, has_breaches: bool = False, cancelled: bool = False
+) -> Verdict:
     """`cancelled`: a signal ended this very process's run."""
     if cancelled or has_gaps:
         return Verdict.CANCELLED if cancelled else Verdict.INCOMPLETE
-    return min(cells, key=list(Verdict).index, default=Verdict.NOTHING_RAN)
+    verdicts = [*cells, *([Verdict.REGRESSED] if has_breaches else [])]
+    return min(verdicts, key=list(Verdict).index, default=Verdict.NOTHING_RAN)
+
+
+class Breach(NamedTuple):
+    limit: str
+    what: str
+
+
+def breaches(
+    limits: RegressionSettings, lost: Iterable[Changed], growths: Iterable[Shift], has_proof: bool
+) -> Iterator[Breach]:
+    """Each makes the verdict `REGRESSED`. Only the merge base's results are proof of what a change did."""
+    if not has_proof:
+        if limits.require_base:
+            yield Breach("require_base = true", "no cell could be compared with the merge base")
+        return
+    if limits.max_lost_tests is not None and (count := distinct_tests(lost)) > limits.max_lost_tests:
+        yield Breach(f"max_lost_tests = {limits.max_lost_tests}", f"{plural(count, 'test')} lost")
+    for each in growths:
+        key = GROWTH_KEYS[each.measure]
+        limit = getattr(limits, key)
+        if limit is not None and each.after - each.before > allowed_growth(limit, int(each.before)):
+            what = f"{each.name} went from {each.before:,} to {each.after:,} in {each.where}"
+            yield Breach(f"{key} = {limit}", what)
 
 
 def verdict_of(result: CellResult) -> Verdict:

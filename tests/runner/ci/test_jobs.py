@@ -100,6 +100,25 @@ def test_an_emulated_job_needs_neither_a_gpu_nor_a_build(jobs):
         assert (job["labels"], job["require"], job["builds"]) == (["ubuntu-latest"], "", [])
 
 
+def test_no_gpu_takes_none_of_the_projects_machines_and_names_what_it_leaves_out(project, jobs, command):
+    def kinds(settings):
+        planned = jobs("--no-gpu", "*-fp16", settings=settings).values()
+        assert {(*job["labels"], job["image"], *job["builds"]) for job in planned} == {
+            ("ubuntu-latest", image)
+        }
+        return [
+            (job["name"].partition("-")[0], job["require"], bool(job["toolchains_key"])) for job in planned
+        ]
+
+    image, simulated, host = "python:3.12", [("rocm64", "toolchain", True)] * 2, ("host", "", False)
+    assert kinds(RUNNERS) == [*simulated, host]
+    code, said = command("ci", "github", "--no-gpu", "cuda*")
+    assert (code, "--no-gpu leaves no cell of cuda130-sm90-fp16" in said) == (2, True)
+    assert "leaves out 6 cells: rocm70-" in project.gfxmatrix("ci", "github", "--no-gpu").output
+    image, emulated = "python:3.12-bookworm", [(name, "", False) for name in ("rocm70", "rocm70", "cuda130")]
+    assert kinds('[run]\nwithout_gpu = "emulate"') == [*simulated, *emulated, host]
+
+
 def test_per_runner_makes_one_job_of_each_kind_of_machine(jobs):
     packed = jobs("--per-runner").values()
     assert sorted(job["labels"][-1] for job in packed) == ["gfx90a", "gfx942", "sm_90", "ubuntu-latest"]
@@ -165,6 +184,7 @@ def written(project, command):
         project.write("test_matrix.toml", MATRIX)
         project.write("it's a $folder/matrix.toml", MATRIX + RUNNERS)
         awkward = ["-c", "it's a $folder/matrix.toml", "--tier=quick", "--shards=2", "rocm*"]
+        awkward = [each for each in awkward if each != "--tier=quick" or "--no-gpu" not in service]
         files = [project.root / f"{'-'.join(service)}-{number}.yml" for number in range(2)]
         for file, options in zip(files, ([], awkward), strict=True):
             assert command("ci", *service, *options, "-o", file)[0] == 0
@@ -175,7 +195,9 @@ def written(project, command):
 
 @needs("actionlint")
 def test_actionlint_accepts_the_workflow(written):
-    done = subprocess.run(["actionlint", *written("github")], capture_output=True, text=True)
+    done = subprocess.run(
+        ["actionlint", *written("github"), *written("github", "--no-gpu")], capture_output=True, text=True
+    )
     assert (done.returncode, done.stdout) == (0, "")
 
 

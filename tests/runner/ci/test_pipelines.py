@@ -6,9 +6,10 @@ import pytest
 
 from ci.services import GitHub, GitLab, Jenkins
 from fake_gpus import fake_amd_gpus, fake_runtimes, fake_toolchains
+from gfxmatrix.simulator.runtime import runtime_for
 from projects import Project
-from real_toolchains import needs
-from repositories import commit
+from real_toolchains import hip, needs
+from repositories import commit, git
 
 MATRIX = """
 [matrix]
@@ -57,6 +58,43 @@ def test_skipped(): ...
 @pytest.mark.parametrize("n", range(3))
 def test_plain(n): ...
 """
+SIMULATED = """
+[matrix]
+toolchains = ["rocm5.7", "cuda13.0"]
+archs = ["gfx90a", "sm_90"]
+dtypes = ["fp32"]
+[run]
+workers = 1
+[build]
+sources = ["pick.hip"]
+[suites.unit]
+pytest = ["tests"]
+[regressions]
+max_lost_tests = 0
+max_scratch_growth = 64
+[ci]
+labels = ["our-own"]
+[[ci.runners]]
+labels = ["gpu"]
+image = "rocm:{version}"
+"""
+KERNEL = """
+#include <hip/hip_runtime.h>
+__global__ void pick(float* x, long at) {
+    float row[SIZE];
+    for (int i = 0; i < SIZE; ++i) row[i] = x[i % 2] + 1;
+    x[0] = row[at % SIZE];
+}
+extern "C" int run_pick(float* x, long at) { pick<<<1, 1>>>(x, at); return 0; }
+"""
+PICKS = """
+import numpy as np
+def test_pick(kernels, assert_close):
+    x = kernels.to_device(np.ones(2, np.float32))
+    kernels.call("run_pick", x, 0)
+    assert_close(x, np.array([2.0, 1.0]))
+"""
+AWKWARD_BRANCH = "release/1.x-$(false)'"
 SERVICES = [GitHub, GitLab, pytest.param(Jenkins, marks=needs("groovy"))]
 FAILING, SHARD = "rocm64-gfx942-fp16", "rocm64-gfx942-fp32.shard-{}-of-2"
 
@@ -134,13 +172,62 @@ def test_jobs_in_separate_clones_merge_to_the_outcomes_of_one_local_run(
 
 
 @pytest.mark.parametrize("kind", SERVICES)
-def test_a_missing_job_fails_the_merge(project, machines, kind):
+def test_a_missing_job_fails_the_merge_and_a_pull_request_is_held_against_the_rest(project, machines, kind):
     project.matrix(rest='[ci]\nlabels = ["plain"]', dtypes=["fp16", "fp32"])
     project.write("tests/test_a.py", "def test_a(): ...")
-    commit(project)
+    base = commit(project)
+    git(project, "branch", "--move", AWKWARD_BRANCH)
     service = run_pipeline(kind(project, machines, lost=["host-cpu-fp16"]))
     assert (service.codes["host-cpu-fp32"], service.codes["merge"]) == (0, 1), service.logs
     assert "No result for 1 of the expected cells: host-cpu-fp16." in service.jobs["merge"].log
+    assert "No base to compare with" in service.jobs["merge"].log
+    if kind is GitHub:  # The next test has its pull request.
+        return
+
+    git(project, "checkout", "-b", "feature")
+    project.write("tests/test_a.py", "def test_a(): assert False")
+    commit(project)
+    pull = service.pull_request(AWKWARD_BRANCH)
+    pull.lost = ["host-cpu-fp16"]
+    merge = pull.run((project.root / "pipeline").read_text()).jobs["merge"]
+    assert f"Compared with the base, {base[:12]}\n  1 new failure (in 1 cell)." in merge.log, pull.logs
+
+
+def test_without_a_gpu_a_pull_request_that_spills_and_drops_a_test_fails(project):
+    runtime_for(hip("rocm5.7"))  # A job would build it with an empty ccache.
+    project.write("test_matrix.toml", SIMULATED)
+    project.write("pick.hip", KERNEL.replace("SIZE", "1"))
+    project.write("tests/test_pick.py", f"{PICKS}\ndef test_other(): ...")
+    base = commit(project)
+    push = run_pipeline(GitHub(project, {"ubuntu-latest": {}}), "--no-gpu")
+    assert push.codes == {"plan": 0, "rocm57-gfx90a-fp32": 0, "merge": 0}, push.logs
+    assert {place for *_, place in outcomes(push.jobs["merge"].root / "gfxmatrix-results")} == {"simulator"}
+    assert push.saved == [
+        "~/.cache/gfxmatrix/toolchains",
+        "~/.cache/gfxmatrix/simulator/hip*",
+        ".gfxmatrix/ccache",
+        "gfxmatrix-base",
+    ]
+
+    git(project, "checkout", "-b", "feature")
+    project.write("pick.hip", KERNEL.replace("SIZE", "1024"))
+    project.write("tests/test_pick.py", PICKS)
+    commit(project)
+    pull = push.pull_request("main").run((project.root / "pipeline").read_text())
+
+    assert pull.codes == {"plan": 0, "rocm57-gfx90a-fp32": 0, "merge": 1}, pull.logs
+    assert set(pull.restored) == set(push.saved)
+    assert not {"~/.cache/gfxmatrix/toolchains", "gfxmatrix-base"} & set(pull.saved)
+    merge = pull.jobs["merge"]
+    assert (
+        "REGRESSED: 1 passed; 1 cell (1 simulated); past max_lost_tests = 0, max_scratch_growth = 64"
+        in merge.log
+    )
+    for file in (".git/summary", "gfxmatrix-report/index.html"):
+        text = (merge.root / file).read_text()
+        assert f"Compared with the base, {base[:12]}" in text
+        assert "1 test lost, 1 kernel that began to use scratch" in text
+        assert "pick went from 0 to 4,112 in " in text
 
 
 def test_a_gpu_job_without_its_gpu_does_not_fall_back_on_the_emulator(project, machines):

@@ -1,5 +1,6 @@
 """GitLab CI: a fixed pipeline whose first job writes the child pipeline that holds the others."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,8 +8,9 @@ import yaml
 
 from gfxmatrix.frontends.ci.containers import CCACHE, add_programs
 from gfxmatrix.frontends.ci.plan import Job, Request, plan_jobs
-from gfxmatrix.frontends.ci.scripts import BUILDS, REPORT, RESULTS, Scripts
+from gfxmatrix.frontends.ci.scripts import BASE, BUILDS, REPORT, RESULTS, Scripts
 from gfxmatrix.matrix.model import Matrix
+from gfxmatrix.results.revision import COMMIT
 
 _CHILD_FILE = "gfxmatrix-jobs.yml"
 _MAX_NEEDS = 50
@@ -23,11 +25,26 @@ if [ -n "${{CI_JOB_TIMEOUT:-}}" ]; then
   [ "$seconds" -gt 0 ] || seconds=1
 fi"""
 _WITHIN_TIME_LEFT = 'timeout --foreground --preserve-status "$seconds" '
+_ONE_PIPELINE_FOR_A_PUSH = [
+    {"if": '$CI_COMMIT_REF_PROTECTED == "true"'},
+    {"if": '$CI_PIPELINE_SOURCE == "push" && $CI_COMMIT_BRANCH && $CI_OPEN_MERGE_REQUESTS', "when": "never"},
+    {"when": "always"},
+]
+_DOWNLOAD_BASE = f"""\
+# A fork's pipeline has no share in the cache. GitLab serves only the latest pipeline that passed.
+if [ ! -d {BASE} ] && command -v curl > /dev/null; then
+  branch="$(printf %s "$CI_MERGE_REQUEST_TARGET_BRANCH_NAME" | od -An -v -tx1 | tr -d '\\n' | tr ' ' %)"
+  url="$CI_API_V4_URL/projects/$CI_MERGE_REQUEST_PROJECT_ID/jobs/artifacts/$branch/download?job=merge"
+  mkdir {BASE}
+  fetch() {{ curl --fail --silent --show-error --location --max-time 300 --output {BASE}/merge.zip "$1"; }}
+  fetch "$url" || fetch "$url&job_token=$CI_JOB_TOKEN" || rm -f {BASE}/merge.zip
+fi"""
 
 
 def parent_pipeline(matrix: Matrix, request: Request) -> str:
     scripts, ci = Scripts.of(matrix, request), matrix.settings.ci
     pipeline = {
+        "workflow": {"rules": _ONE_PIPELINE_FOR_A_PUSH},
         "variables": {"GFXMATRIX_TIER": {"value": request.tier or "", "description": "The tier to run"}},
         "gfxmatrix-plan": {
             "stage": "build",
@@ -91,8 +108,35 @@ def child_pipeline(matrix: Matrix, request: Request) -> str:
         "script": [scripts.merge],
         # With the results, this job's download also serves the report's `gfxmatrix repro` commands.
         "artifacts": {"when": "always", "paths": [REPORT, RESULTS]},
-    }
+    } | _with_base(scripts)
     return _dump(pipeline)
+
+
+def _with_base(scripts: Scripts) -> dict[str, Any]:
+    """A merge request's merge job reads its base's results, and a protected branch's stores its own."""
+    key = f"{scripts.base_key}-{scripts.request.tier or ''}"
+    # Protected branches would otherwise have caches to themselves.
+    cache = {"paths": [BASE], "unprotect": True}
+    # The first is set only where the pipeline runs on the merged result.
+    base = os.environ.get("CI_MERGE_REQUEST_TARGET_BRANCH_SHA") or os.environ.get(
+        "CI_MERGE_REQUEST_DIFF_BASE_SHA"
+    )
+    if base and COMMIT.fullmatch(base):
+        return {
+            "variables": {"JOB_BASE": base},
+            "cache": {"key": f"{key}-{base}", "policy": "pull", **cache},
+            "script": [_DOWNLOAD_BASE, scripts.merge],
+        }
+    if os.environ.get("CI_COMMIT_REF_PROTECTED") == "true" or _is_on_default_branch():
+        return {
+            "cache": {"key": f"{key}-$CI_COMMIT_SHA", "policy": "push", "when": "always", **cache},
+            "script": [f"[ ! -d {RESULTS} ] || cp -r {RESULTS} {BASE}", scripts.merge],
+        }
+    return {}
+
+
+def _is_on_default_branch() -> bool:
+    return os.environ.get("CI_COMMIT_BRANCH", "") == os.environ.get("CI_DEFAULT_BRANCH")
 
 
 def _checkout(matrix: Matrix) -> dict[str, str]:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.devices.containers import GPU_ACCESS
 from gfxmatrix.errors import ConfigError, UsageError
+from gfxmatrix.frontends.ci import hosted
 from gfxmatrix.matrix.ci_settings import RunnerSettings, runner_placements
 from gfxmatrix.matrix.fallbacks import Fallback
 from gfxmatrix.matrix.model import Cell, Matrix
@@ -30,6 +31,7 @@ class Request:
     per_runner: bool = False
     max_jobs: int | None = None
     shards: int | None = None
+    no_gpu: bool = False
 
 
 class Job(Struct, frozen=True, kw_only=True):
@@ -88,6 +90,7 @@ def plan_jobs(
     matrix: Matrix, request: Request, *, plain: tuple[str, ...] = (), own: tuple[str, ...] = ()
 ) -> Plan:
     """`plain` are the service's labels for a machine with no GPU, and `own` those it gives to yours."""
+    matrix = hosted.without_gpus(matrix) if request.no_gpu else matrix
     ci = matrix.settings.ci
     plain = ci.labels or plain
     placements = runner_placements(ci, matrix.cell_choices)
@@ -98,6 +101,10 @@ def plan_jobs(
         if matrix.skip_reason(cell, matrix.tier(request.tier)):
             continue
         settings = placements.settings(RunnerSettings(), cell.facts)
+        if request.no_gpu:
+            if not (stand_in := hosted.stand_in(matrix, cell, request.tier)):
+                continue
+            settings = replace(stand_in, shards=settings.shards)
         if is_sanitized := cell.arch.kind is Vendor.ROCM and matrix.sanitizes(request.tier):
             settings = _for_the_sanitizer(matrix, cell, settings)
         elif settings.build is None and _compiles_by_default(matrix, settings):

@@ -1,5 +1,6 @@
 """The shell commands of each kind of job. They are the same on every service, and read `Job.variables`."""
 
+import hashlib
 import json
 import os
 import shlex
@@ -20,6 +21,7 @@ from gfxmatrix.provenance.checkout import repository_top
 from gfxmatrix.provenance.secrets import bare_url
 
 RESULTS, BUILDS, REPORT = "gfxmatrix-results", "gfxmatrix-builds", "gfxmatrix-report"
+BASE = "gfxmatrix-base"
 _NOT_INSTALLED = (
     "gfxmatrix is not installed. Put it on this runner or in its image, or install it in [ci] setup."
 )
@@ -49,8 +51,14 @@ class Scripts:
             *(["--per-runner"] if request.per_runner else []),
             *(["--max-jobs", str(request.max_jobs)] if request.max_jobs else []),
             *(["--shards", str(request.shards)] if request.shards else []),
+            *(["--no-gpu"] if request.no_gpu else []),
         ]
         return f"{self.program} {shlex.join(['ci', *words, *request.names, *options])}"
+
+    @property
+    def base_key(self) -> str:
+        """Starts the name of stored results, and keeps those of two pipelines of one repository apart."""
+        return f"{BASE}-{hashlib.sha256(os.fsencode(self.ci())).hexdigest()[:8]}"
 
     @property
     def can_install(self) -> bool:
@@ -89,6 +97,7 @@ class Scripts:
         has_packages = any(each.packages for each in self.matrix.settings.toolchains.values())
         config = shlex.quote(os.path.relpath(self.matrix.path, self.top))
         packages = f" --config {config}" if has_packages else ""
+        simulate = " --simulate" if self.request.no_gpu else ""
         return self.after_setup(
             "# shellcheck disable=SC2086",
             f'[ -z "${{JOB_INSTALL:-}}" ] || gfxmatrix toolchain install $JOB_INSTALL{packages}',
@@ -96,18 +105,20 @@ class Scripts:
             *just_before,
             "# With exec, a cancelled job's signal reaches the runner, which then finishes its report.",
             "# shellcheck disable=SC2086",
-            f"exec {prefix}{self.program} run $JOB_CELLS --reports {RESULTS} \\",
+            f"exec {prefix}{self.program} run $JOB_CELLS{simulate} --reports {RESULTS} \\",
             f'  ${{JOB_REQUIRE:+--require "$JOB_REQUIRE"}} ${{JOB_BUILDS:+--prebuilt {BUILDS}}} \\',
             f'  ${{JOB_SHARD:+--shard "$JOB_SHARD"}} ${{JOB_DURATIONS:+--durations {durations}}}',
         )
 
     @property
     def merge(self) -> str:
+        """For a pull request, JOB_BASE is the merge base or its branch, and the service has filled BASE."""
         return self.after_setup(
             f"mkdir -p {RESULTS} {REPORT}",
             f"{self.ci('plan')} > {REPORT}/expected.json",
             f"{self.program} report {RESULTS} --expect {REPORT}/expected.json --html {REPORT}/index.html \\",
-            f"  --markdown {REPORT}/summary.md --junit {REPORT}/junit.xml",
+            f"  --markdown {REPORT}/summary.md --junit {REPORT}/junit.xml \\",
+            f'  ${{JOB_BASE:+--base "$JOB_BASE" --base-results {BASE}}}',
         )
 
     def render(self, template: str, **values: Any) -> str:
@@ -129,7 +140,8 @@ class Scripts:
             "groovy": _groovy,
         }
         known = {"ci": self.matrix.settings.ci, "tier": self.request.tier or "", "scripts": self}
-        folders = {"RESULTS": RESULTS, "BUILDS": BUILDS, "REPORT": REPORT, "LEASES": DEFAULT_LOCK_FOLDER}
+        folders = {"RESULTS": RESULTS, "BUILDS": BUILDS, "REPORT": REPORT, "BASE": BASE}
+        folders["LEASES"] = str(DEFAULT_LOCK_FOLDER)
         return environment.get_template(template).render(**known, **folders, **values, containers=containers)
 
     def _install(self) -> list[str]:

@@ -8,16 +8,20 @@ from typing import Any
 import click
 import msgspec
 
+from gfxmatrix.errors import UsageError
+from gfxmatrix.frontends.ci import hosted
 from gfxmatrix.frontends.ci.github import github_plan, job_matrix, workflow
 from gfxmatrix.frontends.ci.gitlab import child_pipeline, parent_pipeline
 from gfxmatrix.frontends.ci.jenkins import jenkinsfile
-from gfxmatrix.frontends.ci.plan import Request, plan_jobs
+from gfxmatrix.frontends.ci.plan import Plan, Request, plan_jobs
 from gfxmatrix.frontends.ci.scripts import Scripts
 from gfxmatrix.frontends.options import pass_matrix, tier_option
 from gfxmatrix.matrix.model import Matrix
+from gfxmatrix.matrix.selection import select_cells
 from gfxmatrix.planning.sharding import durations_of
 from gfxmatrix.results.model import MOST_SHARDS
 from gfxmatrix.results.sources import read_results
+from gfxmatrix.wording import listed, plural
 
 _output_option = click.option(
     "--output",
@@ -46,6 +50,20 @@ def _pipeline(write: Callable[[Matrix, Request], str], matrix: Matrix, request: 
     return write(matrix, request)
 
 
+def _name_cells_left_out(matrix: Matrix, request: Request, jobs: Plan) -> None:
+    planned = {name for job in jobs.include for name in job.cells}
+    tier = matrix.tier(request.tier)
+    cells = select_cells(matrix, request.names, request.tier)
+    left_out = [
+        each.name for each in cells if each.name not in planned and not matrix.skip_reason(each, tier)
+    ]
+    if left_out and not planned:
+        raise UsageError(f"--no-gpu leaves no cell of {listed(left_out)}. {hosted.NEEDS}")
+    if left_out:
+        count = plural(len(left_out), "cell")
+        click.echo(f"note: --no-gpu leaves out {count}: {listed(left_out)}. {hosted.NEEDS}", err=True)
+
+
 def _json(value: object) -> str:
     return msgspec.json.format(msgspec.json.encode(value).decode())
 
@@ -64,7 +82,7 @@ def _generator(function: Callable[..., str]) -> Callable[..., None]:
     @pass_matrix
     @wraps(function)
     def generate(matrix: Matrix, output: Path | None, **options: Any) -> None:
-        request = Request(**{name: options.pop(name) for name in Request.__annotations__})
+        request = Request(**{name: options.pop(name) for name in Request.__annotations__ if name in options})
         _emit(function(matrix, request, **options), output)
 
     return generate
@@ -77,13 +95,16 @@ def command() -> None:
 
 @command.command()
 @_generator
+@click.option("--no-gpu", is_flag=True, help="Use only GitHub's own runners, and simulate the cells.")
 @click.option("--matrix", "part", flag_value="tests", help="Print the test jobs as JSON instead.")
 @click.option("--build-matrix", "part", flag_value="builds", help="Print the build jobs as JSON instead.")
 def github(matrix: Matrix, request: Request, part: str | None) -> str:
     """A GitHub Actions workflow, for .github/workflows/."""
     jobs = github_plan(matrix, request)  # Also for the workflow: a fault is better found now than in CI.
+    if request.no_gpu and part != "builds":
+        _name_cells_left_out(matrix, request, jobs)
     if part:
-        return job_matrix(jobs.include if part == "tests" else jobs.builds)
+        return job_matrix(matrix, jobs.include if part == "tests" else jobs.builds)
     return _pipeline(workflow, matrix, request)
 
 
@@ -106,6 +127,7 @@ def jenkins(matrix: Matrix, request: Request) -> str:
 
 @command.command()
 @_generator
+@click.option("--no-gpu", is_flag=True, help="The jobs of `ci github --no-gpu`.")
 def plan(matrix: Matrix, request: Request) -> str:
     """The jobs as JSON, for `report --expect` or another CI system."""
     return _json(plan_jobs(matrix, request))

@@ -14,6 +14,7 @@ from gfxmatrix.frontends.options import (
     tier_option,
 )
 from gfxmatrix.frontends.running import run_and_report
+from gfxmatrix.matrix.fallbacks import Fallback
 from gfxmatrix.matrix.model import Matrix
 from gfxmatrix.planning.options import RunOptions
 from gfxmatrix.planning.sharding import with_shard
@@ -50,6 +51,9 @@ class _RunCommand(click.Command):
     multiple=True,
     type=click.Choice([each.value for each in Requirement], case_sensitive=False),
     help="Exit 3 rather than go on without it.",
+)
+@click.option(
+    "--simulate", is_flag=True, help="Where a GPU is missing, try the simulator before [run] without_gpu."
 )
 @click.option("--workers", "-n", type=_COUNT, metavar="N", help="pytest processes in each cell.")
 @click.option("--jobs", "-j", type=_COUNT, metavar="N", help="CPUs to keep busy.  [default: all]")
@@ -91,6 +95,7 @@ def command(
     shard: str | None,
     durations: Path | None,
     slurm: bool,
+    simulate: bool,
     **given: Any,
 ) -> None:
     """Build and test the cells that match NAMES: cells, groups such as rocm65-fp16, or globs."""
@@ -99,6 +104,9 @@ def command(
         raise UsageError("--resume and --last-failed choose different tests. Use one of them.")
     if shard and given["last_failed"]:
         raise UsageError("--last-failed cannot be sharded. Leave --shard out.")
+    if simulate and slurm:
+        raise UsageError('--simulate does not reach Slurm\'s jobs. Set [run] without_gpu = "simulate".')
+    matrix = matrix.preferring(Fallback.SIMULATE) if simulate else matrix
     given["require"] = frozenset(map(Requirement.parse, given["require"]))
     given["max_failures"] = 1 if fail_fast else given["max_failures"]
     options = RunOptions(pytest_args=[*context.meta["pytest_args"], *(["--pdb"] if pdb else [])], **given)

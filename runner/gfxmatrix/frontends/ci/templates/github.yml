@@ -27,6 +27,16 @@
           restore-keys: ccache-${{ matrix.name }}-
 <%- endif %>
 <%- endmacro %>
+<% macro toolchains(action, condition) %>
+      - uses: actions/cache/<< action >>@v4
+<% if action == "restore" %>
+        id: toolchains
+<% endif %>
+        if: ${{ << condition >> }}
+        with:
+          path: << hosted.TOOLCHAINS >>
+          key: ${{ matrix.toolchains_key }}
+<%- endmacro %>
 <% macro upload_results(condition) %>
       - uses: actions/upload-artifact@v4
         if: << condition >>
@@ -137,6 +147,22 @@ jobs:
 <% if scripts.compiles %>
 << ccache("restore", "matrix.image && !matrix.artifacts") >>
 <% endif %>
+<% if scripts.request.no_gpu %>
+<< toolchains("restore", "matrix.toolchains_key") >>
+      # The simulator is compiled for this very CPU, and hosted runners have several kinds.
+      - name: Identify the machine
+        id: machine
+        if: matrix.toolchains_key
+        run: |
+          << hosted.IDENTIFY_MACHINE | indent(10) >>
+      - uses: actions/cache/restore@v4
+        id: simulator
+        if: matrix.toolchains_key
+        with:
+          path: << hosted.SIMULATORS >>
+          key: simulator-${{ matrix.toolchains_key }}-${{ steps.machine.outputs.key }}-
+          restore-keys: simulator-${{ matrix.toolchains_key }}-${{ steps.machine.outputs.key }}-
+<% endif %>
       - uses: actions/download-artifact@v5
         if: matrix.artifacts
         with:
@@ -144,6 +170,7 @@ jobs:
           path: << BUILDS >>
           merge-multiple: true
       - name: Test
+        id: test
         timeout-minutes: << ci.timeout_minutes >>
         env:
           JOB_CELLS: ${{ join(matrix.cells, ' ') }}
@@ -155,7 +182,7 @@ jobs:
           GFXMATRIX_IMAGE: ${{ matrix.image }}
           GFXMATRIX_ARTIFACT: results-${{ matrix.name }}
         run: |
-          << scripts.test(containers.NOTE_PROCESS) | indent(10) >>
+          << scripts.test(containers.NOTE_PROCESS, *([hosted.NOTE_INSTALLED] if scripts.request.no_gpu else [])) | indent(10) >>
       # In a container, the signal that ends a step goes to `docker exec`, which hands it to nobody.
       - name: Let a cancelled run finish its results
         if: always() && job.container.id
@@ -163,6 +190,21 @@ jobs:
         run: |
           << containers.STOP_NOTED_PROCESS | indent(10) >>
 << upload_results("always()") >>
+<% if scripts.request.no_gpu %>
+<< toolchains("save", "!cancelled() && matrix.toolchains_key && steps.test.outputs.installed && steps.toolchains.outputs.cache-hit != 'true'") >>
+      - name: See whether a simulator was built
+        id: built
+        if: ${{ !cancelled() && matrix.toolchains_key }}
+        env:
+          PREFIX: simulator-${{ matrix.toolchains_key }}-${{ steps.machine.outputs.key }}-
+        run: |
+          << hosted.NAME_SIMULATORS | indent(10) >>
+      - uses: actions/cache/save@v4
+        if: ${{ !cancelled() && steps.built.outputs.key && steps.built.outputs.key != steps.simulator.outputs.cache-matched-key }}
+        with:
+          path: << hosted.SIMULATORS >>
+          key: ${{ steps.built.outputs.key }}
+<% endif %>
 <% if scripts.compiles %>
 << ccache("save", "!cancelled() && matrix.image && !matrix.artifacts") >>
 <% endif %>
@@ -179,7 +221,23 @@ jobs:
         with:
           pattern: results-*
           path: << RESULTS >>
+      # The checkout is the pull request merged into its base, which is the first parent.
+      - name: Find the base
+        id: base
+        if: github.event_name == 'pull_request'
+        run: git cat-file commit HEAD | sed -n '2s/^parent /commit=/p' >> "$GITHUB_OUTPUT"
+      # A pull request, from a fork too, can read its base branch's caches, and can replace none.
+      - uses: actions/cache/restore@v4
+        if: steps.base.outputs.commit
+        with:
+          path: << BASE >>
+          key: << scripts.base_key >>/${{ env.GFXMATRIX_TIER }}/${{ steps.base.outputs.commit }}/
+          restore-keys: |
+            << scripts.base_key >>/${{ env.GFXMATRIX_TIER }}/${{ steps.base.outputs.commit }}/
+            << scripts.base_key >>/${{ env.GFXMATRIX_TIER }}/
       - name: Merge
+        env:
+          JOB_BASE: ${{ steps.base.outputs.commit }}
         run: |
           << scripts.merge | indent(10) >>
       - name: Show the summary
@@ -191,6 +249,19 @@ jobs:
           name: report
           path: << REPORT >>
           overwrite: true
+      - name: Keep the results for later pull requests
+        id: keep
+        if: ${{ !cancelled() && github.event_name != 'pull_request' }}
+        run: |
+          if [ -n "$(ls -A << RESULTS >>)" ]; then
+            cp -r << RESULTS >> << BASE >>
+            echo "commit=$(git rev-parse HEAD)" >> "$GITHUB_OUTPUT"
+          fi
+      - uses: actions/cache/save@v4
+        if: ${{ !cancelled() && steps.keep.outputs.commit }}
+        with:
+          path: << BASE >>
+          key: << scripts.base_key >>/${{ env.GFXMATRIX_TIER }}/${{ steps.keep.outputs.commit }}/${{ github.run_id }}-${{ github.run_attempt }}
       - name: Fail if a job did
         if: needs.test.result != 'success'
         run: exit 1
