@@ -24,19 +24,62 @@ import nox
 def tests(session, cell):
     session.run(sys.executable, "-m", "pytest", "-q", "tests", *session.posargs)
 """
-# Every second test dies. Each leaves the time, so the gap after an odd number is one replacement.
-DYING_TESTS = """
+_DYING_TESTS = """
 import os, signal, time
+began = time.monotonic()
 import pytest
-import torch
+{imports}
+importing = time.monotonic() - began
 
-@pytest.mark.parametrize("number", range(21))
+@pytest.mark.parametrize("number", range({tests}))
 def test_step(number):
+    started = time.monotonic()
+    assert torch.ones(8, device="{device}").sum() == 8
+    time.sleep({patience} * importing * (number % 2))
     with open("times", "a") as log:
-        log.write(f"{number} {time.monotonic()}\\n")
+        log.write(f"{{number}} {{started}} {{time.monotonic()}}\\n")
     if number % 2:
         os.kill(os.getpid(), signal.SIGKILL)
 """
+SLOW_IMPORT = """
+import time
+import pytest
+
+while time.process_time() < 5:
+    pass
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "float64"])
+@pytest.mark.parametrize("size", range(50))
+def test_empty(dtype, size):
+    pass
+"""
+STUCK_FIXTURE = """
+import time
+import pytest
+
+@pytest.fixture(scope="session")
+def device():
+    time.sleep(60)
+
+@pytest.mark.parametrize("number", range({count}))
+def test_with_device(device, number):
+    pass
+"""
+# gfxmatrix's pytest writes no dot for a test that passes, so neither may its peer.
+TERSE_PLUGIN = """
+from gfxmatrix.plugin.terse import Terse
+
+def pytest_configure(config):
+    config.pluginmanager.register(Terse())
+"""
+_HOST = ("host", "cpu")
+
+
+def dying_tests(imports: str, crashes: int, *, device: str = "cpu", is_patient: bool = False) -> str:
+    """Every second test dies, if `is_patient` only after a little longer than the import took."""
+    return _DYING_TESTS.format(
+        imports=imports, tests=2 * crashes + 1, device=device, patience=1.3 * is_patient
+    )
 
 
 def empty_tests(count: int) -> dict[str, str]:
@@ -44,12 +87,18 @@ def empty_tests(count: int) -> dict[str, str]:
     return {f"tests/test_{number}.py": source for number in range(count // 1000)}
 
 
-def matrix(cells: int) -> str:
+def matrix(cells: int, *, run: str = "", suite: str = "", place: tuple[str, str] = _HOST) -> str:
     variants = json.dumps([f"v{number}" for number in range(cells)])
-    return (
-        '[matrix]\ntoolchains = ["host"]\narchs = ["cpu"]\ndtypes = ["fp32"]\n'
-        f'axes = {{ variant = {variants} }}\n[suites.unit]\npytest = ["tests"]\n'
-    )
+    return _matrix_file(place, f'dtypes = ["fp32"]\naxes = {{ variant = {variants} }}\n[run]\n{run}', suite)
+
+
+def dtype_matrix(place: tuple[str, str] = _HOST, suite: str = "") -> str:
+    return _matrix_file(place, 'dtypes = ["fp16", "bf16", "fp32", "fp64"]', f"split_by_dtype = true\n{suite}")
+
+
+def _matrix_file(place: tuple[str, str], rest: str, suite: str) -> str:
+    head = '[matrix]\ntoolchains = ["{}"]\narchs = ["{}"]'.format(*place)
+    return f'{head}\n{rest}\n[suites.unit]\npytest = ["tests"]\n{suite}\n'
 
 
 def wide_matrix() -> str:

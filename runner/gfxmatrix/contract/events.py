@@ -10,6 +10,7 @@ from gfxmatrix.contract.decisions import Decision
 from gfxmatrix.contract.findings import Reported
 from gfxmatrix.contract.outcomes import Outcome, Phase, ProblemKind
 from gfxmatrix.contract.places import Place
+from gfxmatrix.contract.sharing import Assignment, Terms, Ties
 
 BirthMark = tuple[int, int]
 """A clock tick and a pid. Any process born later has a greater pair."""
@@ -75,6 +76,22 @@ class FileEnded(NamedTuple):
 
     id: str
     summary: Summary
+
+
+class Imported(NamedTuple):
+    """The process could stand by as it is now. Answered by `Stay`."""
+
+    seconds: float
+    """That a new one would need to get here."""
+    tests: int | None
+    """None while it is still collecting."""
+    ties: Ties
+
+
+class Used(NamedTuple):
+    """pytest is done, and the process could stand by for another cell. Answered by `Stay`."""
+
+    ties: Ties
 
 
 class Collected(NamedTuple):
@@ -217,6 +234,8 @@ Event = (
     | CoverageWanted
     | Collecting
     | FileEnded
+    | Imported
+    | Used
     | Collected
     | EntriesUnmatched
     | RoomWanted
@@ -259,6 +278,7 @@ class Orders(NamedTuple):
     """The cell's, if there are others whose files its own must be kept apart from."""
     debugging: bool
     terse: bool
+    sharing: Terms | None
     others_memory: Sequence[int] = (0,)
     """For each GPU of the process, the bytes that others are known to use."""
 
@@ -273,6 +293,11 @@ class Admitted(NamedTuple):
     refusal: str | None
 
 
+class Stay(NamedTuple):
+    stays: bool
+    """Then it waits for an `Assignment`."""
+
+
 class GoOn(NamedTuple):
     pass
 
@@ -282,4 +307,4 @@ class Standing(NamedTuple):
     """Of this round, that neither a rule nor a retry can excuse."""
 
 
-Answer = Orders | Share | Admitted | GoOn | Standing
+Answer = Orders | Share | Admitted | GoOn | Standing | Stay | Assignment

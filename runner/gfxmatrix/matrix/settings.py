@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from msgspec import Meta, Struct, defstruct
 
 from gfxmatrix.contract.findings import FindingKind
+from gfxmatrix.contract.sharing import Sharing
 from gfxmatrix.contract.suite_kinds import SuiteKind
 from gfxmatrix.matrix.ci_settings import CiSettings, SlurmSettings
 from gfxmatrix.matrix.fallbacks import Fallback
@@ -115,6 +116,7 @@ class SuiteSettings(_KindKeys, frozen=True, kw_only=True):
     args: Words = ()
     split_by_dtype: bool = False
     one_cell_at_a_time: bool = False
+    share: Sharing = Sharing.IMPORTS
     gpus: Count = 1
     kept_gpu_memory: Annotated[float, Meta(gt=0, le=1)] = 0.25
     env: Variables = {}

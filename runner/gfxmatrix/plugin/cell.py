@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from itertools import starmap
 from pathlib import Path
@@ -12,6 +12,9 @@ from gfxmatrix.contract.description import CellDescription, Description
 from gfxmatrix.contract.variables import CELL_VARIABLE
 from gfxmatrix.matrix.dtypes import DTYPES, NO_DTYPE, DType, parse_dtype
 from gfxmatrix.matrix.own_dtypes import own_dtype
+
+on_asked: list[Callable[[], None]] = []
+"""Each is called whenever someone asks for the cell."""
 
 
 class RunningCell(CellDescription):
@@ -27,8 +30,21 @@ def description() -> Description | None:
     return wire.read(Description, json.loads(Path(path).read_bytes())) if path else None
 
 
-@cache
 def current_cell() -> RunningCell | None:
+    for listener in on_asked:
+        listener()
+    return _running_cell()
+
+
+def forget() -> None:
+    """For a process that has been given to another cell of the same matrix."""
+    description.cache_clear()
+    _running_cell.cache_clear()
+    description()  # now, before a test can clear the variables
+
+
+@cache
+def _running_cell() -> RunningCell | None:
     return RunningCell(**vars(described.cell)) if (described := description()) else None
 
 

@@ -11,11 +11,12 @@ from gfxmatrix.contract.decisions import RUN, Action
 from gfxmatrix.contract.description import Selection
 from gfxmatrix.contract.outcomes import Outcome, Phase
 from gfxmatrix.plugin.arguments import Narrowing
-from gfxmatrix.plugin.cell import RunningCell
+from gfxmatrix.plugin.cell import RunningCell, current_cell, description
 from gfxmatrix.plugin.link import Link, now
 from gfxmatrix.plugin.outcomes import describe_failure, skip_reason
 from gfxmatrix.plugin.seeds import seed_test
 from gfxmatrix.plugin.selection import DECISION, NARROWED, Selector
+from gfxmatrix.plugin.sharing.handover import Handover
 from gfxmatrix.plugin.subtests import ExpectedFailures
 from gfxmatrix.processes.output import safe_text
 
@@ -76,9 +77,20 @@ class CellCollection:
 
 
 class SupervisedCollection(CellCollection):
-    def __init__(self, cell: RunningCell, selection: Selection, narrowing: Narrowing, link: Link) -> None:
+    def __init__(
+        self,
+        cell: RunningCell,
+        selection: Selection,
+        narrowing: Narrowing,
+        link: Link,
+        handover: Handover | None,
+    ) -> None:
         super().__init__(cell, selection, narrowing.paths)
         self._link = link
+        self._handover = handover
+        self._paths = narrowing.paths
+        self._unreadable: list[str] = []
+        self._ended_files: list[pytest.CollectReport] = []
         self._ignored = set(link.orders.ignore)
         self._ignores_files = narrowing.ignores_files
         self._is_empty = not narrowing.ignores_files
@@ -87,11 +99,11 @@ class SupervisedCollection(CellCollection):
     def pytest_announce_collector(
         self, collector: pytest.Collector
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
-        self._link.send(events.Collecting(now(), _collector_id(collector)))
+        self._link.send_to_each_round(events.Collecting(now(), _collector_id(collector)))
         report = yield
         self._link.end_fork(ImportError(report.longreprtext) if report.failed else None)
         self._link.cap_captured_output()
-        self._link.send(events.Collecting(now(), ""))
+        self._link.send_to_each_round(events.Collecting(now(), ""))
         return report
 
     @pytest.hookimpl(tryfirst=True)
@@ -101,16 +113,30 @@ class SupervisedCollection(CellCollection):
         if unwanted or _collector_id(collector) in self._ignored:
             self._is_empty = False
             if not unwanted:
-                self.selector.note_unreadable(collector.nodeid)
+                self._unreadable.append(collector.nodeid)
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
         return None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        if report.passed:
-            return
-        self._is_empty = False
-        self.selector.note_unreadable(report.nodeid)
+        if not report.passed:
+            self._is_empty = False
+            self._unreadable.append(report.nodeid)
+            self._ended_files.append(report)
+
+    def _settle_in_cell(self, tests: int) -> None:
+        """Up to here nothing has depended on the cell, so that this process could become another's."""
+        if self._handover:
+            self._handover.offer_collected(tests)
+            cell, described = current_cell(), description()
+            assert cell and described
+            self.cell, self.selector = cell, Selector(cell, described.selection, self._paths)
+        for collector_id in self._unreadable:
+            self.selector.note_unreadable(collector_id)
+        for report in self._ended_files:
+            self._end_file(report)
+
+    def _end_file(self, report: pytest.CollectReport) -> None:
         decision = self.selector.decide_file(report.nodeid)
         if report.skipped or decision.action is Action.SKIP:
             message = decision.reason or skip_reason(report)
@@ -120,6 +146,7 @@ class SupervisedCollection(CellCollection):
         self._link.send(events.FileEnded(safe_text(report.nodeid or "."), summary))
 
     def note_all(self, items: Sequence[pytest.Item]) -> None:
+        self._settle_in_cell(len(items))
         self._is_empty &= not items
         self.selector.note_tests(items)
         is_narrowed = self._ignores_files or (items and items[0].session.stash.get(NARROWED, False))

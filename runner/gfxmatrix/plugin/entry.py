@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from gfxmatrix.contract.variables import PROCESS_VARIABLE, SOCKET_VARIABLE
+from gfxmatrix.contract.variables import SOCKET_VARIABLE
 from gfxmatrix.plugin import fixtures, link, outputs
 from gfxmatrix.plugin.arguments import Narrowing
 from gfxmatrix.plugin.cell import current_cell, description
@@ -24,10 +24,13 @@ from gfxmatrix.plugin.markers import MARKERS
 from gfxmatrix.plugin.running import TestReporter
 from gfxmatrix.plugin.seeds import seed_process, seed_pytest_randomly
 from gfxmatrix.plugin.shared_fixtures import SharedFixtures
+from gfxmatrix.plugin.sharing.handover import Handover
 from gfxmatrix.plugin.terse import Terse
 
 _LINK = pytest.StashKey[link.Link]()
 _NARROWING = pytest.StashKey[Narrowing]()
+_handover: Handover | None = None
+"""It lasts as long as the process, which may have a session for each of several cells."""
 
 
 def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -42,16 +45,24 @@ def pytest_load_initial_conftests(
     if not (described := description()):
         return (yield)
     seed_process(described.cell)
-    # Removed, so that a pytest that a test starts is not taken for a worker.
-    if not (path := os.environ.pop(SOCKET_VARIABLE, None)):
+    if SOCKET_VARIABLE not in os.environ:
         return (yield)
-    link.active = early_config.stash[_LINK] = link.Link(path, os.environ.pop(PROCESS_VARIABLE))
+    link.active = early_config.stash[_LINK] = link.Link()
     set_workers(early_config.known_args_namespace, link.active)  # pytest-cov looks this early
     outputs.divert_early(early_config.known_args_namespace, link.active)
     narrowing = Narrowing(described.request, described.suite, described.cell.root)
     early_config.stash[_NARROWING] = narrowing
+    _prepare_handover(early_config, link.active)
     with narrowing.around_conftests(early_config, parser, args):
         return (yield)
+
+
+def _prepare_handover(config: pytest.Config, supervisor: link.Link) -> None:
+    global _handover
+    if _handover:
+        _handover.begin_again(config, supervisor)
+    elif (terms := supervisor.orders.sharing) and not getattr(config.known_args_namespace, "numprocesses", 0):
+        _handover = Handover(config, supervisor, terms)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -60,7 +71,11 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
         set_options(config, supervisor)
         outputs.divert_files(config.option, supervisor)
         config.stash[_NARROWING].join_expressions(config)
-    return (yield)
+    status = yield
+    if supervisor and _handover and not _handover.is_heir:
+        while _handover.offer_used():
+            status = pytest.main(list(config.invocation_params.args))
+    return status
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -95,7 +110,7 @@ def pytest_configure(config: pytest.Config) -> None:
     shared_fixtures = SharedFixtures(supervisor, threads)
     memory = watch_memory(cell, described.suite, orders.others_memory)
     for plugin in (
-        SupervisedCollection(cell, described.selection, config.stash[_NARROWING], supervisor),
+        SupervisedCollection(cell, described.selection, config.stash[_NARROWING], supervisor, _handover),
         deadlines,
         shared_fixtures,
         TestReporter(cell, supervisor, deadlines, threads, shared_fixtures, memory),

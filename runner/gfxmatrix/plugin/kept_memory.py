@@ -132,6 +132,15 @@ def watch_memory(
     return KeptMemory(runtime, others, suite.kept_gpu_memory) if runtime else None
 
 
+def share_in_use(cell: RunningCell, gpus: int) -> float:
+    """Of the fullest of its GPUs, once this process has freed what it can. 0 if it has started no runtime."""
+    if not (runtime := cell.ran_on is Place.DEVICE and started_runtime(cell.vendor)):
+        return 0
+    _empty_caches()
+    found = [runtime.memory() for _ in runtime.each_device(gpus)]
+    return max((each.used / each.total for each in found if each), default=0)
+
+
 def _empty_caches() -> None:
     if (torch_cuda := sys.modules.get("torch.cuda")) and torch_cuda.is_initialized():
         torch_cuda.empty_cache()

@@ -12,7 +12,9 @@ from typing import TypeVar
 from gfxmatrix.contract import events, wire
 from gfxmatrix.contract.greetings import Hello
 from gfxmatrix.contract.outcomes import Phase
-from gfxmatrix.contract.variables import STACKS_SIGNAL
+from gfxmatrix.contract.sharing import Assignment
+from gfxmatrix.contract.variables import PROCESS_VARIABLE, SOCKET_VARIABLE, STACKS_SIGNAL
+from gfxmatrix.processes import forking
 from gfxmatrix.processes.channel import Channel, encoded
 from gfxmatrix.processes.output import KEPT_AT_EACH_END, head_and_tail
 
@@ -23,24 +25,58 @@ now = partial(time.clock_gettime, time.CLOCK_MONOTONIC)
 _since_boot = partial(time.clock_gettime, time.CLOCK_BOOTTIME)
 _own_pid = partial(os.getpid)
 _seek = partial(os.lseek)
+_read_at = partial(os.pread)
 _PHASE_EVENTS = {phase: encoded(wire.packed(events.PhaseBegan(phase))) for phase in Phase}
 _Answer = TypeVar("_Answer", bound=events.Answer)
 
 
 class Link:
-    def __init__(self, path: str, process: str) -> None:
+    def __init__(self) -> None:
         """To be made while pytest captures, so that descriptors 1 and 2 are its capture files."""
-        self._channel = Channel.connect(path)
         self.always_ask = False
         """Whether every test must ask for room."""
-        self._pid = os.getpid()
+        self._standing: dict[type, events.Event] = {}
         self._captures = [os.dup(file) for file in (1, 2) if _is_capture(file)]
         with tempfile.TemporaryFile() as stacks:
             self._stacks = os.dup(stacks.fileno())
-        self._read_load = partial(os.pread, os.open("/proc/loadavg", os.O_RDONLY), 128, 0)
         self.dump_stacks_to_supervisor()
-        self._channel.send(wire.packed(Hello(int(process))), [self._stacks, *self._captures])
-        self.orders = self._answer(events.Orders)
+        self._connect()
+
+    @property
+    def is_capturing(self) -> bool:
+        return len(self._captures) == len((1, 2))
+
+    def own_files(self) -> list[forking.FileIdentity]:
+        return list(
+            map(forking.identity, (self._channel.fileno(), self._load, self._stacks, *self._captures))
+        )
+
+    def await_assignment(self) -> tuple[Assignment, list[int]]:
+        """Several may have come at once, each with its files."""
+        assignment, files = self._answer(Assignment), self._channel.files
+        return assignment, [files.pop(0) for _ in range(1 + assignment.is_for_a_fork)]
+
+    def reconnect(self) -> None:
+        """To another round, with files that no other copy of this process has."""
+        self.hang_up()
+        os.close(self._load)
+        for file in (self._stacks, *self._captures):
+            with tempfile.TemporaryFile(buffering=0) as new:
+                new.write(head_and_tail(file))
+                forking.redirect(forking.identity(file), new.fileno())
+        self._connect()
+        for event in self._standing.values():
+            self.send(event._replace(at=now()) if isinstance(event, events.Collecting) else event)
+
+    def hang_up(self) -> None:
+        self._channel.close()
+
+    def close(self) -> None:
+        self.hang_up()
+        faulthandler.disable()
+        faulthandler.unregister(STACKS_SIGNAL)
+        for file in (self._load, self._stacks, *self._captures):
+            os.close(file)
 
     def dump_stacks_to_supervisor(self) -> None:
         faulthandler.enable(self._stacks)
@@ -48,6 +84,11 @@ class Link:
 
     def send(self, event: events.Event) -> None:
         self._send_line(encoded(wire.packed(event)))
+
+    def send_to_each_round(self, event: events.Event) -> None:
+        """The latest of its kind is sent again wherever this process goes on."""
+        self._standing[type(event)] = event
+        self.send(event)
 
     def send_phase(self, phase: Phase) -> None:
         self._send_line(_PHASE_EVENTS[phase])
@@ -57,7 +98,7 @@ class Link:
         return self._answer(answer)
 
     def birth_mark(self) -> events.BirthMark:
-        return int(_since_boot() * _TICKS_PER_SECOND), int(self._read_load().rpartition(b" ")[2])
+        return int(_since_boot() * _TICKS_PER_SECOND), int(_read_at(self._load, 128, 0).rpartition(b" ")[2])
 
     def cap_captured_output(self) -> None:
         """Before pytest reads it all into memory."""
@@ -80,6 +121,15 @@ class Link:
         if error and not isinstance(error, SystemExit):
             os.write(2, "".join(traceback.format_exception(error)).encode(errors="backslashreplace"))
         os._exit(code & 0xFF if isinstance(code, int) else int(code is not None))
+
+    def _connect(self) -> None:
+        self._pid = _own_pid()
+        self._load = os.open("/proc/loadavg", os.O_RDONLY)
+        # Removed, so that a pytest that a test starts is not taken for a worker.
+        self._channel = Channel.connect(os.environ.pop(SOCKET_VARIABLE))
+        hello = Hello(int(os.environ.pop(PROCESS_VARIABLE)))
+        self._channel.send(wire.packed(hello), [self._stacks, *self._captures])
+        self.orders = self._answer(events.Orders)
 
     def _send_line(self, line: bytes) -> None:
         self.end_fork(sys.exc_info()[1])

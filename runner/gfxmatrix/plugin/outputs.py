@@ -9,6 +9,8 @@ import time
 from argparse import Namespace
 from pathlib import Path
 
+import pytest
+
 from gfxmatrix.contract.events import CoverageWanted, JunitWanted
 from gfxmatrix.contract.variables import COVERAGE_PART, JUNIT_PART
 from gfxmatrix.plugin.link import Link
@@ -35,7 +37,7 @@ def divert_files(option: Namespace, link: Link) -> None:
     if not link.orders.outputs:
         return
     if getattr(option, "xmlpath", None) and not option.collectonly:
-        link.send(
+        link.send_to_each_round(
             JunitWanted(
                 str(Path(os.path.expandvars(option.xmlpath)).expanduser().absolute()),
                 option.junitprefix or "",
@@ -46,6 +48,20 @@ def divert_files(option: Namespace, link: Link) -> None:
     if option.basetemp and link.orders.own_name:  # pytest empties it
         Path(option.basetemp).mkdir(parents=True, exist_ok=True)
         option.basetemp = str(Path(option.basetemp, link.orders.own_name))
+
+
+def obstacle_to_sharing(option: Namespace) -> str:
+    """These are diverted once and for all."""
+    if getattr(option, "cov_source", None) and not option.no_cov:
+        return "its coverage is measured"
+    return "--basetemp is given" if option.basetemp else ""
+
+
+def divert_again(config: pytest.Config, link: Link) -> None:
+    """For a process that has been given to another round."""
+    for plugin in config.pluginmanager.get_plugins():
+        if type(plugin).__name__ == "LogXML":
+            plugin.logfile = config.option.xmlpath = _part(link, JUNIT_PART)
 
 
 def _part(link: Link, suffix: str) -> str:

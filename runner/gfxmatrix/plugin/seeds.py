@@ -20,8 +20,12 @@ def seed_process(cell: CellDescription) -> None:
     if cell.drawn_seed is None:
         _seed_everything(cell.seed % 2**32)
     else:
-        # Neighbours must not draw the same ports and file names.
-        random.seed(seed_for(cell.drawn_seed, f"{cell.name} {os.environ.get('PYTEST_XDIST_WORKER')}"))
+        seed_apart(cell)
+
+
+def seed_apart(cell: CellDescription) -> None:
+    """Neighbours must not draw the same ports and file names."""
+    random.seed(seed_for(cell.drawn_seed or 0, f"{cell.name} {os.environ.get('PYTEST_XDIST_WORKER')}"))
 
 
 def seed_test(cell: CellDescription, item: pytest.Item) -> None:

@@ -59,6 +59,12 @@ def witness() -> Witness | None:
     return Witness(cell.ran_on, Path(kernel_file), reports)
 
 
+def follow_variables() -> None:
+    """For a process that has been given to another round."""
+    if watching := witness():
+        watching.kernel_file = Path(os.environ[KERNEL_VARIABLE])
+
+
 def report_lacks(problems: Sequence[Problem]) -> None:
     for problem in problems:
         if problem.is_infrastructure:

@@ -62,6 +62,9 @@ class Channel:
     def close(self) -> None:
         self.closed = True
         self.connection.close()
+        self.close_files()
+
+    def close_files(self) -> None:
         for file in self.take_files():
             os.close(file)
 

@@ -22,7 +22,7 @@ from gfxmatrix.processes.channel import Channel, Message
 
 _ORPHAN_GRACE = 0.4
 """Helpers such as multiprocessing's resource tracker leave by themselves just after their parent."""
-_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
 def keep(channel: Channel) -> Message:
@@ -84,7 +84,7 @@ def _watch(pid: int, channel: Channel) -> None:
     os.dup(wakeup.fileno())  # both ends stay open to the last, since a signal may come at any time
     signal.set_wakeup_fd(waker.detach(), warn_on_full_buffer=False)
     # A CI system signals every process of a cancelled job; the owner decides what then happens.
-    for number in (signal.SIGCHLD, *_STOP_SIGNALS):
+    for number in (signal.SIGCHLD, *STOP_SIGNALS):
         signal.signal(number, lambda *_: None)
     channel.send({"pid": pid, "namespace": os.readlink("/proc/self/ns/pid")})
 

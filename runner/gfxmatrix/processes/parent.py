@@ -14,9 +14,9 @@ import sys
 from contextlib import suppress
 from importlib import import_module
 
-from gfxmatrix.processes import gpu_files
 from gfxmatrix.processes.channel import Channel, Message, listen
 from gfxmatrix.processes.forked_exit import ForkedExit
+from gfxmatrix.processes.forking import fork_hazard
 from gfxmatrix.processes.keeper import execute, keep
 from gfxmatrix.processes.tree import reap_children
 
@@ -33,7 +33,7 @@ def main() -> None:
     forked_exit = ForkedExit()
     if modules:
         _preload(modules, forked_exit)
-    hazard = _fork_hazard() if modules else None
+    hazard = fork_hazard() if modules else None
     request = _serve(path, hazard)
     if hazard or not modules:
         execute([sys.executable, *request["argv"]])
@@ -67,15 +67,6 @@ def _exempt_our_plugins_from_rewriting() -> None:
     for name, module in list(sys.modules.items()):
         if name.partition(".")[0] in _OUR_PLUGINS:
             module.__doc__ = f"{module.__doc__ or ''} PYTEST_DONT_REWRITE"
-
-
-def _fork_hazard() -> str | None:
-    if (trial := os.fork()) == 0:  # lets a pool that knows about forks, as OpenBLAS's does, stop itself
-        os._exit(0)
-    os.waitpid(trial, 0)
-    if gpu_files.holds_open(gpu_files.ANY):
-        return "opened a GPU"
-    return "started threads" if len(os.listdir("/proc/self/task")) > 1 else None
 
 
 def _serve(path: str, hazard: str | None) -> Message:

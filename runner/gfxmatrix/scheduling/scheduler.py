@@ -64,12 +64,14 @@ class Scheduler:
         self._unstarted = {target for job in jobs for target in job.plan.targets}
         tested = [job.plan for job in jobs if job.plan.action is PlanAction.TEST]
         self._shared.control.asked_paths.expect(plan.cell.name for plan in tested)
+        self._shared.standbys.expect(self._matrix, tested)
         processes = len(tested) * (self._workers or self._slots)
         self._threads = max(self._slots // max(processes, 1), 1)
         while self._running or (self._waiting and not self._shared.control.stop.is_set()):
             self._start_what_can()
             if self._running:
                 self._await_one()
+        self._shared.standbys.close()
         for job in self._waiting:
             job.abandon()
         if self._crash:
@@ -110,6 +112,7 @@ class Scheduler:
         if missing:
             return False
         if failed or job.plan.action is not PlanAction.TEST:
+            self._shared.standbys.leave(job.plan.cell.name)
             job.finish_without_tests(self._builds)
             return True
         return self._start_on_gpus(job, rivals) if job.plan.gpus else self._start_on_cpus(job, rivals)

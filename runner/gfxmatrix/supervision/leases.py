@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 from gfxmatrix.devices.model import Gpu
@@ -40,7 +40,9 @@ class Leases:
         check: Callable[[Gpu], str | None],
         control: RunControl,
         observer: Observer,
+        on_change: Callable[[Collection[Gpu]], None],
     ) -> None:
+        """`on_change` is told all that the cell holds."""
         self.groups: list[Group] = []
         """Of healthy GPUs. No two have one in common."""
         self.used: list[Gpu] = []
@@ -56,6 +58,7 @@ class Leases:
         self._check = check
         self._control = control
         self._observer = observer
+        self._on_change = on_change
         self._checks: list[tuple[Gpu, str, Future[str | None]]] = []
         self._threads = ThreadPoolExecutor(8)
 
@@ -80,6 +83,7 @@ class Leases:
             if not taken:
                 return False
             self._held = {gpu: _Clock() for gpu in taken}
+            self._on_change(taken)
             self.groups = [tuple(taken[at : at + together]) for at in range(0, len(taken), together)]
             # On a dead GPU, the usual "skip if there is no GPU" would pass for a result.
             for gpu in filter(self._pool.claim_first_check, taken):
@@ -119,6 +123,7 @@ class Leases:
     def give_back(self) -> None:
         """No process of the cell may be on them."""
         self.holds += [clock.stop(gpu) for gpu, clock in self._held.items()]
+        self._on_change(())
         self._pool.release(self._held)
         self._held, self.groups = {}, []
 

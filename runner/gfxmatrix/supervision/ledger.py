@@ -54,6 +54,8 @@ class Ledger:
         self._pass = Retries(retries)
         self._fixture_hangs: dict[str, list[float]] = {}
         self._repeat = repeat
+        self._doubted: dict[str, str] = {}
+        """By test, the cell after whose tests it failed."""
         self._runnable: list[str] = []
         self._settled: dict[str, TestResult] = {}  # by earlier passes of --repeat
 
@@ -140,6 +142,13 @@ class Ledger:
         self.journal.note_collection(self.suite, None)
         self.collected, self._runnable = None, [each for each in self._runnable if each not in unrun]
 
+    def start_again(self, failed_test: str, earlier_cell: str) -> None:
+        """All tests, since a later one may build on an earlier."""
+        self.recorded += 1
+        self._doubted[failed_test] = earlier_cell
+        self._observer.tests_found(self.cell, len(self._runnable) - len(self.pending))
+        self._pass, self.pending = Retries(self._retries), dict.fromkeys(self._runnable)
+
     def repeat(self, *, without_hangs: bool = False) -> None:
         self._settled |= {
             each: test for each in self._pass.results if (test := self.journal.test(self.suite, each))
@@ -161,6 +170,9 @@ class Ledger:
         if not self.alone and self.gpus.grant_more(result):
             return False
         self.pending.pop(result.id, None)
+        if (earlier_cell := self._doubted.pop(result.id, None)) and not result.fails_run:
+            message = f"failed in the process that had run {earlier_cell}, and not in one of its own"
+            self.problem(ProblemKind.LEAK, result.id, message)
         if decision := self.decisions.get(result.id):
             result.rule, result.unstable = decision.rule, decision.action is Action.UNSTABLE
         if not (stands := self._pass.add(result, fatal=fatal, neighbours=neighbours)):

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,8 +27,13 @@ class SuiteOutputs:
 
 
 @contextmanager
-def own_temporary_folder(spec: LaunchSpec, *, is_needed: bool) -> Iterator[dict[str, str]]:
-    """The variables that name it. A TMPDIR of the matrix's stands."""
+def own_temporary_folder(
+    spec: LaunchSpec, *, is_needed: bool, is_lent: Callable[[], bool]
+) -> Iterator[dict[str, str]]:
+    """The variables that name it. A TMPDIR of the matrix's stands.
+
+    `is_lent`: whether a process that knows the folder serves other cells. Then it stays until the run ends.
+    """
     configured = dict(spec.variables)
     if not is_needed or "TMPDIR" in configured:
         yield {}
@@ -42,4 +47,5 @@ def own_temporary_folder(spec: LaunchSpec, *, is_needed: bool) -> Iterator[dict[
             root: configured.get(root) or os.environ.get(root) or tempfile.gettempdir(),
         }
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        if not is_lent():
+            shutil.rmtree(folder, ignore_errors=True)

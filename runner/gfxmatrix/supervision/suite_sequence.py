@@ -7,13 +7,14 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 
 from gfxmatrix.backends.device import sanitizer_program
 from gfxmatrix.contract.outcomes import ProblemKind
 from gfxmatrix.contract.places import Place
+from gfxmatrix.contract.sharing import Sharing
 from gfxmatrix.devices.health import check_gpu
 from gfxmatrix.devices.model import Gpu
 from gfxmatrix.devices.pool import DevicePool
@@ -34,6 +35,8 @@ from gfxmatrix.supervision.round.admission import HostMemory
 from gfxmatrix.supervision.round.context import Limits, SuiteContext
 from gfxmatrix.supervision.round_loop import RoundLoop
 from gfxmatrix.supervision.sanitizer import SuiteSanitizer
+from gfxmatrix.supervision.standby.pool import Standbys
+from gfxmatrix.supervision.standby.suite_imports import SuiteImports
 from gfxmatrix.supervision.under_compute_sanitizer import UnderComputeSanitizer
 
 _LEAST_TIME_TO_START = 60.0
@@ -51,6 +54,7 @@ class Shared:
     """Whether more than one cell runs tests."""
     turns: dict[str, threading.Lock] = field(default_factory=dict)
     """For each suite that only one cell may run at a time."""
+    standbys: Standbys = field(default_factory=Standbys)
 
 
 class SuiteSequence:
@@ -79,7 +83,10 @@ class SuiteSequence:
         self._worker_numbers = itertools.count()
         self._leases = None
         if gpus:
-            self._leases = Leases(self._plan, shared.pool, self._check, shared.control, shared.observer)
+            on_change = partial(shared.standbys.note_lease, self._plan.cell.name)
+            self._leases = Leases(
+                self._plan, shared.pool, self._check, shared.control, shared.observer, on_change
+            )
 
     def suites(self) -> list[str]:
         """All of the tier's, but for those that a rule excludes from this cell."""
@@ -93,6 +100,7 @@ class SuiteSequence:
     def run(self, suites: list[str]) -> None:
         control = self._shared.control
         try:
+            self._preload_before_leasing(suites)
             workers = self._worker_count(self._gpu_counts(suites[0]).usual if suites else 1)
             started = time.monotonic()
             self._journal.describe(
@@ -111,6 +119,7 @@ class SuiteSequence:
             for problem in control.unmatched_entries.settled(self._setup.matrix, self._plan.cell.name):
                 self._report(problem)
         finally:
+            self._shared.standbys.leave(self._plan.cell.name)
             if self._leases:
                 self._leases.release()
                 self._journal.describe(
@@ -120,6 +129,13 @@ class SuiteSequence:
                     self._journal.describe(
                         ran_on=Place.NONE, note=f"it never had a {self._plan.cell.arch.name} GPU"
                     )
+
+    def _preload_before_leasing(self, suites: list[str]) -> None:
+        """That import needs no GPU. If it fails, its suite will say so."""
+        is_forked = self._leases and not self._setup.uses_compute_sanitizer
+        if is_forked and (spec := next((s for s in map(self._setup.launch_spec, suites) if s.preload), None)):
+            with LAUNCHERS.lease(spec) as launcher, suppress(StartFailed):
+                self._start_parent(launcher, self._limits(time.monotonic()))
 
     @contextmanager
     def _turn_at(self, suite: str) -> Iterator[None]:
@@ -201,17 +217,22 @@ class SuiteSequence:
         self.ledgers.append(ledger)
         spec = setup.launch_spec(suite)
         self.outputs.append(SuiteOutputs(suite, spec))
+        imports = None
         with (
             self._starting(spec, limits) as (prepare, spawn),
             setup.process_variables(suite) as variables,
-            own_temporary_folder(spec, is_needed=shared.has_company) as temporary,
+            own_temporary_folder(
+                spec, is_needed=shared.has_company, is_lent=lambda: bool(imports and imports.has_lent)
+            ) as temporary,
         ):
+            imports = self._imports(ledger, spec, spawn, limits)
             context = SuiteContext(
                 ledger=ledger,
                 control=shared.control,
                 observer=shared.observer,
                 limits=limits,
                 spawn=spawn,
+                imports=imports,
                 argv=setup.suite(suite).pytest_command(),
                 cwd=setup.matrix.root,
                 temporary_folder=setup.matrix.root
@@ -245,6 +266,35 @@ class SuiteSequence:
                     ledger.give_up(str(failed))
         for where, shortfall in ledger.gpus.shortfalls():
             ledger.problem(ProblemKind.TOO_FEW_GPUS, where, shortfall)
+
+    def _imports(
+        self, ledger: Ledger, spec: LaunchSpec, spawn: Callable[[SpawnOrder], Child], limits: Limits
+    ) -> SuiteImports | None:
+        plan, shared, settings = self._plan, self._shared, self._setup.matrix.suites[ledger.suite]
+        family = shared.standbys.family_of(plan.cell.name, ledger.suite)
+        # The simulator and the sanitizers are told at a process's start where to report.
+        is_watched = plan.ran_on is Place.SIMULATOR or plan.sanitizers
+        is_unusual = limits.debugging or self._setup.options.try_own_skips is not None
+        if (
+            family is None
+            or is_watched
+            or is_unusual
+            or settings.kind.is_foreign
+            or settings.share is Sharing.NOTHING
+        ):
+            return None
+        return SuiteImports(
+            pool=shared.standbys,
+            family=family,
+            sharing=settings.share,
+            plan=plan,
+            ledger=ledger,
+            spec=spec,
+            spawn=spawn,
+            has_idle_cpu=(self._setup.threads or 1) > 1,
+            must_stop=lambda: shared.control.stop.is_set() or time.monotonic() > limits.cell_deadline,
+            notice=partial(shared.observer.notice, plan.cell.name),
+        )
 
     @contextmanager
     def _starting(

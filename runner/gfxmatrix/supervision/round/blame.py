@@ -42,7 +42,9 @@ class Blame:
     def hang(self, worker: Worker, evidence: Evidence) -> None:
         ledger, limit, output = self._ledger, worker.limit, worker.last_output
         place = self._own_frame(evidence.stacks)
-        if worker.stage is Stage.TESTING:
+        if worker.earlier_cell and ledger.collected is None:
+            self._events.disown(worker)
+        elif worker.stage is Stage.TESTING:
             message = timed_out(limit, worker.phase)
             if worker.fixtures:
                 message += f", in the fixture {worker.fixtures[-1].name}"
@@ -70,7 +72,9 @@ class Blame:
         cause, code = cause_of_death(worker), worker.child.returncode or 0
         if not worker.finished or code not in (0, _TESTS_FAILED, _NO_TESTS):
             self._events.report_full_folder(write_failed=blames_storage(worker.output()))
-        if worker.stage is Stage.TESTING:
+        if worker.earlier_cell and self._ledger.collected is None:
+            self._events.disown(worker)
+        elif worker.stage is Stage.TESTING:
             output = worker.output()
             cause = with_gpu_fault(cause, output) if worker.gpu else cause
             self._fail_test(worker, Outcome.CRASHED, cause, output, examine_dead(worker))

@@ -14,6 +14,7 @@ from gfxmatrix.supervision.ledger import Ledger
 from gfxmatrix.supervision.outputs import SuiteOutputs
 from gfxmatrix.supervision.round.admission import HostMemory
 from gfxmatrix.supervision.sanitizer import SuiteSanitizer
+from gfxmatrix.supervision.standby.suite_imports import SuiteImports
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +38,8 @@ class SuiteContext:
     observer: Observer
     limits: Limits
     spawn: Callable[[SpawnOrder], Child]
+    imports: SuiteImports | None
+    """None where each pytest is a new one."""
     argv: Sequence[str]
     cwd: Path
     temporary_folder: Path

@@ -22,6 +22,7 @@ from gfxmatrix.supervision.launchers import SpawnOrder, scratch_path
 from gfxmatrix.supervision.round.context import SuiteContext
 from gfxmatrix.supervision.round.evidence import oom_kills
 from gfxmatrix.supervision.round.worker import Worker
+from gfxmatrix.supervision.standby.process import Role
 
 _KILL_PATIENCE = 15.0
 _LOG_KEPT_AT_EACH_END = 128 << 10
@@ -29,11 +30,12 @@ _read_greeting = wire.unpacker(Greeting)
 
 
 class Crew:
-    def __init__(self, context: SuiteContext) -> None:
+    def __init__(self, context: SuiteContext, size: int) -> None:
         self.socket = str(scratch_path("supervisor"))
         self.requests: list[tuple[Channel, WorkerWanted]] = []
         """xdist's requests for workers that have not been met yet."""
         self._context = context
+        self._size = size
         self._listener = listen(self.socket)
         self._listener.setblocking(False)
         self._strangers: list[Channel] = []
@@ -146,8 +148,15 @@ class Crew:
         variables = {**env, **own, **masks, GPUS_VARIABLE: str(count)}
         files = [*first_files, log_file, log_file][:3]
         order = SpawnOrder(argv=argv, cwd=cwd, env=variables, whole_env=stub is not None, files=files)
+        if context.imports and not stub:
+            child, source = context.imports.start(order, gpus, self._size)
+        else:
+            child, source = context.spawn(order), None
         worker = self._workers[number] = Worker(
-            child=context.spawn(order),
+            child=child,
+            order=order,
+            imported=source.imported if source and source.imported.tests is not None else None,
+            earlier_cell=source.cell if source and source.role is Role.USED else "",
             log=log,
             log_file=log_file,
             kernel_file=kernel_file,

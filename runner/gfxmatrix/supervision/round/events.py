@@ -24,6 +24,8 @@ from gfxmatrix.supervision.round.worker import Stage, Worker
 _LONGEST_SILENCE = 60.0
 # After a crash, xdist's other schedulers hand the fatal test to another worker.
 _RUN_EACH_TEST_AS_MEANT = ("load", "worksteal", "each")
+_NOTHING_FAILED = (0, 5)
+"""pytest's statuses for that, the second with no test to run."""
 _read_event = wire.unpacker(events.Event)
 
 
@@ -44,6 +46,7 @@ class Events:
         self._workers = workers
         self._dist = "load"
         self._run: list[str] | None = None
+        self._orders: events.Orders | None = None
 
     def handle(self, worker: Worker, message: Message) -> None:
         try:
@@ -57,7 +60,14 @@ class Events:
         if not worker.doomed:
             self._dispatch(worker, event)
         elif isinstance(
-            event, events.Retiring | events.Ended | events.RoomWanted | events.Collected | events.TestsOver
+            event,
+            events.Retiring
+            | events.Ended
+            | events.RoomWanted
+            | events.Collected
+            | events.TestsOver
+            | events.Imported
+            | events.Used,
         ):
             self._crew.dismiss(worker)
 
@@ -70,7 +80,7 @@ class Events:
             }
         worker.enter(Stage.STARTING, "", time.monotonic(), limits.collect)
         others = self._context.leases.others_memory if self._context.leases else {}
-        orders = events.Orders(
+        orders = self._orders = events.Orders(
             ignore=list(ignored),
             hanging_fixtures=ledger.hanging_fixtures,
             workers=self._workers,
@@ -82,6 +92,7 @@ class Events:
             own_name=ledger.cell if self._context.has_company else "",
             debugging=limits.debugging,
             terse=not (self._context.show_output or limits.debugging),
+            sharing=self._context.imports.terms(worker) if self._context.imports else None,
             others_memory=[others.get(gpu, 0) for gpu in worker.gpus] or [0] * ledger.gpus.now,
         )
         self._answer(worker, orders)
@@ -109,7 +120,9 @@ class Events:
             worker.blamed = worker.subject
         elif result.is_failure:
             self.failed_on.update(worker.gpus)
-        if (
+        if worker.earlier_cell and result.fails_run:
+            self.disown(worker, result.id)
+        elif (
             worker.subject in self._ledger.pending
             or worker.subject == self._ledger.alone
             or self._dist == "each"
@@ -117,6 +130,11 @@ class Events:
             self._has_failure |= self._ledger.record(result, fatal=fatal, neighbours=worker.neighbours)
         self.admission.leave(worker)
         worker.enter(Stage.IDLE, "", time.monotonic(), 0)
+
+    def disown(self, worker: Worker, failed_test: str = "") -> None:
+        """What goes wrong after another cell's tests may be their doing, so it does not stand."""
+        self._ledger.start_again(failed_test, worker.earlier_cell)
+        self._crew.dismiss(worker)
 
     def report_full_folder(self, *, write_failed: bool) -> bool:
         folder = self._context.temporary_folder
@@ -134,7 +152,8 @@ class Events:
                 self._start(worker, event)
             case events.Ended():
                 self.record(worker, event.summary, fatal=False)
-                if event.waits and not (context.control.stop.is_set() or self._ledger.must_retry_now):
+                must_stop = worker.doomed or context.control.stop.is_set() or self._ledger.must_retry_now
+                if event.waits and not must_stop:
                     self._answer(worker, events.GoOn())
             case events.Postponed():
                 self._ledger.postpone(worker.subject)
@@ -153,6 +172,12 @@ class Events:
                 journal = self._ledger.journal
                 journal.describe(workers=max(journal.header.workers, event.workers))
                 worker.enter(Stage.IDLE, "", event.at, 0)
+                if context.imports:
+                    context.imports.note_xdist()
+            case events.Imported():
+                self._imported(worker, event)
+            case events.Used():
+                self._used(worker, event)
             case events.MaxFailures():
                 context.control.max_failures = context.control.max_failures or event.most
             case events.JunitWanted():
@@ -225,8 +250,25 @@ class Events:
             properties=tuple(summary.properties),
         )
 
+    def _imported(self, worker: Worker, event: events.Imported) -> None:
+        imports, self.asked = self._context.imports, True
+        if imports and worker.child.returncode is None and (fork := imports.keep_template(worker, event)):
+            worker.child = fork
+        else:
+            self._answer(worker, events.Stay(stays=False))
+
+    def _used(self, worker: Worker, event: events.Used) -> None:
+        imports, finished = self._context.imports, worker.finished
+        is_sound = finished and finished.status in _NOTHING_FAILED and not self._has_failure
+        if imports and is_sound and worker.child.returncode is None and not self._ledger.pending:
+            worker.is_passed_on = imports.keep_used(worker, event.ties)
+        self._answer(worker, events.Stay(stays=False))  # One that was kept has no link any more.
+
     def _collected(self, worker: Worker, event: events.Collected) -> None:
         ledger = self._ledger
+        if worker.earlier_cell and self._has_failure:
+            self.disown(worker)
+            return
         ledger.register(event.ids, event.decisions, worker.files, is_empty=event.is_empty, asked=event.asked)
         found = set(event.ids)
         if self._run is None:
@@ -239,6 +281,8 @@ class Events:
         has_needs = any(each.needs != NO_NEEDS for each in ledger.decisions.values())
         always_ask = shared and (has_needs or self._dist not in _RUN_EACH_TEST_AS_MEANT)
         self._answer(worker, events.Share(self._run, always_ask))
+        if self._context.imports and self._orders:
+            self._context.imports.prepare_spare(worker, self._orders)
 
     def _admit(self, worker: Worker, event: events.RoomWanted) -> None:
         test_id = event.id

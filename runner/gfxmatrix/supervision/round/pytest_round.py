@@ -28,7 +28,7 @@ class PytestRound:
     def __init__(self, context: SuiteContext, workers: int, killed_before: set[str]) -> None:
         self._context = context
         self._ledger = context.ledger
-        self._crew = Crew(context)
+        self._crew = Crew(context, workers)
         self.events = Events(context, self._crew, workers)
         self.blame = Blame(context, self.events, killed_before)
         self._examiners = ThreadPoolExecutor(_MOST_EXAMINED_AT_ONCE)
@@ -49,6 +49,8 @@ class PytestRound:
             self._check_before_next_turn()
             self._note_lost_devices(block=True)
         finally:
+            if self._context.imports:
+                self._context.imports.end_first_import()
             self._examiners.shutdown()
             for worker in self._crew:
                 self.events.admission.leave(worker)
@@ -84,7 +86,9 @@ class PytestRound:
         messages = worker.link.drain() if worker.link else []
         for message in messages:
             self.events.handle(worker, message)
-        if ended:
+        if worker.is_passed_on:
+            self._crew.remove(worker)
+        elif ended:
             self._bury(worker)
         return len(messages)
 

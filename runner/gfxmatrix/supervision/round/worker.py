@@ -10,7 +10,14 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
-from gfxmatrix.contract.events import BirthMark, Finished, LeftThread, MemoryKept, SharedFixtureBegan
+from gfxmatrix.contract.events import (
+    BirthMark,
+    Finished,
+    Imported,
+    LeftThread,
+    MemoryKept,
+    SharedFixtureBegan,
+)
 from gfxmatrix.contract.findings import Finding, Reported
 from gfxmatrix.contract.outcomes import Phase
 from gfxmatrix.contract.places import Place
@@ -20,6 +27,7 @@ from gfxmatrix.processes.child import Child
 from gfxmatrix.processes.output import drop_middle, read_text, safe_text
 from gfxmatrix.results.model import Evidence, TestResult
 from gfxmatrix.sanitizing.log import FindingLog
+from gfxmatrix.supervision.launchers import SpawnOrder
 
 
 class Stage(Enum):
@@ -34,6 +42,7 @@ class Stage(Enum):
 @dataclass(eq=False, kw_only=True, slots=True)
 class Worker:
     child: Child
+    order: SpawnOrder
     log: Path
     log_file: int
     kernel_file: Path
@@ -50,6 +59,11 @@ class Worker:
     captures: list[int] = field(default_factory=list)
     shown: int = 0
     """How much of the log the user has seen."""
+    imported: Imported | None = None
+    earlier_cell: str = ""
+    """The one whose tests its process has run."""
+    is_passed_on: bool = False
+    """Its process lives on, for another cell."""
 
     stage: Stage = Stage.STARTING
     subject: str = ""
@@ -100,6 +114,13 @@ class Worker:
     def set_limit(self, at: float, limit: float) -> None:
         self.limit, self.deadline = limit, at + limit if limit else math.inf
 
+    def take_link(self) -> Channel:
+        """For a process that leaves the round. Whatever goes on in its place connects anew."""
+        assert self.link
+        link, self.link = self.link, None
+        self._close_plugins_files()
+        return link
+
     def note_found(self, reported: Reported) -> None:
         self.findings += reported.findings
         self.sanitizer_failure = self.sanitizer_failure or reported.failure
@@ -130,12 +151,17 @@ class Worker:
         for file in (self.log_file, *self.captures):
             drop_middle(file)
 
+    def _close_plugins_files(self) -> None:
+        for file in (self.stacks_file, *self.captures):
+            if file is not None:
+                os.close(file)
+        self.stacks_file, self.captures = None, []
+
     def close(self) -> None:
         for channel in filter(None, (self.link, self.stub)):
             channel.close()
-        for file in (self.log_file, self.stacks_file, *self.captures):
-            if file is not None:
-                os.close(file)
+        os.close(self.log_file)
+        self._close_plugins_files()
         self.log.unlink()
         self.kernel_file.unlink(missing_ok=True)
         if reports := self.simulator_reports or (self.finding_log and self.finding_log.path.parent):

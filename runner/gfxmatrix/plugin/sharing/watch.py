@@ -1,0 +1,272 @@
+"""Watch a suite for whatever could tell it that its process began in another cell, or is a copy."""
+
+import fcntl
+import mmap
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from types import FrameType
+from typing import Any
+
+from gfxmatrix.contract.sharing import Ties
+from gfxmatrix.contract.variables import CELL_VARIABLE, KERNEL_VARIABLE
+from gfxmatrix.plugin import cell
+from gfxmatrix.processes import forking
+
+_OURS = "GFXMATRIX_"
+_NOT_THE_SUITE = (
+    "_pytest",
+    "pluggy",
+    "xdist",
+    "pytest_timeout",
+    "importlib",
+    "_frozen_importlib",
+    "_frozen_importlib_external",
+)
+# They copy all variables, to put them back or to start a tool, and have no use for ours.
+_COPY_BLINDLY = ("torch", "numpy", "scipy", "triton", "unittest.mock")
+_INSTALLED = ("/site-packages/", "/dist-packages/")
+_SYSTEM = ("/usr/", "/lib/", "/lib64/", "/opt/rocm", f"{sys.base_prefix}/lib/")
+_NOT_FILES = ("/proc/", "/sys/", "/dev/")
+_STARTS_A_PROGRAM = ("subprocess.Popen", "os.system", "os.posix_spawn")
+_CHANGES_A_PATH = ("os.mkdir", "os.remove", "os.rename", "os.rmdir", "os.truncate", "shutil.rmtree")
+_MAKES_A_NAME = ("tempfile.mkdtemp", "tempfile.mkstemp")
+_AUDITED = frozenset(("import", "open", "socket.bind", *_MAKES_A_NAME, *_STARTS_A_PROGRAM, *_CHANGES_A_PATH))
+# Python audits none of these, whose answers differ from one process to the next.
+_PRIVATE_ANSWERS = (
+    (os, "getpid", "asked for its process id"),
+    (os, "urandom", "drew a unique name or number"),
+    (tempfile, "gettempdir", "used the temporary folder"),
+)
+_IMPORT = compile("__import__(name)", "", "eval")
+
+
+class Watch:
+    def __init__(
+        self, variables: Collection[str], after_import: Callable[[Callable[[], object]], None]
+    ) -> None:
+        """`after_import` is given each import of a package by the project's own code, to carry out."""
+        self._values = {name: os.environ.get(name) for name in variables}
+        self._after_import = after_import
+        self._read: dict[str, str] = {}
+        self._files: set[str] = set()
+        self._temporary: list[str] = []
+        """The first copy to exit would remove them."""
+        self._no_copy = self._no_twin = ""
+        self._audited = _AUDITED
+        self._is_paused = False
+        self._importing: set[str] = set()
+        self._inherited = set(forking.open_files())
+        self._shared_memory, self._libraries = forking.mappings("rw-s"), forking.mappings("r-xp")
+        self._originals = [(module, name, getattr(module, name)) for module, name, _ in _PRIVATE_ANSWERS]
+        for module, name, deed in _PRIVATE_ANSWERS:
+            setattr(module, name, partial(self._answer_privately, getattr(module, name), deed))
+        self._watch_variables()
+        cell.on_asked.append(self._note_cell)
+
+        def audit(event: str, arguments: tuple[Any, ...]) -> None:
+            __tracebackhide__ = True
+            if event in self._audited and not self._is_paused:
+                self._audit(event, arguments, sys._getframe().f_back)
+
+        audit.__cantrace__ = True  # type: ignore[attr-defined]
+        sys.addaudithook(audit)
+
+    def end_of_imports(self) -> None:
+        """What tests do with files and processes is their own affair."""
+        self._audited = frozenset()
+        for module, name, original in self._originals:
+            if getattr(getattr(module, name), "func", None) == self._answer_privately:
+                setattr(module, name, original)
+
+    def stop(self) -> None:
+        self.end_of_imports()
+        os.environ.__class__ = os.environb.__class__ = os._Environ
+        cell.on_asked.remove(self._note_cell)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For this plugin's own work in the middle of the suite's."""
+        self._is_paused = True
+        try:
+            yield
+        finally:
+            self._is_paused = False
+
+    def moved(self) -> None:
+        self._values = {name: os.environ.get(name) for name in self._values}
+
+    def tie_to_cell(self, reason: str) -> None:
+        self._read.setdefault(CELL_VARIABLE, reason)
+
+    def ties(self, own_files: Collection[forking.FileIdentity]) -> Ties:
+        """`own_files` are those that a copy will replace."""
+        for name, value in self._values.items():
+            if os.environ.get(name) != value:
+                self._read.setdefault(name, f"the suite sets {name}")
+        libraries = forking.mappings("r-xp")
+        for path in filter(_names_our_variables, libraries - self._libraries):
+            self.tie_to_cell(f"{_shown(path)} may read the cell's variables")
+        self._libraries = libraries
+        child = "it left a process running" if forking.has_children() else ""
+        held = self._held_files(own_files)
+        hazard = forking.fork_hazard()
+        shares_memory = forking.mappings("rw-s") - self._shared_memory
+        no_copy = (
+            f"its import {hazard}" if hazard else "",
+            self._no_copy,
+            child,
+            *(f"it keeps {_shown(path)} open" for path in held.values()),
+            *(f"its import made {path}" for path in self._temporary if os.access(path, os.F_OK)),
+            "its import shares memory" if shares_memory else "",
+        )
+        written = (f"it writes {_shown(path)}" for file, path in held.items() if _is_rewritten(file, path))
+        return Ties(
+            read=dict(self._read),
+            files=sorted(self._files),
+            no_copy=next(filter(None, no_copy), ""),
+            no_twin=self._no_twin or child or next(written, ""),
+            no_heir=child,
+        )
+
+    def _held_files(self, own_files: Collection[forking.FileIdentity]) -> dict[int, str]:
+        """Copies would share each one's offset, or its peer."""
+        harmless = {*own_files, *map(forking.identity, (os.devnull, "/dev/urandom"))}
+        return {
+            descriptor: os.readlink(f"/proc/self/fd/{descriptor}")  # noqa: PTH115
+            for descriptor, each in forking.open_files().items()
+            if descriptor not in self._inherited and each not in harmless
+        }
+
+    def _watch_variables(self) -> None:
+        watched = {spelling: name for name in self._values for spelling in (name, os.fsencode(name))}
+        note = self._note_variable
+
+        class _Environ(os._Environ):  # type: ignore[type-arg]
+            def __getitem__(self, key: Any) -> Any:
+                if key in watched:
+                    note(watched[key], sys._getframe())
+                return super().__getitem__(key)
+
+        os.environ.__class__ = os.environb.__class__ = _Environ
+
+    def _note_variable(self, name: str, frame: FrameType) -> None:
+        if self._is_paused or not (caller := _caller(frame)):
+            return
+        is_blind = name.startswith(_OURS) and _is_within(_module_of(caller), _COPY_BLINDLY)
+        # A library's temporary files may as well lie in another cell's folder, which outlasts it.
+        if not (is_blind or (name == "TMPDIR" and not _is_own(caller))):
+            self._read.setdefault(name, f"{_place(caller)} read {name}")
+
+    def _note_cell(self) -> None:
+        if not self._is_paused and (caller := _caller(sys._getframe())):
+            self.tie_to_cell(f"{_place(caller)} asked for the cell")
+
+    def _answer_privately(self, function: Callable[..., Any], deed: str, *arguments: Any) -> Any:
+        frame = sys._getframe(1)
+        is_bookkeeping = _is_within(_module_of(frame), ("logging", "multiprocessing"))
+        is_watched = self._audited and not (self._is_paused or is_bookkeeping)
+        if is_watched and (caller := _caller(frame)) and _is_own(caller):
+            self._no_copy = self._no_copy or f"{_place(caller)} {deed}"
+            self.tie_to_cell(self._no_copy)
+        return function(*arguments)
+
+    def _audit(self, event: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
+        __tracebackhide__ = True
+        if event == "import":
+            if frame and (_is_own(frame) or frame.f_code.co_name == "importorskip"):
+                self._import(arguments[0].partition(".")[0], frame)
+        elif event in _MAKES_A_NAME:
+            self._temporary.append(os.fsdecode(arguments[0]))
+        elif (caller := _caller(frame)) and _is_own(caller):
+            self._note_deed(event, arguments, _place(caller))
+
+    def _import(self, name: str, importer: FrameType) -> None:
+        """Python tells of an import only before it. Done here, it is over when Python comes to it."""
+        __tracebackhide__ = True
+        if name in sys.modules or name in sys.stdlib_module_names or name in self._importing:
+            return
+        # So that a warning about the import is still one about the importer.
+        code = _IMPORT.replace(co_filename=importer.f_code.co_filename, co_firstlineno=importer.f_lineno)
+        self._importing.add(name)
+        try:
+            self._after_import(
+                partial(eval, code, importer.f_globals, {"name": name, "__tracebackhide__": 1})
+            )
+        finally:
+            self._importing.remove(name)
+
+    def _note_deed(self, event: str, arguments: tuple[Any, ...], place: str) -> None:
+        if event in _STARTS_A_PROGRAM:
+            self._no_twin = self._no_twin or f"{place} ran a program"
+            for name in self._values.keys() - {KERNEL_VARIABLE}:
+                self._read.setdefault(name, f"{place} ran a program, which may read the cell's variables")
+        elif event == "socket.bind":
+            self._no_twin = self._no_twin or f"{place} took an address"
+        elif isinstance(arguments[0], str | bytes | os.PathLike):
+            flags = arguments[2] if event == "open" else os.O_WRONLY
+            path = os.path.abspath(os.fsdecode(arguments[0]))  # noqa: PTH100
+            if not (flags & os.O_APPEND or path.startswith(_NOT_FILES)):
+                self._files.add(path)
+                if flags & os.O_ACCMODE != os.O_RDONLY:
+                    self._no_twin = self._no_twin or f"{place} changed {_shown(path)}"
+
+
+def _caller(frame: FrameType | None) -> FrameType | None:
+    """On whose behalf the standard library or this plugin acts. None if on pytest's, or on an import's."""
+    while frame:
+        module = _module_of(frame)
+        if _is_within(module, _NOT_THE_SUITE):
+            return None
+        is_standard = module.partition(".")[0] in sys.stdlib_module_names and module != "unittest.mock"
+        if not (is_standard or _is_within(module, ("gfxmatrix.plugin", "gfxmatrix.processes"))):
+            return frame
+        frame = frame.f_back
+    return None
+
+
+def _module_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__", ""))
+
+
+def _is_within(module: str, packages: Collection[str]) -> bool:
+    return f"{module}.".startswith(tuple(f"{package}." for package in packages))
+
+
+def _is_own(frame: FrameType) -> bool:
+    """The project's code, as against an installed library's."""
+    package = _module_of(frame).partition(".")[0]
+    is_installed = any(part in frame.f_code.co_filename for part in _INSTALLED)
+    return not (
+        is_installed or package in sys.stdlib_module_names or package in ("gfxmatrix", *_NOT_THE_SUITE)
+    )
+
+
+def _is_rewritten(descriptor: int, path: str) -> bool:
+    flags = fcntl.fcntl(descriptor, fcntl.F_GETFL)
+    is_named = path.startswith("/") and not path.startswith(_NOT_FILES) and os.fstat(descriptor).st_nlink > 0
+    return is_named and flags & os.O_ACCMODE != os.O_RDONLY and not flags & os.O_APPEND
+
+
+def _names_our_variables(library: str) -> bool:
+    """Native code reads a variable unseen."""
+    if library.startswith(_SYSTEM) or any(part in library for part in _INSTALLED):
+        return False
+    with (
+        suppress(OSError, ValueError),
+        open(library, "rb") as file,  # noqa: PTH123
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+    ):
+        return content.find(_OURS.encode()) >= 0
+    return False
+
+
+def _place(frame: FrameType) -> str:
+    return f"{_shown(frame.f_code.co_filename)}:{frame.f_lineno}"
+
+
+def _shown(path: str) -> str:
+    return path.removeprefix(f"{os.getcwd()}/")  # noqa: PTH109
