@@ -33,7 +33,7 @@ def test_one_import_serves_every_cell_worker_and_replacement(project):
 
 
 def test_an_empty_preload_gives_fresh_interpreters(project):
-    project.matrix("preload = []")
+    project.matrix("preload = []", 'share = "nothing"')
     project.write("heavy.py", HEAVY)
     project.write("tests/test_a.py", USES_HEAVY)
     assert (project.run().outcomes(), imports(project)) == (OUTCOMES, 2)
