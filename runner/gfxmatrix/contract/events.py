@@ -14,6 +14,8 @@ from gfxmatrix.contract.sharing import Assignment, Terms, Ties
 
 BirthMark = tuple[int, int]
 """A clock tick and a pid. Any process born later has a greater pair."""
+TEST_PHASES = (Phase.SETUP, Phase.CALL, Phase.TEARDOWN)
+"""The running test's is told by the offset of a file that both sides hold, which costs less than a message."""
 AS_THE_SUITE_ASKS = 0
 """As many workers as an `-n` of the suite's own says, and else one."""
 
@@ -128,10 +130,6 @@ class Started(NamedTuple):
     born: BirthMark
 
 
-class PhaseBegan(NamedTuple):
-    phase: Phase
-
-
 class LimitChanged(NamedTuple):
     at: float
     limit: float
@@ -240,7 +238,6 @@ Event = (
     | EntriesUnmatched
     | RoomWanted
     | Started
-    | PhaseBegan
     | LimitChanged
     | Ended
     | Postponed

@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 
 class Hello(NamedTuple):
-    """From the plugin, with its file for stacks and pytest's capture files. `events.Orders` is the answer."""
+    """From the plugin, with its files for the phase and for stacks, and pytest's capture files.
+
+    `events.Orders` is the answer.
+    """
 
     process: int
 

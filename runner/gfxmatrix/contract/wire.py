@@ -13,6 +13,8 @@ from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 _Value = TypeVar("_Value")
 _Reader = Callable[[Any], Any]
+_Converter = Callable[[Any, Any], Any]
+"""From a parsed value and its type, for a side that has a library for that. It raises ValueError."""
 
 
 class WireError(ValueError):
@@ -30,7 +32,7 @@ def packed(message: tuple[object, ...]) -> dict[str, Any]:
     return {type(message).__name__: message}
 
 
-def unpacker(kinds: Any) -> Callable[[Mapping[str, Any]], Any]:
+def unpacker(kinds: Any, convert: _Converter | None = None) -> Callable[[Mapping[str, Any]], Any]:
     """Reverses `packed` for one named tuple, or for a union of them."""
     by_name = {kind.__name__: kind for kind in get_args(kinds) or [kinds]}
 
@@ -40,14 +42,14 @@ def unpacker(kinds: Any) -> Callable[[Mapping[str, Any]], Any]:
             kind = by_name[name]
         except (AttributeError, KeyError, ValueError):
             raise WireError(f"an unknown message: {message!r:.200}") from None
-        return read(kind, fields)
+        return read(kind, fields, convert)
 
     return unpack
 
 
-def read(kind: type[_Value], parsed: object) -> _Value:
+def read(kind: type[_Value], parsed: object, convert: _Converter | None = None) -> _Value:
     try:
-        value: _Value = _reader(cast(Any, kind))(parsed)
+        value: _Value = convert(parsed, kind) if convert else _reader(cast(Any, kind))(parsed)
     except (KeyError, TypeError, ValueError) as error:
         raise WireError(f"a bad {kind.__name__}: {error}") from None
     return value

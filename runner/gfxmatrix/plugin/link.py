@@ -15,7 +15,7 @@ from gfxmatrix.contract.outcomes import Phase
 from gfxmatrix.contract.sharing import Assignment
 from gfxmatrix.contract.variables import PROCESS_VARIABLE, SOCKET_VARIABLE, STACKS_SIGNAL
 from gfxmatrix.processes import forking
-from gfxmatrix.processes.channel import Channel, encoded
+from gfxmatrix.processes.channel import Channel
 from gfxmatrix.processes.output import KEPT_AT_EACH_END, head_and_tail
 
 _TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
@@ -26,7 +26,7 @@ _since_boot = partial(time.clock_gettime, time.CLOCK_BOOTTIME)
 _own_pid = partial(os.getpid)
 _seek = partial(os.lseek)
 _read_at = partial(os.pread)
-_PHASE_EVENTS = {phase: encoded(wire.packed(events.PhaseBegan(phase))) for phase in Phase}
+_PHASE_OFFSETS = {phase: offset for offset, phase in enumerate(events.TEST_PHASES)}
 _Answer = TypeVar("_Answer", bound=events.Answer)
 
 
@@ -37,8 +37,8 @@ class Link:
         """Whether every test must ask for room."""
         self._standing: dict[type, events.Event] = {}
         self._captures = [os.dup(file) for file in (1, 2) if _is_capture(file)]
-        with tempfile.TemporaryFile() as stacks:
-            self._stacks = os.dup(stacks.fileno())
+        self._phase, self._stacks = _temporary_file(), _temporary_file()
+        self._files = [self._phase, self._stacks, *self._captures]
         self.dump_stacks_to_supervisor()
         self._connect()
 
@@ -47,9 +47,7 @@ class Link:
         return len(self._captures) == len((1, 2))
 
     def own_files(self) -> list[forking.FileIdentity]:
-        return list(
-            map(forking.identity, (self._channel.fileno(), self._load, self._stacks, *self._captures))
-        )
+        return list(map(forking.identity, (self._channel.fileno(), self._load, *self._files)))
 
     def await_assignment(self) -> tuple[Assignment, list[int]]:
         """Several may have come at once, each with its files."""
@@ -60,7 +58,7 @@ class Link:
         """To another round, with files that no other copy of this process has."""
         self.hang_up()
         os.close(self._load)
-        for file in (self._stacks, *self._captures):
+        for file in self._files:
             with tempfile.TemporaryFile(buffering=0) as new:
                 new.write(head_and_tail(file))
                 forking.redirect(forking.identity(file), new.fileno())
@@ -75,7 +73,7 @@ class Link:
         self.hang_up()
         faulthandler.disable()
         faulthandler.unregister(STACKS_SIGNAL)
-        for file in (self._load, self._stacks, *self._captures):
+        for file in (self._load, *self._files):
             os.close(file)
 
     def dump_stacks_to_supervisor(self) -> None:
@@ -83,15 +81,17 @@ class Link:
         faulthandler.register(STACKS_SIGNAL, self._stacks)
 
     def send(self, event: events.Event) -> None:
-        self._send_line(encoded(wire.packed(event)))
+        self.end_fork(sys.exc_info()[1])
+        self._channel.send(wire.packed(event))
 
     def send_to_each_round(self, event: events.Event) -> None:
         """The latest of its kind is sent again wherever this process goes on."""
         self._standing[type(event)] = event
         self.send(event)
 
-    def send_phase(self, phase: Phase) -> None:
-        self._send_line(_PHASE_EVENTS[phase])
+    def mark_phase(self, phase: Phase) -> None:
+        self.end_fork(sys.exc_info()[1])
+        _seek(self._phase, _PHASE_OFFSETS[phase], os.SEEK_SET)
 
     def ask(self, event: events.Event, answer: type[_Answer]) -> _Answer:
         self.send(event)
@@ -128,18 +128,19 @@ class Link:
         # Removed, so that a pytest that a test starts is not taken for a worker.
         self._channel = Channel.connect(os.environ.pop(SOCKET_VARIABLE))
         hello = Hello(int(os.environ.pop(PROCESS_VARIABLE)))
-        self._channel.send(wire.packed(hello), [self._stacks, *self._captures])
+        self._channel.send(wire.packed(hello), self._files)
         self.orders = self._answer(events.Orders)
-
-    def _send_line(self, line: bytes) -> None:
-        self.end_fork(sys.exc_info()[1])
-        self._channel.send_line(line)
 
     def _answer(self, kind: type[_Answer]) -> _Answer:
         if (message := self._channel.receive()) is None:
             os._exit(1)
         answer: _Answer = wire.unpacker(kind)(message)
         return answer
+
+
+def _temporary_file() -> int:
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())
 
 
 def _is_capture(file: int) -> bool:

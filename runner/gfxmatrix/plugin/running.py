@@ -75,6 +75,7 @@ class TestReporter:
             self._witness.begin()
         started = now()
         limit = self._set_due(self._deadlines.whole_test(item))
+        self._link.mark_phase(Phase.SETUP)
         self._link.send(events.Started(started, test_id, limit, self._ran_on, self._link.birth_mark()))
 
         handled = yield
@@ -175,7 +176,7 @@ class TestReporter:
 
     def _begin_phase(self, phase: Phase, limit: float | None) -> None:
         self._in_phase = True
-        self._link.send_phase(phase)
+        self._link.mark_phase(phase)
         if limit is not None:
             self._link.send(events.LimitChanged(now(), self._set_due(limit)))
 

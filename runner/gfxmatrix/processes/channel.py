@@ -32,10 +32,8 @@ class Channel:
         return self.connection.fileno()
 
     def send(self, message: Message, files: Sequence[int] = ()) -> None:
-        self.send_line(encoded(message), files)
-
-    def send_line(self, line: bytes, files: Sequence[int] = ()) -> None:
         """A peer that is gone is noticed when reading, so sending to it is no error."""
+        line = f"{to_json(message)}\n".encode()
         with suppress(BrokenPipeError, ConnectionResetError):
             if files:
                 line = line[socket.send_fds(self.connection, [line], files) :]
@@ -83,10 +81,6 @@ class Channel:
             *lines, rest = b"".join(self._partial).split(b"\n")
             self._partial = [rest]
             self._unread.extend(json.loads(b"[" + b",".join(lines) + b"]"))
-
-
-def encoded(message: Message) -> bytes:
-    return (to_json(message) + "\n").encode()
 
 
 def listen(path: str) -> socket.socket:

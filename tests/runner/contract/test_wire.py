@@ -3,6 +3,7 @@ import json
 import sys
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from gfxmatrix import contract
@@ -28,8 +29,9 @@ read_event = wire.unpacker(events.Event)
         ),
     ],
 )
-def test_an_event_arrives_as_it_was_sent(event):
-    arrived = read_event(json.loads(wire.to_json(wire.packed(event))))
+@pytest.mark.parametrize("convert", [None, msgspec.convert])
+def test_an_event_arrives_as_it_was_sent(event, convert):
+    arrived = wire.unpacker(events.Event, convert)(json.loads(wire.to_json(wire.packed(event))))
     assert (type(arrived), arrived) == (type(event), event)
 
 
@@ -37,8 +39,8 @@ def test_an_event_arrives_as_it_was_sent(event):
     ("message", "complaint"),
     [
         ({"Passed": []}, "unknown message"),
-        ({"PhaseBegan": ["cleanup"]}, "'cleanup' is not a valid Phase"),
-        ({"PhaseBegan": []}, "a bad PhaseBegan"),
+        ({"ProblemFound": ["mishap", "", "", ""]}, "'mishap' is not a valid ProblemKind"),
+        ({"Finishing": []}, "a bad Finishing"),
         ({"MaxFailures": [True]}, "True is no int"),
         ({"Started": [1, "a", 0, "gpu", [1, 2]]}, "'gpu' is not a valid Place"),
         ({"ThreadsLeft": ["ab", False]}, "'ab' is no list"),

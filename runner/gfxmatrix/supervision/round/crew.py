@@ -88,7 +88,7 @@ class Crew:
                 self.requests.append((channel, greeting))
             elif greeting and (worker := self._workers.get(greeting.process)) and not worker.link:
                 worker.link = channel
-                worker.stacks_file, *worker.captures = channel.take_files()
+                worker.phase_file, worker.stacks_file, *worker.captures = channel.take_files()
                 greeted.append(worker)
             else:
                 channel.close()

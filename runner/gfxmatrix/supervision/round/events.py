@@ -2,6 +2,7 @@
 
 import time
 
+import msgspec
 from typing_extensions import assert_never
 
 from gfxmatrix.contract import events, wire
@@ -26,7 +27,7 @@ _LONGEST_SILENCE = 60.0
 _RUN_EACH_TEST_AS_MEANT = ("load", "worksteal", "each")
 _NOTHING_FAILED = (0, 5)
 """pytest's statuses for that, the second with no test to run."""
-_read_event = wire.unpacker(events.Event)
+_read_event = wire.unpacker(events.Event, msgspec.convert)
 
 
 class Events:
@@ -146,8 +147,6 @@ class Events:
     def _dispatch(self, worker: Worker, event: events.Event) -> None:  # noqa: C901 (a case for each event)
         context = self._context
         match event:
-            case events.PhaseBegan():
-                worker.phase = event.phase
             case events.Started():
                 self._start(worker, event)
             case events.Ended():

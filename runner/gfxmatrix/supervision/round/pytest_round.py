@@ -20,6 +20,8 @@ from gfxmatrix.supervision.round.worker import Stage, Worker
 _TICK = 0.1
 _BATCH = 0.02
 """While no process awaits an answer, events are read this often. Waking for each costs too much."""
+_LONG_BATCH = 0.06
+_MESSAGES_OF_A_FLOOD = 8
 _STOP_GRACE = 2.0
 _MOST_EXAMINED_AT_ONCE = 256
 
@@ -73,7 +75,7 @@ class PytestRound:
             self._hold_to_deadline(worker, now)
         self._keep_books(now)
         if heard and not self.events.asked and self._main.stage is not Stage.EXITING:
-            time.sleep(_BATCH)
+            time.sleep(_LONG_BATCH if heard >= _MESSAGES_OF_A_FLOOD and len(self._crew) == 1 else _BATCH)
         elif len(self._crew):
             soonest = min(now + _BATCH if each.evidence else each.deadline for each in self._crew)
             self._crew.wait(min(soonest - time.monotonic(), _TICK))
@@ -86,6 +88,7 @@ class PytestRound:
         messages = worker.link.drain() if worker.link else []
         for message in messages:
             self.events.handle(worker, message)
+        worker.read_phase()
         if worker.is_passed_on:
             self._crew.remove(worker)
         elif ended:

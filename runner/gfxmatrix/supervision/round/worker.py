@@ -11,6 +11,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from gfxmatrix.contract.events import (
+    TEST_PHASES,
     BirthMark,
     Finished,
     Imported,
@@ -55,6 +56,7 @@ class Worker:
     """Set for an xdist worker; xdist takes the stub's end for the worker's."""
     oom_kills_at_start: int
     link: Channel | None = None
+    phase_file: int | None = None
     stacks_file: int | None = None
     captures: list[int] = field(default_factory=list)
     shown: int = 0
@@ -114,6 +116,10 @@ class Worker:
     def set_limit(self, at: float, limit: float) -> None:
         self.limit, self.deadline = limit, at + limit if limit else math.inf
 
+    def read_phase(self) -> None:
+        if self.stage is Stage.TESTING and self.phase_file is not None and not self.doomed:
+            self.phase = TEST_PHASES[os.lseek(self.phase_file, 0, os.SEEK_CUR)]
+
     def take_link(self) -> Channel:
         """For a process that leaves the round. Whatever goes on in its place connects anew."""
         assert self.link
@@ -152,10 +158,10 @@ class Worker:
             drop_middle(file)
 
     def _close_plugins_files(self) -> None:
-        for file in (self.stacks_file, *self.captures):
+        for file in (self.phase_file, self.stacks_file, *self.captures):
             if file is not None:
                 os.close(file)
-        self.stacks_file, self.captures = None, []
+        self.phase_file, self.stacks_file, self.captures = None, None, []
 
     def close(self) -> None:
         for channel in filter(None, (self.link, self.stub)):
