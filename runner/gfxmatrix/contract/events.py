@@ -15,7 +15,7 @@ from gfxmatrix.contract.sharing import Assignment, Terms, Ties
 BirthMark = tuple[int, int]
 """A clock tick and a pid. Any process born later has a greater pair."""
 TEST_PHASES = (Phase.SETUP, Phase.CALL, Phase.TEARDOWN)
-"""The running test's is told by the offset of a file that both sides hold, which costs less than a message."""
+"""The running test's is told by the offset of a file that both sides hold: a message costs more."""
 AS_THE_SUITE_ASKS = 0
 """As many workers as an `-n` of the suite's own says, and else one."""
 

@@ -41,11 +41,14 @@ def test_cells_and_replacements_are_forks_of_one_import(project, jobs):
         reason = "r"
         """
     source = """
+        import pickle
+        from os import getpid
         SEEN, ERRORS = [], sys.stderr
         def test_own(cell, request):
             SEEN.append(cell.name)
             assert SEEN == [os.environ["GFXMATRIX_CELL"]] and cell.dtype.name == os.environ["GFXMATRIX_DTYPE"]
-            note(drawn=random.random(), folder=tempfile.gettempdir())
+            assert pickle.loads(pickle.dumps(getpid)) is os.getpid
+            note(folder=tempfile.gettempdir())
         def test_crashes(cell):
             print("dying in", cell.name, file=ERRORS)
             os.abort()

@@ -3,11 +3,13 @@
 import fcntl
 import mmap
 import os
+import pkgutil
+import random
 import sys
 import tempfile
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import partial, update_wrapper
 from types import FrameType
 from typing import Any
 
@@ -39,9 +41,18 @@ _AUDITED = frozenset(("import", "open", "socket.bind", *_MAKES_A_NAME, *_STARTS_
 _PRIVATE_ANSWERS = (
     (os, "getpid", "asked for its process id"),
     (os, "urandom", "drew a unique name or number"),
+    (random, "_urandom", "drew a unique name or number"),
     (tempfile, "gettempdir", "used the temporary folder"),
 )
 _IMPORT = compile("__import__(name)", "", "eval")
+
+
+class _Watched(partial[Any]):
+    """In the place of a function. A module that imports that by name keeps this, and may pickle it."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        function = self.args[0]
+        return pkgutil.resolve_name, (f"{function.__module__}:{function.__name__}",)
 
 
 class Watch:
@@ -63,7 +74,9 @@ class Watch:
         self._shared_memory, self._libraries = forking.mappings("rw-s"), forking.mappings("r-xp")
         self._originals = [(module, name, getattr(module, name)) for module, name, _ in _PRIVATE_ANSWERS]
         for module, name, deed in _PRIVATE_ANSWERS:
-            setattr(module, name, partial(self._answer_privately, getattr(module, name), deed))
+            function = getattr(module, name)
+            setattr(module, name, update_wrapper(_Watched(self._answer_privately, function, deed), function))
+        self._environs: tuple[Any, ...] = (os.environ, os.environb)
         self._watch_variables()
         cell.on_asked.append(self._note_cell)
 
@@ -79,12 +92,13 @@ class Watch:
         """What tests do with files and processes is their own affair."""
         self._audited = frozenset()
         for module, name, original in self._originals:
-            if getattr(getattr(module, name), "func", None) == self._answer_privately:
+            if isinstance(getattr(module, name), _Watched):
                 setattr(module, name, original)
 
     def stop(self) -> None:
         self.end_of_imports()
-        os.environ.__class__ = os.environb.__class__ = os._Environ
+        for environ in self._environs:
+            environ.__class__ = os._Environ
         cell.on_asked.remove(self._note_cell)
 
     @contextmanager
@@ -151,7 +165,8 @@ class Watch:
                     note(watched[key], sys._getframe())
                 return super().__getitem__(key)
 
-        os.environ.__class__ = os.environb.__class__ = _Environ
+        for environ in self._environs:
+            environ.__class__ = _Environ
 
     def _note_variable(self, name: str, frame: FrameType) -> None:
         if self._is_paused or not (caller := _caller(frame)):
@@ -166,8 +181,8 @@ class Watch:
             self.tie_to_cell(f"{_place(caller)} asked for the cell")
 
     def _answer_privately(self, function: Callable[..., Any], deed: str, *arguments: Any) -> Any:
-        frame = sys._getframe(1)
-        is_bookkeeping = _is_within(_module_of(frame), ("logging", "multiprocessing"))
+        frame = sys._getframe().f_back
+        is_bookkeeping = frame and _is_within(_module_of(frame), ("logging", "multiprocessing"))
         is_watched = self._audited and not (self._is_paused or is_bookkeeping)
         if is_watched and (caller := _caller(frame)) and _is_own(caller):
             self._no_copy = self._no_copy or f"{_place(caller)} {deed}"
@@ -190,7 +205,7 @@ class Watch:
         if name in sys.modules or name in sys.stdlib_module_names or name in self._importing:
             return
         # So that a warning about the import is still one about the importer.
-        code = _IMPORT.replace(co_filename=importer.f_code.co_filename, co_firstlineno=importer.f_lineno)
+        code = _IMPORT.replace(co_filename=importer.f_code.co_filename, co_firstlineno=importer.f_lineno or 1)
         self._importing.add(name)
         try:
             self._after_import(

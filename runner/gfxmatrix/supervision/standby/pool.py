@@ -72,9 +72,9 @@ class Standbys:
         with self._lock:
             self._standbys.append(standby)
 
-    def has(self, suits: Callable[[Standby], bool]) -> bool:
+    def of(self, command: Hashable) -> list[Standby]:
         with self._lock:
-            return any(map(suits, self._standbys))
+            return [each for each in self._standbys if each.command == command]
 
     def take(self, suits: Callable[[Standby], bool]) -> Standby | None:
         """The best, and of those the latest. A template stays, for others too."""

@@ -1,7 +1,6 @@
 """One process that stands by: where it can serve, and how a round gets its worker from it."""
 
 import os
-import signal
 import socket
 import threading
 from collections.abc import Hashable, Mapping
@@ -51,6 +50,7 @@ class Standby:
     """Those that it may have open."""
     imported: events.Imported
     is_ready: threading.Event = field(default_factory=threading.Event)
+    is_wanted: bool = True
     _lock: threading.Lock = field(default_factory=threading.Lock)
     _stamps: dict[str, object] = field(default_factory=dict)
 
@@ -65,8 +65,12 @@ class Standby:
             and (cell == self.cell or not tie_to_cell(self.imported.ties))
             and (self.role is Role.TEMPLATE or gpus == self.gpus)
             and all(variables.get(name) == self.variables.get(name) for name in self.imported.ties.read)
-            and all(_stamp(path) == stamp for path, stamp in self._stamps.items())
+            and not self.changed_file()
         )
+
+    def changed_file(self) -> str:
+        """One that its import had read or written."""
+        return next((path for path, stamp in self._stamps.items() if _stamp(path) != stamp), "")
 
     @property
     def is_alive(self) -> bool:
@@ -95,7 +99,7 @@ class Standby:
 
     def close(self) -> None:
         """A template's forks end with it."""
-        self.child.send_signal(signal.SIGKILL)
+        self.is_wanted = False
         self.is_ready.wait()
         self.child.kill()
         if self.link:

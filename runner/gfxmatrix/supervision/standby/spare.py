@@ -63,4 +63,4 @@ def _messages(spare: Standby, link: Channel, give_up: float) -> Iterator[Message
 
 def _has_time(spare: Standby, connection: socket.socket, give_up: float) -> bool:
     wait_readable([connection], _TICK)
-    return time.monotonic() < give_up and spare.child.poll() is None
+    return spare.is_wanted and time.monotonic() < give_up and spare.child.poll() is None

@@ -124,7 +124,8 @@ class SuiteImports:
         is_worth_it = has_successor and imported.seconds >= _WORTH_A_SPARE
         if not is_worth_it or needs_room or ties.no_twin or KERNEL_VARIABLE in ties.read:
             return
-        if self._pool.has(lambda each: each.role is Role.SPARE and self._suits(each, order, worker.gpus)):
+        spares = (each for each in self._pool.of(self._command) if each.role is Role.SPARE)
+        if any(self._suits(each, order, worker.gpus) for each in spares):
             return
         address, log = str(scratch_path("spare")), scratch_path("log")
         listener = listen(address)
@@ -201,7 +202,9 @@ class SuiteImports:
 
     def _explain(self, imported: events.Imported) -> None:
         ties = imported.ties
-        if not self._pool.relatives(self._cell, self._family):
+        if changed := next(filter(None, map(Standby.changed_file, self._pool.of(self._command))), ""):
+            self._say(imported, f"{changed} has changed since it was imported")
+        elif not self._pool.relatives(self._cell, self._family):
             if self._pool.has_strangers(self._plan, self._family):
                 self._say(imported, "they differ in their variables or builds")
         elif reason := tie_to_cell(ties) or (ties.no_copy and ties.no_heir):
