@@ -89,9 +89,8 @@ template <bool Fixed>
 __global__ void load_while_storing(const int* in, int* marks, int* out) {
     const int t = threadIdx.x;
     int value;
-    asm volatile("global_load_dword %0, %1, off"
-                 : "=&v"(value)
-                 : "v"(in + t));  // <- store_counted_as_on_gfx9
+    in += t;
+    asm volatile("global_load_dword %0, %1, off" : "=&v"(value) : "v"(in));  // <- store_counted_as_on_gfx9
     asm volatile("global_store_dword %0, %1, off" : : "v"(marks + t), "v"(t) : "memory");
     if (Fixed) WAIT(WAIT_FOR_LOADS(0), value);
     if (!Fixed) WAIT(WAIT_FOR_LOADS(1), value);

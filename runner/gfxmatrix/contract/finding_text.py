@@ -1,6 +1,7 @@
 """A finding in words."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 
 from gfxmatrix.contract.findings import Finding, Frame, Site, Tool, without_arguments
@@ -63,7 +64,7 @@ def _source(site: Site) -> Iterator[str]:
 def _frame(frame: Frame) -> str:
     """A library's header goes by the name with which it is included."""
     file = os.path.normpath(frame.file)
-    file = file.rpartition("/include/")[2] if file.startswith("/") else file
+    file = re.sub(r"^/.*/(include|headers)/", "", file)
     place = f"{file}:{frame.line}" if frame.line else file
     return f"{place} in {_short(frame.function)}" if frame.function else place
 

@@ -1,8 +1,11 @@
 """What a sanitizer found in a kernel. The simulator and compute-sanitizer both report in this form."""
 
+import bisect
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
+from operator import itemgetter
 from typing import NamedTuple
 
 from gfxmatrix.contract.outcomes import Phase
@@ -10,9 +13,10 @@ from gfxmatrix.contract.words import Word
 
 # The language's own headers. An atomic or a vector's operator lies there, and the bug in its caller.
 _LANGUAGE_HEADER = re.compile(
-    r"(^|/)(include/(hip/(amd_|nvidia_|hcc_)detail|c\+\+|crt|cuda/std)|lib/clang)/"
+    r"(^|/)(hip/(amd_|nvidia_|hcc_)detail|include/(c\+\+|crt|cuda/std)|lib/clang)/"
     r"|(^|/)(sm_\d+_\w+|device_(atomic_)?functions|cuda_[fb][pf]\d+|(hip|cuda)_runtime(_api)?)\.h(pp)?$"
 )
+_INTERPRETER = re.compile(r"/libffi[^/]*$|/libpython[^/]*$|/Objects/\w+\.c$")
 _TEMPLATE_ARGUMENTS = re.compile(r"(?<=\w)<.*>")
 
 
@@ -69,7 +73,9 @@ class Site:
 
     @property
     def own_frames(self) -> Sequence[Frame]:
-        return [each for each in self.frames if not _LANGUAGE_HEADER.search(each.file)] or self.frames
+        """Neither the language's, nor the interpreter's through which a test called the host's code."""
+        native = takewhile(lambda each: not _INTERPRETER.search(each.file), self.frames)
+        return [each for each in native if not _LANGUAGE_HEADER.search(each.file)] or self.frames
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,6 +120,12 @@ class Reported(NamedTuple):
     findings: Sequence[Finding] = ()
     failure: str = ""
     """Why the sanitizer itself could not do its work."""
+
+
+def maker_of(finding: Finding, starts: Sequence[tuple[float, str]]) -> str:
+    """Who allocated what has leaked. `starts` say, in order, from when on each one was running."""
+    begun = bisect.bisect(starts, finding.at, key=itemgetter(0)) if finding.at else 0
+    return starts[begun - 1][1] if begun else ""
 
 
 def distinct(findings: Iterable[Finding]) -> list[Finding]:

@@ -12,12 +12,14 @@ from typing import Any
 import pytest
 
 from gfxmatrix.contract import events
-from gfxmatrix.contract.findings import Finding, FindingKind, Reported, Tool, distinct
+from gfxmatrix.contract.findings import Finding, FindingKind, Reported, Tool, distinct, maker_of
 from gfxmatrix.contract.outcomes import Phase
 from gfxmatrix.plugin import link
+from gfxmatrix.plugin.collecting import TEST_ID
 from gfxmatrix.sanitizing.log import FINDINGS_VARIABLE, FindingLog, simulators_finding
 
 _FINDING = "gfxmatrix finding: "
+_ALLOCATION = "gfxmatrix allocation: "
 _SETTLING_SECONDS = 0.05
 _Wrapper = Generator[None, Any, Any]
 
@@ -27,13 +29,14 @@ class Inspector:
         self.log = log
         self.followed = 0
         """How many programs run ahead of their tests. Their `Tracker`s say which findings are whose."""
+        self.running = ""
         self.has_found = False
         """In the running test."""
         self._link = supervisor
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_protocol(self) -> _Wrapper:
-        self.has_found = False
+    def pytest_runtest_protocol(self, item: pytest.Item) -> _Wrapper:
+        self.running, self.has_found = item.stash[TEST_ID], False
         if not self.followed:  # As when a module launches a kernel while it is imported.
             self.report_stray("", self.log.take())
         return (yield)
@@ -95,24 +98,31 @@ class Tracker:
         self._label = label
         self._heard: set[object] = set()
         self._logged: list[Finding] = []
+        self._allocators: list[tuple[float, str]] = []
+        self._tests: set[str] = set()
 
     def follow(self) -> None:
         self._inspector.followed += 1
-        self._heard, self._logged = set(), []
+        self._heard, self._logged, self._allocators, self._tests = set(), [], [], set()
 
     def hear(self, line: str, phase: Phase) -> None:
         """A finding in a suite's tear-down is no case's: the reader is at the next one already."""
-        if line.startswith(_FINDING):
+        if line.startswith(_ALLOCATION):
+            maker = self._inspector.running if phase is Phase.CALL else ""
+            if not self._allocators or self._allocators[-1][1] != maker:
+                self._allocators.append((float(line.removeprefix(_ALLOCATION)), maker))
+        elif line.startswith(_FINDING):
             finding = simulators_finding(line.removeprefix(_FINDING))
             self._heard.add(finding.occurrence)
             self._read_log()
             if phase is Phase.TEARDOWN:
-                self._inspector.report_stray(self._label, Reported([finding]))
+                self._report([finding])
             else:
                 self._inspector.charge(Reported([finding]), phase)
 
     def is_in_doubt(self) -> bool:
         """Whether the case that has just ended may have a finding that nothing ties to it."""
+        self._tests.add(self._inspector.running)
         if self._log.tool is not Tool.SIMULATOR:
             self._read_log()
             self.unplaced |= {each.occurrence: each for each in self._logged if not _is_leak(each)}
@@ -140,7 +150,14 @@ class Tracker:
         self._report(list(self.unplaced.values()))
 
     def _report(self, findings: Sequence[Finding]) -> None:
-        self._inspector.report_stray(self._label, Reported(findings))
+        for finding in findings:
+            maker = maker_of(finding, self._allocators)
+            if _is_leak(finding) and not finding.at and len(self._tests) == 1:
+                (maker,) = self._tests
+            if maker == self._inspector.running:
+                self._inspector.charge(Reported([finding]), Phase.TEARDOWN)
+            else:
+                self._inspector.report_stray(maker or self._label, Reported([finding]))
 
     def _read_log(self) -> None:
         findings, failure = self._log.take()

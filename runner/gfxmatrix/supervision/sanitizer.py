@@ -20,6 +20,7 @@ class SuiteSanitizer:
         self._matrix = setup.matrix
         self._facts = setup.facts(ledger.suite)
         self._ledger = ledger
+        self._strays: set[tuple[str, str]] = set()
 
     @property
     def tool(self) -> Tool:
@@ -42,30 +43,23 @@ class SuiteSanitizer:
             return replace(result, details=f"{result.details}\n\nIt ran under {self.tool}.".lstrip())
         return result
 
-    def amend(self, test_id: str, finding: Finding) -> None:
-        """For what showed only when the test's process ended."""
-        if result := self._ledger.journal.test(self._ledger.suite, test_id):
-            placed = replace(result, ran_on=self._plan.ran_on)
-            self._ledger.amend(with_findings(placed, self._ruled([finding], test_id)))
-        else:
-            self.note_stray("", Reported([finding]))
-
     def note_stray(self, where: str, reported: Reported) -> None:
-        """For what is no one test's."""
+        """For what shows outside a running test. `where` may name a test that has its result already."""
         ledger = self._ledger
-        for finding in self._ruled(reported.findings, None):
-            kind = ProblemKind.ACCEPTED if finding.accepted_by else ProblemKind.FINDING
-            if not any(_is_known(finding, each.finding) for each in ledger.journal.problems):
-                ledger.problem(kind, where or ledger.suite, describe(finding), finding=finding)
         if reported.failure:
             ledger.problem(ProblemKind.UNSANITIZED, ledger.suite, reported.failure)
+        if reported.findings and (result := ledger.journal.test(ledger.suite, where)):
+            placed = replace(result, ran_on=self._plan.ran_on)
+            ledger.amend(with_findings(placed, self._ruled(reported.findings, where)))
+            return
+        for finding in self._ruled(reported.findings, None):
+            # Another process tells the same finding with another address or wave.
+            if (finding.identity, finding.accepted_by) not in self._strays:
+                self._strays.add((finding.identity, finding.accepted_by))
+                kind = ProblemKind.ACCEPTED if finding.accepted_by else ProblemKind.FINDING
+                ledger.problem(kind, where or ledger.suite, describe(finding), finding=finding)
 
     def _ruled(self, findings: Iterable[Finding], test_id: str | None) -> list[Finding]:
         facts = {**self._facts, **({"test": test_id} if test_id else {})}
         ruled = (with_acceptance(each, self._matrix.acceptances, facts) for each in findings)
         return [as_stored(each, self._matrix.root) for each in ruled]
-
-
-def _is_known(finding: Finding, known: Finding | None) -> bool:
-    """A second process tells the same finding with another address or wave."""
-    return bool(known and (known.identity, known.accepted_by) == (finding.identity, finding.accepted_by))

@@ -69,7 +69,7 @@ def test_cases_of_a_batch_run_alone_until_a_finding_is_placed(gpu, project, batc
     matrix.write_text(matrix.read_text().replace('pytest = ["tests"]', f'gtest = ["{batch}"]'))
     run = project.run()
     assert kinds(run) == {"Batch.racy": ["lds_race"], "Batch.racy_again": ["lds_race"]}
-    assert list(run.outcomes().values()).count("passed") == 5
+    assert list(run.outcomes().values()).count("passed") == 6
     assert [kind for kind, _ in run.problems()] == ["finding"]
 
 

@@ -1,8 +1,6 @@
 """What the sanitizer wrote about a pytest process that could not say so itself."""
 
-import bisect
-
-from gfxmatrix.contract.findings import Reported, Tool
+from gfxmatrix.contract.findings import Reported, Tool, maker_of
 from gfxmatrix.supervision.round.worker import Stage, Worker
 from gfxmatrix.supervision.sanitizer import SuiteSanitizer
 
@@ -23,8 +21,4 @@ def note_last_findings(worker: Worker, sanitizer: SuiteSanitizer) -> None:
     findings, failure = worker.finding_log.take()
     sanitizer.note_stray("", Reported(failure=failure))
     for finding in findings:
-        begun = bisect.bisect(worker.starts, (finding.at,)) if finding.at else 0
-        if begun:
-            sanitizer.amend(worker.starts[begun - 1][1], finding)
-        else:
-            sanitizer.note_stray("", Reported([finding]))
+        sanitizer.note_stray(maker_of(finding, worker.starts), Reported([finding]))

@@ -76,7 +76,7 @@ class CTestFolder(pytest.Collector):
             self._googletests[key] = None
             with suppress(self.CollectError):
                 binary = Binary(common, f"{self.nodeid}::{os.path.relpath(argv[0], self.ctest.cwd)}")
-                self.config.add_cleanup(binary.stop)
+                self.config.add_cleanup(binary.close)
                 self._googletests[key] = binary, {case.name: case for case in binary.cases}
         if not (known := self._googletests[key]) or known[0].flags.shard or filters[0] not in known[1]:
             return None

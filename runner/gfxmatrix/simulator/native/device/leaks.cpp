@@ -7,6 +7,7 @@
 
 #include "device/device.h"
 #include "device/findings.h"
+#include "device/reports.h"
 
 namespace gfxsim {
 namespace {
@@ -22,6 +23,10 @@ struct Outstanding {
 };
 
 std::map<Address, Outstanding> outstanding;
+
+std::string in_seconds(Clock::time_point time) {
+    return std::to_string(std::chrono::nanoseconds(time.time_since_epoch()).count()) + "e-9";
+}
 
 std::vector<void*> outside_simulator(std::vector<void*> callers) {
     const auto last_own = std::find_if(callers.rbegin(), callers.rend(), [](void* caller) {
@@ -47,6 +52,7 @@ void note_allocation(Address begin, std::uint64_t bytes, Allocation::Kind kind) 
     std::vector<void*> callers(deepest_call);
     callers.resize(backtrace(callers.data(), deepest_call));
     outstanding[begin] = {bytes, kind, Clock::now(), std::move(callers)};
+    record_allocation(in_seconds(outstanding[begin].made_at));
 }
 
 void note_release(Address begin) { outstanding.erase(begin); }
@@ -76,8 +82,7 @@ void report_leaks() {
             Finding::Kind::leak, {site_members(action, host_source_of(outside_simulator(callers)))},
             is_last ? std::to_string(by_call.size() - most_leaks) + " more calls leak, and are not shown."
                     : "",
-            ", \"at\": " +
-                std::to_string(std::chrono::nanoseconds(first.made_at.time_since_epoch()).count()) + "e-9");
+            ", \"at\": " + in_seconds(first.made_at));
     }
 }
 

@@ -81,10 +81,12 @@ void give_up(Problem problem, const std::string& message) {
 void unsupported(const std::string& what) { give_up(Problem::unsupported, "the simulator lacks " + what); }
 
 void record_finding(const std::string& object) {
-    tell_follower("gfxmatrix finding: " + object);
     if (!write_file(report_path("findings.jsonl"), O_APPEND, object + "\n"))
         give_up(Problem::broken, "the sanitizer cannot record this finding: " + object);
+    tell_follower("gfxmatrix finding: " + object);
 }
+
+void record_allocation(const std::string& seconds) { tell_follower("gfxmatrix allocation: " + seconds); }
 
 void record_last_kernel(const std::string& launch) {
     if (tell_follower("gfxmatrix launch: " + launch)) return;

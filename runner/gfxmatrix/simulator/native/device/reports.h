@@ -30,6 +30,9 @@ void report(Problem, const std::string& message);
 // A line of JSON, as contract/findings.py reads it.
 void record_finding(const std::string& object);
 
+// So that a leak, which is found at the exit, can be charged to the case that made it.
+void record_allocation(const std::string& seconds);
+
 void record_last_kernel(const std::string& launch);
 
 // One JSON object for each kernel that has been running for a while. None removes the file.
