@@ -37,6 +37,8 @@ def verdict(case: Case, result: Json) -> str:
         return MISSED if result["ran_on"] == "device" else MISSED.upper()
     if case.places <= set(_places(findings)):
         return FOUND
+    if "the compiler kept none" in json.dumps(findings) and case.places & set(_places(findings)):
+        return "found, near its line"
     return "found, at another line" if result["ran_on"] == "device" else "WRONG LINE"
 
 
