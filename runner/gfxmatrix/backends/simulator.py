@@ -18,7 +18,7 @@ from gfxmatrix.devices.masks import HIP, ROCR, first_ones
 from gfxmatrix.devices.model import Gpu
 from gfxmatrix.errors import UnavailableError
 from gfxmatrix.simulator.layout import layout_of
-from gfxmatrix.simulator.runtime import Runtime, is_simulated, runtime_for
+from gfxmatrix.simulator.runtime import GPUS_VARIABLE, MOST_GPUS, Runtime, is_simulated, runtime_for
 from gfxmatrix.toolchains.discovery import Installed
 from gfxmatrix.toolchains.install import install_command
 
@@ -86,11 +86,11 @@ def variables(start: Start) -> Mapping[str, str]:
 
 
 def gpu_supply(gpus: Sequence[Gpu]) -> GpuSupply | None:
-    return GpuSupply(1, "the simulator has one")
+    return GpuSupply(MOST_GPUS, f"the simulator has {MOST_GPUS}")
 
 
 def masks(count: int = 1) -> Mapping[str, str]:
-    return {**hide_gpus(), ROCR: first_ones(count), HIP: first_ones(count)}
+    return {**hide_gpus(), ROCR: first_ones(count), HIP: first_ones(count), GPUS_VARIABLE: str(count)}
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ def _version_script(exports: dict[str, str]) -> str:
     names = defaultdict(list)
     for name, version in sorted(exports.items()):
         names[version].append(f"{name};")
-    names[min(names)].append("local: *;")
+    names[min(names)].append("gfxsim_has_started; local: *;")
     return "".join(f"{version} {{ global: {' '.join(each)} }};\n" for version, each in sorted(names.items()))
 
 

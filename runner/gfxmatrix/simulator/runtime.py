@@ -21,6 +21,9 @@ from gfxmatrix.toolchains.elf import as_program
 if TYPE_CHECKING:
     from gfxmatrix.toolchains.discovery import Installed
 
+GPUS_VARIABLE = "GFXMATRIX_SIMULATOR_GPUS"
+MOST_GPUS = 16
+"""As in native/device/gpus.h."""
 _MEMORY_VARIABLE = "GFXMATRIX_SIMULATOR_MEMORY"
 _STACK_BYTES_PER_LANE = 16 << 10
 

@@ -1,3 +1,4 @@
+import os
 import stat
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import pytest
 from fake_gpus import fake_amd_gpus
 from gfxmatrix.devices.discovery import find_gpus
 from gfxmatrix.devices.pool import DevicePool
+from gfxmatrix.devices.waiting import PlaceInLine
 from gfxmatrix.errors import UnavailableError
 from gfxmatrix.matrix.archs import parse_arch
 
@@ -124,3 +126,30 @@ def test_an_unusable_lock_folder_is_explained(gpus, tmp_path):
     (tmp_path / "locks").touch()
     with pytest.raises(UnavailableError, match="GFXMATRIX_LOCK_DIR"):
         take_now(DevicePool(gpus), GFX942)
+
+
+def test_a_pair_is_leased_whole_and_later_singles_cannot_starve_it(gpus):
+    holder, pair, single = (DevicePool(gpus) for _ in range(3))  # They meet only in the lock folder.
+    assert take_now(holder, GFX90A) == [gpus[0]]
+    waiting = threading.Event()
+    both = ThreadPoolExecutor(1).submit(
+        pair.acquire, GFX90A, 1, together=2, cancel=threading.Event(), on_wait=waiting.set
+    )
+    assert waiting.wait(30)
+
+    assert (take_now(single, GFX90A), take_now(single, GFX942)) == ([], [gpus[1]])
+    holder.release(gpus)
+    assert take_now(holder, GFX90A) == []
+    assert both.result(30) == [gpus[0], gpus[2]]
+    assert pair.acquire(GFX90A, 3, together=3, cancel=threading.Event(), on_wait=pytest.fail) == []
+
+
+def test_a_waiter_that_died_holds_up_nobody_for_long(gpus, tmp_path):
+    pool, folder = DevicePool(gpus), tmp_path / "locks"
+    pool.release(take_now(pool, GFX942))
+    PlaceInLine(folder).wait_for([gpus[1].id])
+    assert take_now(pool, GFX942) == []
+
+    (file,) = folder.glob("*.wait")
+    os.utime(file, (time.time() - 10,) * 2)
+    assert take_now(pool, GFX942) == [gpus[1]]

@@ -56,6 +56,20 @@ def test_masks_hide_the_device(simulator, cases, masks, said):
     assert simulator.output(cases, "gfx90a", "device_count", env=masks).splitlines()[0] == said
 
 
+def test_several_devices(simulator, cases):
+    three = {"GFXMATRIX_SIMULATOR_GPUS": "3"}
+    assert simulator.output(cases, "gfx90a", "each_device_has_its_own", env=three, timeout=30) == "done\n"
+
+    masks = {"ROCR_VISIBLE_DEVICES": "2,0,1,7,0", "HIP_VISIBLE_DEVICES": "0,GPU-0000000000000002"}
+    seen = simulator.output(cases, "gfx90a", "identities", env=three | masks)
+    assert seen == "03 0000:03:00.0\n02 0000:02:00.0\ndone\n"
+
+    done = simulator.run(cases, "gfx90a", "peers", env=three)
+    assert done.stdout.startswith("access goes one way\n")
+    (fault,) = done.problems
+    assert "in the memory of device 1, to which device 0 has no peer access" in fault.message
+
+
 @pytest.mark.parametrize("kind", ["hostcall", "buffered"])
 def test_printf(simulator, kind):
     program = simulator.compile("runtime/printing.hip", "gfx90a", f"-mprintf-kind={kind}")

@@ -16,7 +16,7 @@ from gfxmatrix.matrix.archs import Arch, parse_arch
 from gfxmatrix.matrix.toolchains import Toolchain, parse_toolchain
 from gfxmatrix.processes.child import start_child
 from gfxmatrix.simulator.reports import findings_in, long_kernels_in, problems_in
-from gfxmatrix.simulator.runtime import limits_of, runtime_for
+from gfxmatrix.simulator.runtime import GPUS_VARIABLE, MOST_GPUS, limits_of, runtime_for
 from gfxmatrix.wording import plural
 
 _TIMED_OUT = 124  # As timeout(1) exits.
@@ -31,6 +31,7 @@ _TIMED_OUT = 124  # As timeout(1) exits.
 @click.option(
     "--threads", type=click.IntRange(1, 1024), default=1, metavar="N", help="How many CPU threads run waves."
 )
+@click.option("--gpus", type=click.IntRange(1, MOST_GPUS), default=1, metavar="N", help="How many devices.")
 @click.option(
     "--timeout",
     type=click.FloatRange(0, min_open=True),
@@ -46,6 +47,7 @@ def command(
     arch_name: str,
     seed: int,
     threads: int,
+    gpus: int,
     timeout: float | None,
     sanitize: bool,
     argv: tuple[str, ...],
@@ -57,7 +59,7 @@ def command(
     with tempfile.TemporaryDirectory(prefix="gfxmatrix-") as folder:
         reports = Path(folder)
         variables = runtime.variables(arch, reports=reports, seed=seed, threads=threads, sanitize=sanitize)
-        env = {**os.environ, **variables}
+        env = {**os.environ, **variables, GPUS_VARIABLE: str(gpus)}
         words = [*runtime.prefix(Path(program)), program, *argv[1:]]
         child = start_child(words, cwd=Path.cwd(), env=env, files=[0, 1, 2], foreground=True, only_child=True)
         try:

@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include <utility>
+
 #include "device/leaks.h"
 #include "device/reports.h"
 #include "loading/bundle.h"
@@ -67,9 +69,36 @@ Machine& Device::machine() {
         Settings settings = configuration().settings;
         if (sanitizer_) settings.observer = &sanitizer_->observer();
         machine_ = Machine::create(target_, settings, code_);
-        for (const auto& [begin, block] : blocks_) machine_->map(block);
+        for (const auto& [begin, block] : blocks_) {
+            if (!is_hidden(block)) machine_->map(block);
+        }
     }
     return *machine_;
+}
+
+void Device::run_as(int gpu) {
+    if (std::exchange(running_gpu_, gpu) != gpu) remap();
+}
+
+bool Device::is_hidden(const Block& block) const {
+    if (block.kind != Allocation::Kind::device || !block.owner || block.gpu() == running_gpu_) return false;
+    return !guests_[block.gpu()][running_gpu_] &&
+           !(block.owner->guests && block.owner->guests->test(running_gpu_));
+}
+
+void Device::set_guests(int gpu, GpuSet guests) {
+    if (std::exchange(guests_[gpu], guests) != guests) remap();
+}
+
+void Device::remap() {
+    if (!machine_) return;
+    for (const auto& [begin, block] : blocks_) {
+        if (is_hidden(block)) {
+            machine_->unmap(begin);
+        } else if (block.kind == Allocation::Kind::device) {
+            machine_->map(block);
+        }
+    }
 }
 
 void Device::grow_stacks(std::uint32_t bytes_per_lane) {
@@ -78,23 +107,26 @@ void Device::grow_stacks(std::uint32_t bytes_per_lane) {
     machine_.reset();
 }
 
-Address Device::allocate(std::uint64_t bytes, Allocation::Kind kind, std::uint64_t alignment) {
+Address Device::allocate(std::uint64_t bytes, Allocation::Kind kind, std::uint64_t alignment,
+                         std::optional<Owner> owner) {
     const bool on_device = kind == Allocation::Kind::device;
-    if (bytes > (on_device ? free_bytes() : configuration().memory_bytes)) throw std::bad_alloc();
+    if (bytes > (on_device ? free_bytes(owner ? owner->gpu : 0) : configuration().memory_bytes))
+        throw std::bad_alloc();
     // The gap is mapped too, so that the kernel joins neighbours and its limit on mappings is far off.
     Pages pages(round_up(bytes + alignment - 1, gap_bytes) + gap_bytes, next_address_);
     next_address_ += pages.size();
     if (next_address_ > last_address) next_address_ = first_address;
     const Address begin = round_up(pages.address(), alignment);
-    expose({begin, bytes, kind, true}, std::move(pages));
+    expose({begin, bytes, kind, true}, std::move(pages), std::move(owner));
     return begin;
 }
 
-void Device::expose(Allocation allocation, Pages pages) {
-    if (machine_) machine_->map(allocation);
+void Device::expose(Allocation allocation, Pages pages, std::optional<Owner> owner) {
+    Block block{allocation, std::move(pages), next_serial_++, std::move(owner)};
+    if (machine_ && !is_hidden(block)) machine_->map(allocation);
     if (sanitizer_) sanitizer_->map(allocation);
-    if (allocation.kind == Allocation::Kind::device) used_bytes_ += allocation.bytes;
-    blocks_.emplace(allocation.begin, Block{allocation, std::move(pages), next_serial_++});
+    if (allocation.kind == Allocation::Kind::device) used_bytes_[block.gpu()] += allocation.bytes;
+    blocks_.emplace(allocation.begin, std::move(block));
 }
 
 void Device::release(Address begin) {
@@ -102,7 +134,8 @@ void Device::release(Address begin) {
     if (block == blocks_.end()) return;
     if (machine_) machine_->unmap(begin);
     if (sanitizer_) sanitizer_->unmap(begin);
-    if (block->second.kind == Allocation::Kind::device) used_bytes_ -= block->second.bytes;
+    if (block->second.kind == Allocation::Kind::device)
+        used_bytes_[block->second.gpu()] -= block->second.bytes;
     blocks_.erase(block);
 }
 
@@ -158,6 +191,9 @@ Device& device() {
 }
 
 }  // namespace gfxsim
+
+// For a test runner, which must not be the one to start the runtime.
+extern "C" int gfxsim_has_started() { return gfxsim::device_exists; }
 
 // The linker sends this library's static destructors here, and so they never run: programs launch kernels
 // from their own static destructors, and leave work in the queue when they exit.

@@ -11,11 +11,22 @@
 namespace gfxsim {
 namespace {
 
+// The machine knew nothing of memory that was hidden from it, so its own account of where that lies is wrong.
+std::string with_owner(const Fault& fault, int gpu) {
+    const std::size_t at = fault.message.find(" at 0x");
+    if (fault.kind != Fault::Kind::memory || at == std::string::npos) return fault.message;
+    const Block* block = device().block_at(std::stoull(fault.message.substr(at + 4), nullptr, 16));
+    if (!block || !device().is_hidden(*block)) return fault.message;
+    return fault.message.substr(0, fault.message.find(',', at)) + ", in the memory of device " +
+           std::to_string(block->gpu()) + ", to which device " + std::to_string(gpu) + " has no peer access";
+}
+
 class KernelRun {
   public:
     explicit KernelRun(Launch launch) : launch_(std::move(launch)) {}
 
     Step advance() {
+        device().run_as(launch_.gpu);
         if (!execution_) start();
         if (machine_ != &device().machine()) unsupported("a way to fork a process while its kernel runs");
         if (findings_) findings_->resume();
@@ -54,7 +65,7 @@ class KernelRun {
         if (!fault.instruction.empty()) where += ": " + fault.instruction;
         where += describe(source_of(device().code(), {place.pc}).at(place.pc));
         if (fault.kind == Fault::Kind::unsupported) give_up(Problem::unsupported, fault.message + where);
-        device().raise(fault.kind, fault.message + where);
+        device().raise(fault.kind, with_owner(fault, launch_.gpu) + where);
     }
 
     Launch launch_;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "device/gpus.h"
 #include "device/scheduler.h"
 #include "loading/code_object.h"
 
@@ -16,6 +17,7 @@ struct Launch {
     std::uint32_t dynamic_lds_bytes = 0;
     bool cooperative = false;
     std::vector<char> arguments;  // The kernel's whole segment. The hidden ones are filled in when it starts.
+    int gpu = current_gpu();
 
     std::uint32_t workgroups(int axis) const {
         return static_cast<std::uint32_t>(round_up(work_items[axis], workgroup_size[axis]) /

@@ -40,10 +40,6 @@ void store_if_wanted(T* pointer, const Value& value) {
     if (pointer) *pointer = static_cast<T>(value);
 }
 
-inline constexpr char device_uuid[] = "0000000000000001";
-
-// Whether the masks in the environment leave the device visible.
-bool device_is_visible();
 void require_device(int ordinal);
 bool has_texture_units();
 

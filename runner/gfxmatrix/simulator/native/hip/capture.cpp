@@ -12,7 +12,7 @@ thread_local hipStreamCaptureMode thread_mode = hipStreamCaptureModeGlobal;
 void begin_capture(Stream& stream, std::shared_ptr<Graph> graph, hipStreamCaptureMode mode) {
     static unsigned long long last_id = 0;
     require(mode <= hipStreamCaptureModeRelaxed);
-    require(&stream != &null_stream(), hipErrorStreamCaptureUnsupported);
+    require(!stream.is_null, hipErrorStreamCaptureUnsupported);
     require(!stream.capture, hipErrorIllegalState);
     stream.capture = std::make_shared<Capture>(
         Capture{++last_id, std::move(graph), &stream, mode, std::this_thread::get_id()});

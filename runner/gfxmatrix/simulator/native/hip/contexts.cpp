@@ -1,14 +1,31 @@
 // The driver's way in. HIP has one context for each device, whatever the program creates.
 #include <dlfcn.h>
 
+#include <utility>
+
 #include "hip/api.h"
 
 namespace gfxsim {
 namespace {
 
-thread_local unsigned pushed_contexts = 0;
+// The devices that were current before each push.
+thread_local std::vector<int> pushed_contexts;
 
-hipCtx_t only_context() { return reinterpret_cast<hipCtx_t>(&device()); }
+hipCtx_t context_of(int gpu) {
+    static char contexts[most_gpus];
+    return reinterpret_cast<hipCtx_t>(&contexts[gpu]);
+}
+
+int gpu_of(hipCtx_t context, hipError_t if_unknown = hipErrorInvalidContext) {
+    const Address gpu = address_of(context) - address_of(context_of(0));
+    require(gpu < Address(gpu_count()), if_unknown);
+    return static_cast<int>(gpu);
+}
+
+void pop_context() {
+    current_gpu() = pushed_contexts.back();
+    pushed_contexts.pop_back();
+}
 
 }  // namespace
 }  // namespace gfxsim
@@ -18,11 +35,13 @@ using namespace gfxsim;
 hipError_t hipDevicePrimaryCtxRetain(hipCtx_t* context, hipDevice_t ordinal) {
     return api([&] {
         require_device(ordinal);
-        given(context) = only_context();
+        given(context) = context_of(ordinal);
     });
 }
 
-hipError_t hipDevicePrimaryCtxRelease(hipDevice_t ordinal) { return hipSetDevice(ordinal); }
+hipError_t hipDevicePrimaryCtxRelease(hipDevice_t ordinal) {
+    return api([&] { require_device(ordinal); });
+}
 
 hipError_t hipDevicePrimaryCtxGetState(hipDevice_t ordinal, unsigned* flags, int* active) {
     return api([&] {
@@ -39,31 +58,29 @@ hipError_t hipCtxCreate(hipCtx_t* context, unsigned, hipDevice_t ordinal) {
 
 hipError_t hipCtxDestroy(hipCtx_t context) {
     return api([&] {
-        require(context == only_context());
-        pushed_contexts -= pushed_contexts > 0;
+        if (gpu_of(context, hipErrorInvalidValue) == current_gpu() && !pushed_contexts.empty()) pop_context();
     });
 }
 
 hipError_t hipCtxPushCurrent(hipCtx_t context) {
-    return api([&] {
-        require(context == only_context(), hipErrorInvalidContext);
-        ++pushed_contexts;
-    });
+    return api([&] { pushed_contexts.push_back(std::exchange(current_gpu(), gpu_of(context))); });
 }
 
 hipError_t hipCtxPopCurrent(hipCtx_t* context) {
     return api([&] {
-        require(pushed_contexts > 0, hipErrorInvalidContext);
-        --pushed_contexts;
-        store_if_wanted(context, only_context());
+        require(!pushed_contexts.empty(), hipErrorInvalidContext);
+        store_if_wanted(context, context_of(current_gpu()));
+        pop_context();
     });
 }
 
 hipError_t hipCtxSetCurrent(hipCtx_t context) {
-    return api([&] { require(!context || context == only_context(), hipErrorInvalidContext); });
+    return api([&] {
+        if (context) current_gpu() = gpu_of(context);
+    });
 }
 
-hipError_t hipCtxGetCurrent(hipCtx_t* context) { return hipDevicePrimaryCtxRetain(context, 0); }
+hipError_t hipCtxGetCurrent(hipCtx_t* context) { return hipDevicePrimaryCtxRetain(context, current_gpu()); }
 hipError_t hipCtxGetDevice(hipDevice_t* ordinal) { return hipGetDevice(ordinal); }
 
 #if HIP_SINCE(6, 2)

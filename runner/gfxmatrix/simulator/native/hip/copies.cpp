@@ -188,17 +188,6 @@ hipError_t hipMemcpyDtoDAsync(hipDeviceptr_t to, hipDeviceptr_t from, size_t byt
     return hipMemcpyAsync(to, from, bytes, hipMemcpyDeviceToDevice, stream);
 }
 
-hipError_t hipMemcpyPeer(void* to, int to_device, const void* from, int from_device, size_t bytes) {
-    if (to_device != 0 || from_device != 0) return remember(hipErrorInvalidDevice);
-    return hipMemcpy(to, from, bytes, hipMemcpyDeviceToDevice);
-}
-
-hipError_t hipMemcpyPeerAsync(void* to, int to_device, const void* from, int from_device, size_t bytes,
-                              hipStream_t stream) {
-    if (to_device != 0 || from_device != 0) return remember(hipErrorInvalidDevice);
-    return hipMemcpyAsync(to, from, bytes, hipMemcpyDeviceToDevice, stream);
-}
-
 hipError_t hipMemcpyToSymbol(const void* symbol, const void* from, size_t bytes, size_t offset,
                              hipMemcpyKind kind) {
     return api([&] { copy_now(copy_to_symbol(symbol, from, bytes, offset, kind)); });

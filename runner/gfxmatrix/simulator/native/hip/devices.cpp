@@ -1,4 +1,4 @@
-// Finding, choosing and setting up the device. There is one.
+// Finding, choosing and setting up the devices.
 #include "device/leaks.h"
 #include "hip/memory.h"
 #include "hip/streams.h"
@@ -13,14 +13,8 @@ struct DeviceSettings {
 };
 
 DeviceSettings& device_settings() {
-    static DeviceSettings settings;
-    return settings;
-}
-
-// A list of devices ends at its first invalid entry, so only that entry matters.
-bool lists_the_device(std::string_view list) {
-    const std::string_view first = list.substr(0, list.find(','));
-    return first == "0" || first == std::string("GPU-") + device_uuid;
+    static std::array<DeviceSettings, most_gpus> settings;
+    return settings[current_gpu()];
 }
 
 std::size_t& limit_named(hipLimit_t limit) {
@@ -29,26 +23,24 @@ std::size_t& limit_named(hipLimit_t limit) {
     return limits.at(limit);
 }
 
-}  // namespace
-
-bool device_is_visible() {
-    static const bool visible = [] {
-        const char* driver_mask = std::getenv("ROCR_VISIBLE_DEVICES");
-        if (driver_mask && !lists_the_device(driver_mask)) return false;
-        for (const char* name : {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"}) {
-            if (const char* mask = std::getenv(name); mask && *mask) return lists_the_device(mask);
-        }
-        return true;
-    }();
-    return visible;
+void release_memory_of(int gpu) {
+    std::vector<Address> own;
+    for (const auto& [begin, memory] : program_memory()) {
+        if (device().block_at(begin)->gpu() == gpu) own.push_back(begin);
+    }
+    // The other devices' memory may yet be freed.
+    if (own.size() == program_memory().size()) report_leaks();
+    for (const Address begin : own) release(begin);
 }
+
+}  // namespace
 
 bool has_texture_units() {
     const Family family = configuration().target.family;
     return family != Family::gfx942 && family != Family::gfx950;
 }
 
-void require_device(int ordinal) { require(ordinal == 0, hipErrorInvalidDevice); }
+void require_device(int ordinal) { require(ordinal >= 0 && ordinal < gpu_count(), hipErrorInvalidDevice); }
 
 }  // namespace gfxsim
 
@@ -67,10 +59,10 @@ hipError_t hipDriverGetVersion(int* version) { return hipRuntimeGetVersion(versi
 
 hipError_t hipGetDeviceCount(int* count) {
     store_if_wanted(count, 0);
-    return api([&] { given(count) = 1; });
+    return api([&] { given(count) = gpu_count(); });
 }
 
-hipError_t hipGetDevice(int* ordinal) { return hipDeviceGet(ordinal, 0); }
+hipError_t hipGetDevice(int* ordinal) { return hipDeviceGet(ordinal, current_gpu()); }
 
 hipError_t hipDeviceGet(hipDevice_t* result, int ordinal) {
     return api([&] {
@@ -80,26 +72,31 @@ hipError_t hipDeviceGet(hipDevice_t* result, int ordinal) {
 }
 
 hipError_t hipSetDevice(int ordinal) {
-    return api([&] { require_device(ordinal); });
+    return api([&] {
+        require_device(ordinal);
+        current_gpu() = ordinal;
+    });
 }
 
 hipError_t hipChooseDevice(int* ordinal, const hipDeviceProp_t* wanted) {
-    return wanted ? hipGetDevice(ordinal) : remember(hipErrorInvalidValue);
+    return wanted ? hipDeviceGet(ordinal, 0) : remember(hipErrorInvalidValue);
 }
 
 hipError_t hipDeviceSynchronize() {
     return api([] {
         refuse_during_strict_capture();
-        synchronize_device();
+        synchronize_device(current_gpu());
     });
 }
 
 hipError_t hipDeviceReset() {
     return api([] {
-        synchronize_device();
-        report_leaks();
-        while (!program_memory().empty()) release(program_memory().begin()->first);
-        Streams::all().clear();
+        const int gpu = current_gpu();
+        synchronize_device(gpu);
+        release_memory_of(gpu);
+        std::erase_if(Streams::all(), [&](const auto& each) { return each.second->gpu == gpu; });
+        for (int other = 0; other < gpu_count(); ++other)
+            device().set_guests(other, other == gpu ? GpuSet() : device().guests_of(other).reset(gpu));
         device_settings() = {};
         device().recover();
     });
@@ -125,7 +122,7 @@ hipError_t hipDeviceSetLimit(hipLimit_t limit, size_t value) {
         require(limit != hipLimitStackSize || value <= configuration().scratch_bytes_per_lane);
         limit_named(limit) = value;
         if (limit != hipLimitStackSize) return;
-        synchronize_device();
+        synchronize_all_devices();
         device().grow_stacks(value);
     });
 }
@@ -145,19 +142,4 @@ hipError_t hipDeviceSetSharedMemConfig(hipSharedMemConfig config) {
 
 hipError_t hipDeviceGetSharedMemConfig(hipSharedMemConfig* config) {
     return api([&] { given(config) = hipSharedMemBankSizeFourByte; });
-}
-
-// A device is no peer of itself.
-hipError_t hipDeviceCanAccessPeer(int* can, int ordinal, int peer) {
-    return api([&] {
-        require_device(ordinal);
-        require_device(peer);
-        given(can) = 0;
-    });
-}
-
-hipError_t hipDeviceEnablePeerAccess(int, unsigned) { return remember(hipErrorInvalidDevice); }
-hipError_t hipDeviceDisablePeerAccess(int) { return remember(hipErrorInvalidDevice); }
-hipError_t hipDeviceGetP2PAttribute(int*, hipDeviceP2PAttr, int, int) {
-    return remember(hipErrorInvalidDevice);
 }

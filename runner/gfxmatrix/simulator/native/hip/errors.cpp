@@ -90,7 +90,7 @@ hipError_t remember(hipError_t result) {
 hipError_t run_call(void (*run)(void*), void* body) {
     const std::lock_guard guard(runtime_mutex());
     [[maybe_unused]] static const bool checked = refuse_other_runtimes();
-    if (!device_is_visible()) return remember(hipErrorNoDevice);
+    if (gpu_count() == 0) return remember(hipErrorNoDevice);
     hipError_t result = hipSuccess;
     try {
         run(body);

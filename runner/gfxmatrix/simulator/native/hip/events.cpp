@@ -17,6 +17,7 @@ TaskPtr task_of(hipEvent_t handle) {
 
 void record_event(hipEvent_t handle, Stream& stream) {
     const std::shared_ptr<Event> event = Events::share(handle);
+    require(event->gpu == stream.gpu, hipErrorInvalidHandle);
     event->capture = stream.capture;
     event->nodes = stream.last_nodes;
     if (!stream.capture) stream.submit(EventRecord{event});
@@ -65,7 +66,8 @@ hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start, hipEvent_t
         require(milliseconds);
         const TaskPtr first = task_of(start), second = task_of(stop);
         const bool timed = !((Events::get(start).flags | Events::get(stop).flags) & hipEventDisableTiming);
-        require(first && second && timed, hipErrorInvalidHandle);
+        require(first && second && timed && Events::get(start).gpu == Events::get(stop).gpu,
+                hipErrorInvalidHandle);
         require(device().scheduler().poll(first) && device().scheduler().poll(second), hipErrorNotReady);
         *milliseconds =
             std::chrono::duration<float, std::milli>(second->finished_at() - first->finished_at()).count();
@@ -79,7 +81,7 @@ hipError_t hipStreamWaitEvent(hipStream_t stream_handle, hipEvent_t event_handle
         const std::shared_ptr<Event> event = Events::share(event_handle);
         const std::shared_ptr<Capture> capture = event->capture.lock();
         if (!capture || external) return stream.submit(EventWait{event});
-        require(&stream != &null_stream(), hipErrorStreamCaptureImplicit);
+        require(!stream.is_null, hipErrorStreamCaptureImplicit);
         require(!stream.capture || stream.capture == capture, hipErrorStreamCaptureMerge);
         stream.capture = capture;
         stream.depend_on(event->nodes);

@@ -19,11 +19,20 @@ hipError_t allocate_into(void** result, std::size_t bytes, Allocation::Kind kind
 
 bool is_registered(const ProgramMemory& memory) { return memory.origin == ProgramMemory::Origin::registered; }
 
+// As in HIP, a peer that still uses device memory is not waited for.
+void wait_for_users_of(const void* pointer) {
+    const Block* block = device().block_at(address_of(pointer));
+    if (block && block->kind == Allocation::Kind::device) return synchronize_device(block->gpu());
+    synchronize_all_devices();
+}
+
 }  // namespace
 
 void* allocate(std::size_t bytes, Allocation::Kind kind, ProgramMemory details) {
     if (bytes == 0) return nullptr;
-    const Address begin = device().allocate(bytes, kind);
+    const std::shared_ptr<Pool>& from = details.pool;
+    const Owner owner = from ? Owner{from->gpu, {from, &from->guests}} : Owner{current_gpu()};
+    const Address begin = device().allocate(bytes, kind, 1, owner);
     if (Sanitizer* sanitizer = device().sanitizer()) {
         sanitizer->hand_out(begin);
         if (details.origin == ProgramMemory::Origin::allocated) note_allocation(begin, bytes, kind);
@@ -96,7 +105,7 @@ hipError_t hipFree(void* pointer) {
     return api([&] {
         if (!pointer) return;
         refuse_during_strict_capture();
-        synchronize_device();
+        wait_for_users_of(pointer);
         const auto found = program_memory().find(address_of(pointer));
         require(found != program_memory().end() && !is_registered(found->second));
         // The graph allocates it again, at the same address, in its next launch.
@@ -112,7 +121,7 @@ hipError_t hipHostRegister(void* pointer, size_t bytes, unsigned flags) {
         const Address begin = address_of(pointer);
         require(pointer && bytes > 0 && begin + bytes > begin);
         require(!device().overlaps_block(begin, bytes), hipErrorHostMemoryAlreadyRegistered);
-        device().expose({begin, bytes, Allocation::Kind::host, true});
+        device().expose({begin, bytes, Allocation::Kind::host, true}, {}, Owner{current_gpu()});
         program_memory()[begin] = {.origin = ProgramMemory::Origin::registered, .flags = flags};
     });
 }
@@ -120,7 +129,7 @@ hipError_t hipHostRegister(void* pointer, size_t bytes, unsigned flags) {
 hipError_t hipHostUnregister(void* pointer) {
     return api([&] {
         require(pointer);
-        synchronize_device();
+        wait_for_users_of(pointer);
         const auto found = program_memory().find(address_of(pointer));
         require(found != program_memory().end() && is_registered(found->second),
                 hipErrorHostMemoryNotRegistered);
@@ -130,7 +139,7 @@ hipError_t hipHostUnregister(void* pointer) {
 
 hipError_t hipMemGetInfo(size_t* free, size_t* total) {
     return api([&] {
-        store_if_wanted(free, device().free_bytes());
+        store_if_wanted(free, device().free_bytes(current_gpu()));
         store_if_wanted(total, configuration().memory_bytes);
     });
 }

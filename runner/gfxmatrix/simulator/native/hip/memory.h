@@ -8,10 +8,12 @@
 namespace gfxsim {
 
 struct Pool {
+    int gpu = 0;
+    GpuSet guests = {};
     std::uint64_t release_threshold = 0;
     std::uint64_t used_bytes = 0;
     std::uint64_t most_used_bytes = 0;
-    std::map<hipMemPoolAttr, int> reuse_policies;
+    std::map<hipMemPoolAttr, int> reuse_policies = {};
 };
 
 struct ProgramMemory {

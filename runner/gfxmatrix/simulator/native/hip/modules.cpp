@@ -13,7 +13,8 @@ namespace {
 
 struct Module {
     const void* image = nullptr;
-    const CodeObject* code = nullptr;
+    // The program's own code is loaded for each device that uses it. What it loads itself serves all.
+    std::map<int, const CodeObject*> code;
     std::optional<hipError_t> refusal;
     std::vector<std::pair<std::string, Address>> managed_variables;
 };
@@ -59,13 +60,14 @@ const CodeObject& load(Bytes image, const std::string& origin) {
     }
 }
 
-const CodeObject& code_of(Module& module) {
-    if (module.code) return *module.code;
+const CodeObject& code_of(Module& module, int gpu = current_gpu()) {
+    if (const auto found = module.code.find(module.image ? gpu : 0); found != module.code.end())
+        return *found->second;
     if (module.refusal) throw Refusal{*module.refusal};
     if (!module.image) unsupported("support for device code that is kept outside its library");
     Dl_info file{};
     try {
-        module.code =
+        module.code[gpu] =
             &load(readable_from(module.image), dladdr(module.image, &file) ? file.dli_fname : "the program");
     } catch (const Refusal& refusal) {
         const bool older_wording = !HIP_SINCE(7, 0) && refusal.error == hipErrorNoBinaryForGpu;
@@ -74,26 +76,24 @@ const CodeObject& code_of(Module& module) {
     }
     // On the device a managed variable is a pointer to the memory that the host also uses.
     for (const auto& [name, address] : module.managed_variables) {
-        const Variable* pointer = module.code->variable(name);
+        const Variable* pointer = module.code[gpu]->variable(name);
         if (pointer && pointer->bytes == sizeof address)
             std::memcpy(pointer_to(pointer->address), &address, sizeof address);
     }
-    return *module.code;
+    return *module.code[gpu];
 }
 
 void unload(hipModule_t handle) {
     Module& module = Modules::get(handle);
-    if (module.code) {
-        synchronize_device();
-        device().unload(*module.code);
-    }
+    if (!module.code.empty()) synchronize_all_devices();
+    for (const auto& [gpu, code] : module.code) device().unload(*code);
     std::erase_if(symbols(), [&](const auto& each) { return each.second.module == &module; });
     Modules::remove(handle);
 }
 
 hipModule_t add_module(Bytes image, const std::string& origin) {
     const auto module = std::make_shared<Module>();
-    module->code = &load(image, origin);
+    module->code[0] = &load(image, origin);
     return Modules::add(module);
 }
 
@@ -109,11 +109,12 @@ void register_symbol(hipModule_t module, const void* address, const char* name) 
 
 }  // namespace
 
-const Kernel& kernel_of(const void* function) {
+const Kernel& kernel_of(const void* function, int gpu) {
     const auto found = symbols().find(function);
     require(found != symbols().end(), hipErrorInvalidDeviceFunction);
     Symbol& symbol = found->second;
-    if (!symbol.kernel) symbol.kernel = code_of(*symbol.module).kernel(symbol.name);
+    const CodeObject& code = code_of(*symbol.module, gpu);
+    if (!symbol.kernel || symbol.kernel->code_object != &code) symbol.kernel = code.kernel(symbol.name);
     require(symbol.kernel, hipErrorInvalidDeviceFunction);
     return *symbol.kernel;
 }

@@ -23,6 +23,7 @@ hipPointerAttribute_t attributes_of(const void* pointer) {
                managed = block.kind == Allocation::Kind::managed;
     hipPointerAttribute_t result{};
     result.type = managed ? hipMemoryTypeManaged : on_host ? hipMemoryTypeHost : hipMemoryTypeDevice;
+    result.device = block.gpu();
     result.devicePointer = const_cast<void*>(pointer);
     result.hostPointer = on_host || managed ? result.devicePointer : nullptr;
     result.isManaged = managed;

@@ -9,14 +9,19 @@ namespace {
 
 using Pools = Handles<Pool, hipMemPool_t>;
 
-hipMemPool_t chosen_pool = nullptr;
+std::array<hipMemPool_t, most_gpus> chosen_pools{};
 
-hipMemPool_t default_pool() {
-    static const hipMemPool_t pool = Pools::add(std::make_shared<Pool>());
-    return pool;
+hipMemPool_t new_pool(int gpu) { return Pools::add(std::make_shared<Pool>(Pool{.gpu = gpu})); }
+
+hipMemPool_t default_pool(int gpu) {
+    static std::array<hipMemPool_t, most_gpus> pools{};
+    if (!pools[gpu]) pools[gpu] = new_pool(gpu);
+    return pools[gpu];
 }
 
-hipMemPool_t current_pool() { return Pools::all().contains(chosen_pool) ? chosen_pool : default_pool(); }
+hipMemPool_t current_pool(int gpu) {
+    return Pools::all().contains(chosen_pools[gpu]) ? chosen_pools[gpu] : default_pool(gpu);
+}
 
 void allocate_in_stream(void** result, std::size_t bytes, hipMemPool_t pool, Stream& stream) {
     require(result);
@@ -62,7 +67,8 @@ GraphRelease release_in_graph(Graph& graph, void* pointer) {
 using namespace gfxsim;
 
 hipError_t hipMallocAsync(void** result, size_t bytes, hipStream_t stream) {
-    return api([&] { allocate_in_stream(result, bytes, current_pool(), stream_of(stream)); });
+    return api(
+        [&] { allocate_in_stream(result, bytes, current_pool(stream_of(stream).gpu), stream_of(stream)); });
 }
 
 hipError_t hipMallocFromPoolAsync(void** result, size_t bytes, hipMemPool_t pool, hipStream_t stream) {
@@ -89,14 +95,14 @@ hipError_t hipFreeAsync(void* pointer, hipStream_t handle) {
 hipError_t hipMemPoolCreate(hipMemPool_t* pool, const hipMemPoolProps* properties) {
     return api([&] {
         require(pool && given(properties).allocType == hipMemAllocationTypePinned &&
-                properties->location.id == 0);
-        *pool = Pools::add(std::make_shared<Pool>());
+                properties->location.id >= 0 && properties->location.id < gpu_count());
+        *pool = new_pool(properties->location.id);
     });
 }
 
 hipError_t hipMemPoolDestroy(hipMemPool_t pool) {
     return api([&] {
-        require(pool != default_pool());
+        require(pool != default_pool(Pools::get(pool).gpu));
         Pools::remove(pool);
     });
 }
@@ -104,21 +110,22 @@ hipError_t hipMemPoolDestroy(hipMemPool_t pool) {
 hipError_t hipDeviceGetDefaultMemPool(hipMemPool_t* pool, int ordinal) {
     return api([&] {
         require_device(ordinal);
-        given(pool) = default_pool();
+        given(pool) = default_pool(ordinal);
     });
 }
 
 hipError_t hipDeviceGetMemPool(hipMemPool_t* pool, int ordinal) {
     return api([&] {
         require_device(ordinal);
-        given(pool) = current_pool();
+        given(pool) = current_pool(ordinal);
     });
 }
 
 hipError_t hipDeviceSetMemPool(int ordinal, hipMemPool_t pool) {
     return api([&] {
         require_device(ordinal);
-        chosen_pool = Pools::handle_of(&Pools::get(pool));
+        require(Pools::get(pool).gpu == ordinal, hipErrorInvalidDevice);
+        chosen_pools[ordinal] = pool;
     });
 }
 
@@ -126,7 +133,9 @@ hipError_t hipMemPoolTrimTo(hipMemPool_t pool, size_t) {
     return api([&] { Pools::get(pool); });
 }
 
-hipError_t hipDeviceGraphMemTrim(int ordinal) { return hipSetDevice(ordinal); }
+hipError_t hipDeviceGraphMemTrim(int ordinal) {
+    return api([&] { require_device(ordinal); });
+}
 
 hipError_t hipMemPoolGetAttribute(hipMemPool_t handle, hipMemPoolAttr attribute, void* value) {
     return api([&] {
@@ -154,21 +163,26 @@ hipError_t hipMemPoolSetAttribute(hipMemPool_t handle, hipMemPoolAttr attribute,
     });
 }
 
-// A pool's own device can always read and write it, and there is no other.
-hipError_t hipMemPoolSetAccess(hipMemPool_t pool, const hipMemAccessDesc* list, size_t count) {
+// A pool's own device can always read and write it.
+hipError_t hipMemPoolSetAccess(hipMemPool_t handle, const hipMemAccessDesc* list, size_t count) {
     return api([&] {
-        Pools::get(pool);
+        Pool& pool = Pools::get(handle);
         for (std::size_t index = 0; index < count; ++index) {
-            require_device((&given(list))[index].location.id);
-            require(list[index].flags == hipMemAccessFlagsProtReadWrite);
+            const int gpu = (&given(list))[index].location.id;
+            require_device(gpu);
+            const bool allowed = list[index].flags == hipMemAccessFlagsProtReadWrite;
+            require(allowed || (list[index].flags == hipMemAccessFlagsProtNone && gpu != pool.gpu));
+            pool.guests[gpu] = allowed;
+            device().remap();
         }
     });
 }
 
-hipError_t hipMemPoolGetAccess(hipMemAccessFlags* flags, hipMemPool_t pool, hipMemLocation* location) {
+hipError_t hipMemPoolGetAccess(hipMemAccessFlags* flags, hipMemPool_t handle, hipMemLocation* location) {
     return api([&] {
-        Pools::get(pool);
+        const Pool& pool = Pools::get(handle);
         require_device(given(location).id);
-        given(flags) = hipMemAccessFlagsProtReadWrite;
+        const bool allowed = location->id == pool.gpu || pool.guests[location->id];
+        given(flags) = allowed ? hipMemAccessFlagsProtReadWrite : hipMemAccessFlagsProtNone;
     });
 }

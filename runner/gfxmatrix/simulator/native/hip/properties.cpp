@@ -14,13 +14,18 @@ namespace {
 constexpr int kilohertz = 1'000'000;
 constexpr int wall_clock_kilohertz = 100'000;
 constexpr int registers_per_block = 65536;
-constexpr char bus_id[] = "0000:01:00.0";
+
+std::string bus_id(int gpu) {
+    char text[32];
+    std::snprintf(text, sizeof text, "0000:%02x:00.0", serial_number(gpu));
+    return text;
+}
 
 bool is_rdna() { return configuration().wave_size == 32; }
 
 // The fields that the structure has had in every version.
 template <class Properties>
-Properties common_properties() {
+Properties common_properties(int gpu) {
     const Configuration& device = configuration();
     const std::string& processor = device.target.processor;
     Properties result{};
@@ -46,7 +51,7 @@ Properties common_properties() {
     result.memoryBusWidth = is_rdna() ? 256 : 4096;
     result.maxTexture1DLinear = INT_MAX / 16;
     result.textureAlignment = result.texturePitchAlignment = 256;
-    result.pciBusID = 1;
+    result.pciBusID = serial_number(gpu);
     result.ECCEnabled = device.target_id.find("sramecc+") != std::string::npos;
     result.concurrentKernels = result.cooperativeLaunch = result.canMapHostMemory = 1;
     result.managedMemory = result.concurrentManagedAccess = 1;
@@ -58,10 +63,10 @@ Properties common_properties() {
     return result;
 }
 
-hipDeviceProp_t properties() {
-    auto result = common_properties<hipDeviceProp_t>();
+hipDeviceProp_t properties(int gpu) {
+    auto result = common_properties<hipDeviceProp_t>(gpu);
 #if HIP_SINCE(6, 0)
-    std::memcpy(result.uuid.bytes, device_uuid, sizeof result.uuid.bytes);
+    std::memcpy(result.uuid.bytes, uuid_of(gpu).data(), sizeof result.uuid.bytes);
     result.sharedMemPerMultiprocessor = result.maxSharedMemoryPerMultiProcessor;
     result.sharedMemPerBlockOptin = result.sharedMemPerBlock;
     result.regsPerMultiprocessor = registers_per_block;
@@ -76,8 +81,8 @@ hipDeviceProp_t properties() {
     return result;
 }
 
-int attribute_value(hipDeviceAttribute_t attribute) {
-    static const hipDeviceProp_t device = properties();
+int attribute_value(hipDeviceAttribute_t attribute, int gpu) {
+    static const hipDeviceProp_t device = properties(0);
     // clang-format off
     switch (attribute) {
         case hipDeviceAttributeClockInstructionRate: return device.clockInstructionRate;
@@ -108,7 +113,7 @@ int attribute_value(hipDeviceAttribute_t attribute) {
         case hipDeviceAttributeMemoryClockRate: return device.memoryClockRate;
         case hipDeviceAttributeMultiprocessorCount:
         case hipDeviceAttributePhysicalMultiProcessorCount: return device.multiProcessorCount;
-        case hipDeviceAttributePciBusId: return device.pciBusID;
+        case hipDeviceAttributePciBusId: return serial_number(gpu);
         case hipDeviceAttributeTextureAlignment: return device.textureAlignment;
         case hipDeviceAttributeTexturePitchAlignment: return device.texturePitchAlignment;
         case hipDeviceAttributeTotalConstantMemory: return device.totalConstMem;
@@ -148,11 +153,11 @@ int attribute_value(hipDeviceAttribute_t attribute) {
     return 0;
 }
 
-hipError_t copy_text(char* to, int size, const std::string& text, int ordinal) {
+hipError_t copy_text(char* to, int size, std::string (*text_of)(int), int ordinal) {
     return api([&] {
         require_device(ordinal);
         require(to && size > 0);
-        std::snprintf(to, size, "%s", text.c_str());
+        std::snprintf(to, size, "%s", text_of(ordinal).c_str());
     });
 }
 
@@ -161,7 +166,7 @@ hipError_t tell(Value* result, int ordinal, Get get) {
     return api([&] {
         require(result);
         require_device(ordinal);
-        *result = get();
+        *result = get(ordinal);
     });
 }
 
@@ -187,23 +192,23 @@ extern "C" hipError_t hipGetDeviceProperties(hipDeviceProp_tR0000* result, int o
 #endif
 
 hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int ordinal) {
-    return tell(value, ordinal, [&] { return attribute_value(attribute); });
+    return tell(value, ordinal, [&](int gpu) { return attribute_value(attribute, gpu); });
 }
 
 hipError_t hipDeviceTotalMem(size_t* bytes, hipDevice_t ordinal) {
-    return tell(bytes, ordinal, [] { return configuration().memory_bytes; });
+    return tell(bytes, ordinal, [](int) { return configuration().memory_bytes; });
 }
 
 hipError_t hipDeviceComputeCapability(int* major, int* minor, hipDevice_t ordinal) {
     return api([&] {
         require_device(ordinal);
-        given(major) = properties().major;
-        given(minor) = properties().minor;
+        given(major) = properties(ordinal).major;
+        given(minor) = properties(ordinal).minor;
     });
 }
 
 hipError_t hipDeviceGetName(char* name, int size, hipDevice_t ordinal) {
-    return copy_text(name, size, properties().name, ordinal);
+    return copy_text(name, size, [](int gpu) { return std::string(properties(gpu).name); }, ordinal);
 }
 
 hipError_t hipDeviceGetPCIBusId(char* text, int size, int ordinal) {
@@ -212,14 +217,17 @@ hipError_t hipDeviceGetPCIBusId(char* text, int size, int ordinal) {
 
 hipError_t hipDeviceGetByPCIBusId(int* ordinal, const char* text) {
     return api([&] {
-        require(text && std::strcmp(text, bus_id) == 0);
-        given(ordinal) = 0;
+        require(text);
+        int gpu = 0;
+        while (gpu < gpu_count() && bus_id(gpu) != text) ++gpu;
+        require(gpu < gpu_count());
+        given(ordinal) = gpu;
     });
 }
 
 hipError_t hipDeviceGetUuid(hipUUID* uuid, hipDevice_t ordinal) {
     return api([&] {
         require_device(ordinal);
-        std::memcpy(given(uuid).bytes, device_uuid, sizeof uuid->bytes);
+        std::memcpy(given(uuid).bytes, uuid_of(ordinal).data(), sizeof uuid->bytes);
     });
 }

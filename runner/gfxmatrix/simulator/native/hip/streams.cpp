@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "hip/modules.h"
+
 namespace gfxsim {
 namespace {
 
@@ -10,8 +12,16 @@ constexpr int greatest_priority = -1;
 constexpr Address legacy_handle = 1;
 thread_local bool null_means_per_thread = false;
 
+Stream& null_stream(int gpu) {
+    static std::array<Stream, most_gpus> streams;
+    streams[gpu].gpu = gpu;
+    streams[gpu].is_null = true;
+    return streams[gpu];
+}
+
 Stream& per_thread_stream() {
-    thread_local hipStream_t own = nullptr;
+    thread_local std::array<hipStream_t, most_gpus> of_each_gpu{};
+    hipStream_t& own = of_each_gpu[current_gpu()];
     if (!Streams::all().contains(own)) own = Streams::add(std::make_shared<Stream>());
     return Streams::get(own);
 }
@@ -49,29 +59,29 @@ hipError_t write_value(hipStream_t stream, void* pointer, Word value) {
 PerThreadDefault::PerThreadDefault() { null_means_per_thread = true; }
 PerThreadDefault::~PerThreadDefault() { null_means_per_thread = false; }
 
-Stream& null_stream() {
-    static Stream stream;
-    return stream;
-}
-
 Stream& stream_of(hipStream_t handle) {
     if (handle == hipStreamPerThread || (!handle && null_means_per_thread)) return per_thread_stream();
-    return address_of(handle) <= legacy_handle ? null_stream() : Streams::get(handle);
+    return address_of(handle) <= legacy_handle ? null_stream(current_gpu()) : Streams::get(handle);
 }
 
 std::vector<TaskPtr> Stream::predecessors() const {
     std::vector<TaskPtr> tasks{last};
-    if (this == &null_stream()) {
+    if (is_null) {
         for (const auto& [handle, other] : Streams::all()) {
-            if (other->flags != hipStreamNonBlocking) tasks.push_back(other->last);
+            if (other->gpu == gpu && other->flags != hipStreamNonBlocking) tasks.push_back(other->last);
         }
     } else if (flags != hipStreamNonBlocking) {
-        tasks.push_back(null_stream().last);
+        tasks.push_back(null_stream(gpu).last);
     }
     return tasks;
 }
 
 void Stream::submit(Operation operation) {
+    // A kernel runs on its stream's device, whichever is the current one.
+    if (auto* call = std::get_if<KernelCall>(&operation); call && call->launch.gpu != gpu) {
+        call->launch.gpu = gpu;
+        call->launch.kernel = &kernel_of(call->function, gpu);
+    }
     if (capture) {
         require(!capture->invalidated, hipErrorStreamCaptureInvalidated);
         last_nodes = {&capture->graph->add(std::move(operation), last_nodes)};
@@ -82,7 +92,7 @@ void Stream::submit(Operation operation) {
 
 void Stream::synchronize() {
     refuse_while_captured(*this);
-    device().scheduler().wait(this == &null_stream() ? schedule(Nothing{}, predecessors()) : last);
+    device().scheduler().wait(is_null ? schedule(Nothing{}, predecessors()) : last);
 }
 
 void Stream::depend_on(const std::vector<Node*>& nodes) {
@@ -91,10 +101,16 @@ void Stream::depend_on(const std::vector<Node*>& nodes) {
     }
 }
 
-void synchronize_device() {
-    std::vector<TaskPtr> tasks{null_stream().last};
-    for (const auto& [handle, stream] : Streams::all()) tasks.push_back(stream->last);
+void synchronize_device(int gpu) {
+    std::vector<TaskPtr> tasks{null_stream(gpu).last};
+    for (const auto& [handle, stream] : Streams::all()) {
+        if (stream->gpu == gpu) tasks.push_back(stream->last);
+    }
     device().scheduler().wait(schedule(Nothing{}, tasks));
+}
+
+void synchronize_all_devices() {
+    for (int gpu = 0; gpu < gpu_count(); ++gpu) synchronize_device(gpu);
 }
 
 }  // namespace gfxsim
@@ -138,8 +154,7 @@ hipError_t hipStreamQuery(hipStream_t handle) {
     return api([&] {
         Stream& stream = stream_of(handle);
         refuse_while_captured(stream);
-        const TaskPtr task =
-            &stream == &null_stream() ? schedule(Nothing{}, stream.predecessors()) : stream.last;
+        const TaskPtr task = stream.is_null ? schedule(Nothing{}, stream.predecessors()) : stream.last;
         require(device().scheduler().poll(task), hipErrorNotReady);
     });
 }
@@ -160,10 +175,7 @@ hipError_t hipStreamGetPriority(hipStream_t stream, int* priority) {
 }
 
 hipError_t hipStreamGetDevice(hipStream_t stream, hipDevice_t* ordinal) {
-    return api([&] {
-        stream_of(stream);
-        given(ordinal) = 0;
-    });
+    return api([&] { given(ordinal) = stream_of(stream).gpu; });
 }
 
 int hipGetStreamDeviceId(hipStream_t stream) {

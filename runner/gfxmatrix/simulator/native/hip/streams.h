@@ -26,6 +26,8 @@ struct Stream {
     std::vector<TaskPtr> predecessors() const;
     void depend_on(const std::vector<Node*>&);
 
+    int gpu = current_gpu();
+    bool is_null = false;
     unsigned flags = hipStreamDefault;
     int priority = 0;
     TaskPtr last;
@@ -34,6 +36,7 @@ struct Stream {
 };
 
 struct Event {
+    int gpu = current_gpu();
     unsigned flags = hipEventDefault;
     TaskPtr task;  // Null until it is recorded.
     std::weak_ptr<Capture> capture;
@@ -43,10 +46,10 @@ struct Event {
 using Streams = Handles<Stream, hipStream_t, hipErrorContextIsDestroyed>;
 using Events = Handles<Event, hipEvent_t, hipErrorInvalidHandle>;
 
-// Also of the null, legacy and per-thread handles.
+// Also of the null, legacy and per-thread handles, which mean the current device's.
 Stream& stream_of(hipStream_t);
-Stream& null_stream();
-void synchronize_device();
+void synchronize_device(int gpu);
+void synchronize_all_devices();
 void record_event(hipEvent_t, Stream&);
 
 // While one of these lives, the null handle means the calling thread's own stream.

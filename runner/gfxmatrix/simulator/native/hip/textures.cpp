@@ -103,7 +103,7 @@ hipError_t hipCreateTextureObject(hipTextureObject_t* result, const hipResourceD
 hipError_t hipDestroyTextureObject(hipTextureObject_t texture) {
     return api([&] {
         if (!texture) return;
-        synchronize_device();
+        synchronize_device(current_gpu());
         Textures::remove(texture);
     });
 }
