@@ -11,6 +11,7 @@ import pytest
 
 from gfxmatrix.contract import events
 from gfxmatrix.contract.outcomes import ProblemKind
+from gfxmatrix.contract.variables import STACKS_SIGNAL
 from gfxmatrix.plugin.link import Link, now
 from gfxmatrix.processes.output import safe_text
 
@@ -53,6 +54,14 @@ class Lifecycle:
     @pytest.hookimpl(trylast=True)
     def pytest_sessionstart(self) -> None:
         self._link.dump_stacks_to_supervisor()  # pytest's faulthandler plugin has taken the signals
+
+    def pytest_collection_finish(self) -> None:
+        if "multiprocessing" in sys.modules:  # It is slow to import.
+            from gfxmatrix.plugin import spawned_stacks
+
+            spawned_stacks.pass_on(
+                Path(spawned_stacks.__file__).read_text(), self._link.stacks_file, STACKS_SIGNAL
+            )
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self, config: pytest.Config, specs: Sequence[Any]) -> None:

@@ -76,6 +76,10 @@ class Link:
         for file in (self._load, *self._files):
             os.close(file)
 
+    @property
+    def stacks_file(self) -> int:
+        return self._stacks
+
     def dump_stacks_to_supervisor(self) -> None:
         faulthandler.enable(self._stacks)
         faulthandler.register(STACKS_SIGNAL, self._stacks)

@@ -30,6 +30,7 @@ def summary_json(summary: Summary, review: Review | None = None) -> bytes:
         "missing": summary.missing,
         "causes": list(map(_cause, summary.causes)),
         "cells": cells,
+        "gpu_time": [each._asdict() for each in summary.gpu_times],
         "base": review and _review(review),
     }
     return msgspec.json.format(msgspec.json.encode(data)) + b"\n"

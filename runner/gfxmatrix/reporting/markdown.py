@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from gfxmatrix.contract.outcomes import Status
 from gfxmatrix.reporting.diagnosis import Cause
 from gfxmatrix.reporting.excerpt import excerpt
+from gfxmatrix.reporting.gpu_time import shortened
 from gfxmatrix.reporting.grid import where_it_ran
 from gfxmatrix.reporting.markdown_text import code, fenced, fitted
 from gfxmatrix.reporting.summary import Summary, tally
@@ -31,6 +32,9 @@ def _blocks(summary: Summary) -> Iterator[str]:
             yield f"And {chapter.left_out:,} more; `gfxmatrix report --html FILE` shows them.\n"
     yield "### Cells\n"
     yield from _cells(summary)
+    if gpus := summary.gpu_times:
+        yield "\n### GPU time\n"
+        yield from (f"- {code(each.title)}: {each.in_words}" for each in shortened(gpus))
     if summary.remedies:
         yield "\n### Toolchains that can be installed\n"
         yield from (f"- for {cells}: {code(command)}" for cells, command in summary.remedies)

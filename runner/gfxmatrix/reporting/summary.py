@@ -11,6 +11,7 @@ from gfxmatrix.contract.outcomes import Category, Outcome, Status
 from gfxmatrix.errors import ExitCode
 from gfxmatrix.reporting.diagnosis import Cause, diagnose
 from gfxmatrix.reporting.digest import CellRow, Digest
+from gfxmatrix.reporting.gpu_time import GpuTime, gpu_times
 from gfxmatrix.reporting.grid import PLACES, Grid, grid_of, place_of
 from gfxmatrix.reporting.outline import Outline
 from gfxmatrix.results.completeness import Shortfall
@@ -100,6 +101,10 @@ class Summary:
         cells = {(row.result.remedy, row.result.cell) for row in self.rows if row.result.remedy}
         counts = Counter(command for command, _ in sorted(cells))
         return [(plural(count, "cell"), command) for command, count in counts.items()]
+
+    @property
+    def gpu_times(self) -> list[GpuTime]:
+        return gpu_times(row.result for row in self.rows)
 
     @property
     def grid(self) -> Grid:

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from gfxmatrix.reporting.diagnosis import Cause
 from gfxmatrix.reporting.excerpt import excerpt
+from gfxmatrix.reporting.gpu_time import shortened
 from gfxmatrix.reporting.grid import Grid, where_it_ran
 from gfxmatrix.reporting.summary import Summary, summarize, tally
 from gfxmatrix.reporting.text import first_line, inert, one_line, seconds
@@ -53,6 +54,9 @@ def _lines(summary: Summary) -> Iterator[Text]:
     if summary.remedies:
         yield from _heading("Toolchains that can be installed")
         yield from (Text(f"  {one_line(command)}  # for {cells}") for cells, command in summary.remedies)
+    if gpus := summary.gpu_times:
+        yield from _heading("GPU time")
+        yield from _aligned([(each.title, each.in_words) for each in shortened(gpus)], coloured=range(0))
     yield from _heading("Cells")
     yield from _cell_grid(summary.grid) if summary.needs_grid else _cell_list(summary)
     if summary.gaps:

@@ -15,6 +15,7 @@ from gfxmatrix.errors import ConfigError, UsageError
 from gfxmatrix.frontends.ci import hosted
 from gfxmatrix.matrix.ci_settings import RunnerSettings, runner_placements
 from gfxmatrix.matrix.fallbacks import Fallback
+from gfxmatrix.matrix.gpu_needs import gpus_needed
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.matrix.selection import select_cells
 from gfxmatrix.planning.sharding import balance, estimates, read_durations
@@ -109,7 +110,10 @@ def plan_jobs(
             settings = _for_the_sanitizer(matrix, cell, settings)
         elif settings.build is None and _compiles_by_default(matrix, settings):
             settings = replace(settings, build=True)
-        machine = _machine(matrix, cell, settings, plain, own, is_sanitized)
+        gpus = gpus_needed(matrix, cell, matrix.tier(request.tier))
+        machine = _machine(
+            matrix, cell, settings, plain, (*own, *[f"{gpus}-gpus"] * (gpus > 1)), is_sanitized
+        )
         if _is_built_elsewhere(matrix, settings, machine):
             builders[cell.name] = (cell, _Machine(settings.build_labels or plain, machine.image))
         if machine.require == "toolchain" and _is_installed_by_job(matrix, cell, settings):
