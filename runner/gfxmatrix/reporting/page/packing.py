@@ -6,7 +6,8 @@
 import base64
 import heapq
 import zlib
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -15,8 +16,12 @@ import msgspec
 
 from gfxmatrix.contract.outcomes import Outcome
 from gfxmatrix.reporting.diagnosis import Cause
+from gfxmatrix.reporting.excerpt import where_it_stopped
+from gfxmatrix.reporting.page.catalog import Catalog
 from gfxmatrix.reporting.page.facts import facts_of
+from gfxmatrix.reporting.page.links import Variants, key_of, link
 from gfxmatrix.reporting.repro_command import repro_command
+from gfxmatrix.reporting.scope import members
 from gfxmatrix.reporting.text import evidence_text, findings_text, first_line, inert
 from gfxmatrix.results.history_judge import Judge, Past
 from gfxmatrix.results.model import CellResult, Problem, TestResult
@@ -34,9 +39,8 @@ _MARGINS = 10
 class Margin(NamedTuple):
     margin: float
     cell: str
-    row: int
-    position: int
     test: str
+    link: str
     earlier: float | None
 
 
@@ -46,7 +50,8 @@ class Packer:
         self._share = MAX_TEXT // max(results, 1)
         self._judge = judge
         self._rows = 0
-        self._names: dict[tuple[str, str], int] = {}
+        self._catalog = Catalog()
+        self.variants = Variants()
         self._margins: dict[tuple[str, str], Margin] = {}
 
     @property
@@ -55,8 +60,8 @@ class Packer:
         return heapq.nlargest(_MARGINS, self._margins.values(), key=lambda each: each.margin)
 
     def add(self, result: CellResult, folder: Path, novelties: Novelties) -> None:
-        tests, known = result.tests, self._names
-        names = [known.setdefault((test.suite, test.id), len(known)) for test in tests]
+        tests, names = result.tests, self._catalog.add(result)
+        self.variants.add(result)
         columns = {
             # Differences, since a run of ones compresses to nothing.
             "name": [after - before for before, after in pairwise([0, *names])],
@@ -67,7 +72,9 @@ class Packer:
             "started": [test.started and round(test.started, 3) for test in tests],
             "worker": [test.worker for test in tests],
             "margin": [test.margin and float(f"{test.margin:.3g}") for test in tests],
-            "message": [test.message and inert(first_line(test.message)[:_MESSAGE]) for test in tests],
+            "message": [test.message and listed_message(test.message) for test in tests],
+            "kernel": {at: listed_message(t.evidence.last_kernel) for at, t in enumerate(tests) if t.evidence},
+            "device": [test.device for test in tests] if result.holds else [],
             "novelty": [novelties.get((result.cell, test.suite, test.id)) for test in tests],
         }
         closest = self._note_margins(result)
@@ -83,17 +90,20 @@ class Packer:
         self._rows += 1
 
     def finish(self, causes: Sequence[Cause]) -> None:
-        names = {
-            "suite": [inert(suite) for suite, _ in self._names],
-            "id": [inert(test) for _, test in self._names],
-            "causes": [[self._names[key] for key in cause.tests] for cause in causes],
-        }
-        self._write("names", names)
+        tests = {key_of(cause): self._by_rows(cause.tests) for cause in causes}
+        self._write("names", self._catalog.columns() | {"causes": tests})
 
     def past(self, result: CellResult, test: TestResult) -> list[Past]:
         """The test's outcomes before this result, oldest first."""
         runs = self._judge.past(result, test) if self._judge else []
         return [each for each in runs if each.started < result.started][-_PAST_RUNS:]
+
+    def _by_rows(self, tests: Mapping[tuple[str, str], int]) -> list[tuple[list[int], list[int]]]:
+        """Pairs of some rows and the numbers of the tests in just those."""
+        numbers = defaultdict(list)
+        for key, rows in tests.items():
+            numbers[rows].append(self._catalog.numbers[key])
+        return [(list(members(rows)), each) for rows, each in numbers.items()]
 
     def _note_margins(self, result: CellResult) -> set[int]:
         best: dict[str, tuple[float, int]] = {}
@@ -107,7 +117,8 @@ class Packer:
             key = function_of(test.id), result.dtype
             if key not in self._margins or margin > self._margins[key].margin:
                 earlier = next((each.margin for each in self.past(result, test)[-1:]), None)
-                self._margins[key] = Margin(margin, result.cell, self._rows, position, test.id, earlier)
+                address = link(test=test.id, suite=test.suite, of=result.cell, on=self.variants.names[-1])
+                self._margins[key] = Margin(margin, result.cell, test.id, address, earlier)
         return {position for _, position in closest}
 
     def _details(self, result: CellResult, folder: Path, closest: set[int]) -> Iterator[tuple[int, object]]:
@@ -127,6 +138,7 @@ class Packer:
             texts = {
                 "message": test.message,
                 "details": test.details,
+                "stopped": "\n".join(where_it_stopped(test)),
                 "evidence": evidence_text(test.evidence),
                 "findings": findings_text(test),
                 "output": test.output,
@@ -149,6 +161,11 @@ class Packer:
         self._blocks.write(b'<script type="text/plain" id="%s">%s</script>\n' % (name.encode(), packed))
 
 
+def listed_message(message: str) -> str:
+    """As much of it as the list shows and searches."""
+    return inert(first_line(message)[:_MESSAGE])
+
+
 def _says_more(test: TestResult) -> bool:
     return bool(test.details or test.findings) or len(test.message) > _MESSAGE or "\n" in test.message
 
@@ -159,6 +176,7 @@ def _problem(problem: Problem) -> dict[str, object]:
         "fails": problem.fails_run,
         "where": problem.where,
         "message": problem.message,
+        "stopped": "\n".join(where_it_stopped(problem)),
         "evidence": evidence_text(problem.evidence),
         "output": problem.output,
     }

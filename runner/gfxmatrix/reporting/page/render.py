@@ -1,4 +1,7 @@
-"""The diagnosis and the grid are written as HTML, so that they show where a CI server forbids scripts."""
+"""The page's HTML, which must be readable where a CI server forbids scripts and styles.
+
+So what needs the script is `hidden` until it runs, and what stands in for that is `unscripted`.
+"""
 
 import base64
 import hashlib
@@ -15,17 +18,20 @@ from gfxmatrix.contract.places import Place
 from gfxmatrix.reporting import text
 from gfxmatrix.reporting.diagnosis import Cause
 from gfxmatrix.reporting.excerpt import excerpt
-from gfxmatrix.reporting.grid import PLACES, place_of, where_it_ran
-from gfxmatrix.reporting.page.packing import Packer
+from gfxmatrix.reporting.grid import PLACES, where_it_ran
+from gfxmatrix.reporting.page.links import key_of, link
+from gfxmatrix.reporting.page.overview import SIGNS, overview
+from gfxmatrix.reporting.page.packing import Packer, listed_message
+from gfxmatrix.reporting.scope import members
 from gfxmatrix.reporting.summary import Summary, tally
 from gfxmatrix.results.model import TestResult
-from gfxmatrix.results.novelty import NOVELTY_WORDS
 from gfxmatrix.results.provenance import provenance_of
 from gfxmatrix.results.revision import revision_of
 from gfxmatrix.wording import listed, plural
 
 _ASSETS = Path(__file__).with_name("assets")
-_SCRIPTS = ("data.js", "parts.js", "tests.js", "timeline.js", "details.js", "main.js")
+_SCRIPTS = ("data", "address", "parts", "search", "cases", "list", "timeline", "cell", "test", "keys", "main")
+_STYLES = ("style", "narrow")
 _CAUSES_PER_KIND = 200
 
 
@@ -38,8 +44,8 @@ def write_page(page: IO[bytes], summary: Summary, packer: Packer, blocks: IO[byt
         if ranks[cause.kind] <= _CAUSES_PER_KIND:
             causes.append(cause)
     packer.finish(causes)
-    style = (_ASSETS / "style.css").read_text("utf-8")
-    script = "\n".join((_ASSETS / name).read_text("utf-8") for name in _SCRIPTS)
+    style = "\n".join((_ASSETS / f"{name}.css").read_text("utf-8") for name in _STYLES)
+    script = "\n".join((_ASSETS / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_ASSETS),
         autoescape=True,
@@ -55,13 +61,19 @@ def write_page(page: IO[bytes], summary: Summary, packer: Packer, blocks: IO[byt
         margins=packer.closest_margins,
         origin=_origin(summary),
         pasts=[_past(cause, summary, packer) for cause in causes],
-        data=_data(summary, causes),
+        data=overview(summary, causes, packer.variants.names),
         style=Markup(style),
         policy=f"default-src 'none'; img-src data:; style-src {_hash(style)}; script-src {_hash(script)}",
         outcomes=list(Outcome),
         tried_places=[place for place in Place if place is not Place.NONE],
         headings={category: category.heading for category in Category},
         places=PLACES,
+        signs=SIGNS,
+        link=link,
+        key_of=key_of,
+        listed_message=listed_message,
+        cells_of=lambda rows: listed([summary.rows[row].result.cell for row in members(rows)]),
+        results_of=lambda cause: sum(rows.bit_count() for rows in cause.tests.values()),
         excerpt=excerpt,
         tally=tally,
         where_it_ran=where_it_ran,
@@ -91,31 +103,3 @@ def _past(cause: Cause, summary: Summary, packer: Packer) -> list[Outcome]:
     if not isinstance(cause.example, TestResult):
         return []
     return [each.outcome for each in packer.past(summary.rows[cause.example_row].result, cause.example)]
-
-
-def _data(summary: Summary, causes: list[Cause]) -> dict[str, object]:
-    rows = [
-        {
-            "cell": text.inert(row.result.cell),
-            "name": text.inert(row.result.folder_name),
-            "status": row.result.status,
-            "place": place_of(row.result),
-            "note": text.inert(where_it_ran(row)),
-            "tally": tally(row.counts),
-            "counts": row.counts,
-            "failures": row.failures,
-            "duration": row.result.duration,
-            "stalls": [
-                (problem.kind, text.one_line(problem.where))
-                for problem in row.result.problems
-                if problem.kind.category in (Category.HANG, Category.CRASH)
-            ],
-        }
-        for row in summary.rows
-    ]
-    return {
-        "rows": rows,
-        "places": PLACES,
-        "novelties": NOVELTY_WORDS,
-        "causes": [cause.rows for cause in causes],
-    }

@@ -31,11 +31,3 @@ async function loadTestsOf(rows) {
 
 const allRows = run.rows.map((_, row) => row);
 const rowsOfCell = (cell) => allRows.filter((row) => run.rows[row].cell === cell);
-
-// What is shown is in the address, so that it can be shared and the back button works.
-const state = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-
-function address(changes) {
-  const entries = Object.entries({ ...state(), ...changes }).filter(([, value]) => value);
-  return `#${new URLSearchParams(entries)}`;
-}

@@ -1,48 +1,78 @@
-// Connects the address, the filters and the keyboard to what is shown.
+// Connects the address, the links and the filters to what is shown.
 
 const filters = byId("filters");
 const fields = [...filters.elements].filter((field) => field.name);
-const tiles = [...document.querySelectorAll("#grid .tile")];
-let [shown, limit] = [null, PAGE];
+const { dataset } = document.documentElement;
+let [shown, pressed, inputs, scrolling] = [null, null, 0, 0];
 
 async function update() {
-  const [before, now] = [shown, state()];
-  shown = now;
-  const changed = (...keys) => !before || keys.some((key) => before[key] !== now[key]);
-  for (const field of fields) if (field.value !== (now[field.name] ?? "")) field.value = now[field.name] ?? "";
+  const [before, view] = [shown, { ...currentView(), limit: history.state?.limit ?? PAGE }];
+  shown = view;
+  const changed = (...keys) => !before || keys.some((key) => before[key] !== view[key]);
+  for (const field of fields) if (field.value !== (view[field.name] ?? "")) field.value = view[field.name] ?? "";
   const drawing = [];
-  if (changed("test")) drawing.push(showTest(now.test));
+  if (changed(...Object.keys(NO_TEST))) drawing.push(showTest(view));
   if (changed("cell")) {
-    for (const tile of tiles) tile.ariaCurrent = tile.dataset.cell === now.cell ? "true" : null;
-    drawing.push(showCell(now.cell), showTimeline(now.cell));
+    for (const tile of tiles) tile.ariaCurrent = tile.dataset.cell === view.cell ? "true" : null;
+    drawing.push(showCell(view.cell), showTimeline(view.cell));
   }
-  if (changed("cause", ...fields.map((field) => field.name))) drawing.push(showTests(now, (limit = PAGE)));
+  if (changed("cell", "limit", ...LIST_FILTERS)) drawing.push(showList(currentView(), view.limit));
   await Promise.all(drawing);
 }
 
-function go(hash, how = "pushState") {
-  history[how](null, "", hash);
+// What is drawn moves what is below it, so the page scrolls once more after that, unless the reader has taken over.
+async function updateAndScroll(scroll) {
+  const before = inputs;
+  scroll();
+  await update();
+  if (inputs === before) scroll();
+}
+
+function reveal(view) {
+  const section = byId(sectionOf(view));
+  if (!byId("test").open) section?.focus({ preventScroll: true });
+  section?.scrollIntoView();
+}
+
+// A test opens over the view, and a section is a place within it. Any other link is a whole view.
+function follow(link) {
+  const [wanted, now] = [viewOf(link.hash), currentView()];
+  if (wanted.test) {
+    // `depth` counts the steps back to where the panel was closed, if there is such an entry.
+    const depth = now.test ? history.state?.depth && history.state.depth + 1 : 1;
+    enter({ ...now, ...wanted }, { depth });
+    return update();
+  }
+  const isSection = !link.hash.includes("=") && !link.matches(".whole");
+  const view = isSection ? { ...now, ...wanted } : { ...wanted, theme: now.theme };
+  enter(view, isSection ? {} : { limit: PAGE });
+  return updateAndScroll(() => reveal(view));
+}
+
+// The words of one search are one step back.
+function filter(changes, isTyping) {
+  const view = { ...currentView(), ...changes, at: "tests" };
+  if (isTyping && history.state?.isTyping) amendEntry({ limit: PAGE }, view);
+  else enter(view, { limit: PAGE, isTyping });
   return update();
 }
 
-function reveal(id) {
-  byId(id).focus({ preventScroll: true });
-  byId(id).scrollIntoView();
+function leaveTest() {
+  if (byId("test").open || !currentView().test) return;
+  if (history.state?.depth) return history.go(-history.state.depth);
+  enter({ ...currentView(), ...NO_TEST });
+  update();
 }
 
-async function follow(link) {
-  const target = link.hash.slice(1);
-  if (byId(target)) return reveal(target);
-  const { test, cell, cause } = Object.fromEntries(new URLSearchParams(target));
-  await go(test ? address({ test }) : `#${target}`);
-  if (!test) reveal(cause ? "tests" : cell ? "cell" : "cells");
+function setTheme(theme = "") {
+  dataset.theme = theme;
+  if ((currentView().theme ?? "") !== theme) amendEntry({}, { ...currentView(), theme });
 }
 
-async function copy(button) {
-  getSelection().selectAllChildren(button.previousElementSibling);
-  // navigator.clipboard is absent on the plain HTTP of many CI servers.
-  button.textContent = document.execCommand("copy") ? "Copied" : "Selected";
-  setTimeout(() => (button.textContent = "Copy"), 1500);
+// By a link from outside, by Back or Forward, or by a reload.
+function arrive() {
+  const entry = history.state;
+  return updateAndScroll(() => (entry?.opened ? restorePosition(entry) : reveal(currentView())));
 }
 
 document.addEventListener("click", (event) => {
@@ -51,51 +81,42 @@ document.addEventListener("click", (event) => {
     event.preventDefault();
     follow(link);
   } else if (event.target.matches(".copy")) copy(event.target);
-  else if (event.target === byId("test")) event.target.close();
 });
 
-filters.oninput = ({ target }) => go(address({ [target.name]: target.value }), "replaceState");
+// Only a press that begins and ends beside the panel closes it: a selection may be dragged out of it.
+byId("test").onpointerdown = ({ target }) => (pressed = target);
+byId("test").onpointerup = ({ target }) => (pressed = pressed === target ? target : null);
+byId("test").onclick = () => pressed === byId("test") && byId("test").close();
+byId("test").onclose = leaveTest;
+
+// A search is of all tests, not of those that a link has listed.
+filters.oninput = ({ target: { name, value } }) => (name === "q" ? filter({ q: value, cause: "", reason: "" }, true) : filter({ [name]: value }));
 filters.onsubmit = (event) => event.preventDefault();
-filters.onreset = () => go("#");
-byId("more").onclick = () => showTests(shown, (limit *= 4));
-byId("test").onclose = () => byId("test").open || go(address({ test: "" }), "replaceState");
+filters.onreset = () => filter(Object.fromEntries(["cell", ...LIST_FILTERS].map((key) => [key, ""])));
+byId("more").onclick = () => {
+  amendEntry({ limit: shown.limit * 4 });
+  update();
+};
 byId("theme").onclick = () => {
-  const { dataset } = document.documentElement;
   const isDark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  dataset.theme = isDark ? "light" : "dark";
+  setTheme(isDark ? "light" : "dark");
 };
 
-// The grid is one stop for Tab. The arrows move within it, and between the tests of the list.
-function neighbour(link, key) {
-  const step = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[key];
-  const column = link.closest("td").cellIndex;
-  const isVertical = key === "ArrowDown" || key === "ArrowUp";
-  const links = [...link.closest("table").querySelectorAll("a")];
-  const line = links.filter((each) => !isVertical || each.closest("td").cellIndex === column);
-  return line[line.indexOf(link) + step];
-}
-
-tiles.slice(1).forEach((tile) => (tile.tabIndex = -1));
-byId("grid").addEventListener("focusin", ({ target }) => tiles.forEach((tile) => (tile.tabIndex = tile === target ? 0 : -1)));
-
-document.addEventListener("keydown", (event) => {
-  if (event.altKey || event.ctrlKey || event.metaKey) return;
-  if (event.key === "/" && !event.target.matches("input") && !byId("test").open) {
-    event.preventDefault();
-    reveal("tests");
-    filters.elements.q.focus();
-  } else if (event.key.startsWith("Arrow") && event.target.matches("#grid a, #list a")) {
-    event.preventDefault();
-    neighbour(event.target, event.key)?.focus();
-  }
+for (const type of ["wheel", "pointerdown", "keydown"]) addEventListener(type, () => inputs++, { passive: true });
+addEventListener("scroll", () => {
+  clearTimeout(scrolling);
+  scrolling = setTimeout(notePosition, 200);
+});
+addEventListener("beforeunload", notePosition);
+addEventListener("popstate", ({ state }) => {
+  // The theme is the reader's, so Back leaves it alone. An address that is typed in may bring its own.
+  setTheme((!state && currentView().theme) || dataset.theme);
+  arrive();
 });
 
-addEventListener("popstate", update);
-document.documentElement.classList.add("live");
+history.scrollRestoration = "manual";
+dataset.theme = currentView().theme ?? "";
+for (const element of document.querySelectorAll(".unscripted")) element.remove();
+for (const element of document.querySelectorAll(".scripted")) element.hidden = false;
 // The diagnosis and the grid are painted before any test is unpacked.
-requestAnimationFrame(() =>
-  setTimeout(async () => {
-    await update();
-    if (shown.cell && !shown.test) reveal("cell");
-  }),
-);
+requestAnimationFrame(() => setTimeout(arrive));
