@@ -50,7 +50,9 @@ class Catalog:
         dtypes: dict[str, set[str]] = defaultdict(set)
         for number, case in enumerate(cases):
             dtypes[function_of(case)].add(owners[number])
-        return [case if len(dtypes[function_of(case)]) > 1 else own for case, own in zip(cases, ids, strict=True)]
+        return [
+            case if len(dtypes[function_of(case)]) > 1 else own for case, own in zip(cases, ids, strict=True)
+        ]
 
 
 def _without_dtype(test_id: str, dtype: str) -> str:

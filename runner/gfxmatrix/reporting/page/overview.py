@@ -53,9 +53,16 @@ def _row(row: CellRow, variant: str) -> dict[str, object]:
         "counts": row.counts,
         "failures": row.failures,
         "duration": result.duration,
-        "stalls": [(each.kind, one_line(each.where)) for each in result.problems if each.kind.category in STALLS],
+        "stalls": [
+            (each.kind, one_line(each.where)) for each in result.problems if each.kind.category in STALLS
+        ],
         "holds": [
-            {"gpu": inert(hold.gpu), "start": hold.started - result.started, "held": hold.held, "testing": hold.testing}
+            {
+                "gpu": inert(hold.gpu),
+                "start": hold.started - result.started,
+                "held": hold.held,
+                "testing": hold.testing,
+            }
             for hold in result.holds
         ],
     }

@@ -73,7 +73,9 @@ class Packer:
             "worker": [test.worker for test in tests],
             "margin": [test.margin and float(f"{test.margin:.3g}") for test in tests],
             "message": [test.message and listed_message(test.message) for test in tests],
-            "kernel": {at: listed_message(t.evidence.last_kernel) for at, t in enumerate(tests) if t.evidence},
+            "kernel": {
+                at: listed_message(t.evidence.last_kernel) for at, t in enumerate(tests) if t.evidence
+            },
             "device": [test.device for test in tests] if result.holds else [],
             "novelty": [novelties.get((result.cell, test.suite, test.id)) for test in tests],
         }
