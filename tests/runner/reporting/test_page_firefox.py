@@ -27,10 +27,16 @@ def firefox():
     for name, value in FEW_PROCESSES.items():
         options.set_preference(name, value)
     with webdriver.Firefox(options, webdriver.FirefoxService(DRIVER)) as driver:
-        errors = []
-        driver.script.add_javascript_error_handler(lambda error: errors.append(error.text))
         yield driver
-        assert errors == []
+
+
+@pytest.fixture
+def no_errors(firefox):
+    errors = []
+    handler = firefox.script.add_javascript_error_handler(lambda error: errors.append(error.text))
+    yield
+    firefox.script.remove_javascript_error_handler(handler)
+    assert errors == []
 
 
 def wait(firefox, condition):
@@ -52,7 +58,7 @@ def resize(firefox, width):
     firefox.browsing_context.set_viewport(context=firefox.current_window_handle, viewport=viewport)
 
 
-def test_a_review_from_a_file(firefox, review):
+def test_a_review_from_a_file(firefox, review, no_errors):
     resize(firefox, 1280)
     firefox.get(review.as_uri())
     wait_for_text(firefox, "#found", "12 tests")
@@ -85,7 +91,7 @@ def test_a_review_from_a_file(firefox, review):
     assert "wait_for_ranks (a.py:41)" in field.get_property("value")
 
 
-def test_a_link_leads_to_its_place_and_nothing_is_cut_off_on_a_phone(firefox, review):
+def test_a_link_leads_to_its_place_and_nothing_is_cut_off_on_a_phone(firefox, review, no_errors):
     resize(firefox, 390)
     firefox.get("about:blank")
     firefox.get(review.as_uri() + "#skips")

@@ -67,7 +67,8 @@ function drawColumnHead({ cells, values }, valuesInAll) {
   const lines = values.map((own, axis) => (own.length > 1 && own.length === valuesInAll[axis] ? `any ${AXES[axis]}` : own.join(", ")));
   const places = distinct([...cells[0].values()].map((each) => each.ranOn)).filter((place) => place !== "none");
   const where = [cells.length > 1 && count(cells.length, "cell"), ...places.map((place) => run.places[place])];
-  return make("th", { scope: "col" }, lines.map((line) => make("div", {}, line)), make("small", {}, where.filter(Boolean).join(", ")));
+  const heading = [lines.map((line) => make("span", {}, `${line} `)), make("small", {}, where.filter(Boolean).join(", "))];
+  return make("th", { scope: "col" }, make("div", { class: "column" }, ...heading));
 }
 
 function labelsToShow(results, openLabel) {

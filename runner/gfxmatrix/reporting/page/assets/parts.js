@@ -49,7 +49,7 @@ function outputBlocks(output = "") {
 const evidenceBlocks = ({ stopped, output, evidence }) => [
   textBlock("Where it stopped", stopped),
   ...outputBlocks(output),
-  foldedBlock("All stacks", evidence),
+  evidence !== stopped && foldedBlock("All stacks", evidence),
 ];
 
 function copy(button) {

@@ -11,14 +11,15 @@ function drawPast(past, outcome) {
   return titled("History in this cell", make("div", { class: "past" }, dots, " → ", dot(outcome, `${outcome} now`)));
 }
 
-// Where the cell has several results, the one that the link names is preferred.
+// Of several results, the one that the link names, or else the worst.
 async function locate(names, { test, suite, of, on }) {
-  const rows = (of ? rowsOfCell(of) : allRows).toSorted((a, b) => (run.rows[b].variant === on) - (run.rows[a].variant === on));
-  for (const row of rows) {
-    const tests = await loadTests(row);
+  const rows = of ? rowsOfCell(of) : allRows;
+  const found = (await loadTestsOf(rows)).flatMap((tests, index) => {
     const at = tests.name.findIndex((name) => names.id[name] === test && (!suite || names.suite[name] === suite));
-    if (at >= 0) return { row, at, tests, name: tests.name[at] };
-  }
+    return at < 0 ? [] : [{ row: rows[index], at, tests, name: tests.name[at] }];
+  });
+  found.sort((a, b) => urgency(b.tests, b.at) - urgency(a.tests, a.at));
+  return found.find(({ row }) => run.rows[row].variant === on) ?? found[0];
 }
 
 function testPanel(outcome, id, ...content) {
@@ -33,16 +34,17 @@ function absentTest({ test, of }) {
   return testPanel("missing", test, make("p", {}, `This report has no such test${of ? ` in ${of}` : ""}. `, search));
 }
 
-function testTexts(test, command) {
+function testTexts(outcome, test, command) {
   const again = command && titled("Run it again", commandLine(command));
   const findings = textBlock("Findings", test.findings);
-  if (test.evidence) return [...evidenceBlocks(test), foldedBlock("Traceback", test.details), findings, again];
-  return [again, findings, textBlock("Traceback", test.details), ...outputBlocks(test.output)];
+  if (run.kinds[outcome]) return [...evidenceBlocks(test), foldedBlock("Traceback", test.details), findings, again];
+  return [again, findings, textBlock("Traceback", test.details), ...evidenceBlocks(test)];
 }
 
 function testFacts(names, { at, tests, name }, test) {
   return factList([
     ["Suite", names.suite[name]],
+    ["Time", tests.ranOn[at] !== "none" && seconds(tests.duration[at])],
     ["Phase", test.phase],
     ["Place", test.place],
     ["Worker", `${tests.worker[at] ?? ""}`],
@@ -72,10 +74,10 @@ async function drawTest(view) {
   const panel = testPanel(
     outcome,
     view.test,
-    make("p", { class: "quiet" }, linkTo({ cell: result.cell }, {}, result.name), ` · ${where} · ${seconds(tests.duration[at])}`),
+    make("p", { class: "quiet" }, linkTo({ cell: result.cell }, {}, result.name), ` · ${where}`),
     textBlock("Message", test.message ?? tests.message[at]),
     more.tests[at] === null && make("p", { class: "quiet" }, "The page had no room for this test's texts. They are in its cell's result.json."),
-    testTexts(test, test.command ?? (tests.fails[at] && more.command)),
+    testTexts(outcome, test, test.command ?? (tests.fails[at] && more.command)),
     textBlock("Earlier attempts", attempts.join("\n")),
     testFacts(names, open, test),
     test.past?.length && drawPast(test.past, outcome),
