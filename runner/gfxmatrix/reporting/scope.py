@@ -126,7 +126,8 @@ class Axes:
             return f"{names[0]}, {cells}"
         axes = ("dtype", "wavefront", "toolchain", *(("arch",) if undecided else ()))
         shared = [self._clause(axis, failed, failed) for axis in axes]
-        texts = [each.text for each in shared if each and len(self.values(each.axis, failed)) == 1]
+        telling = [each for each in shared if each and (not undecided or undecided & ~each.cells)]
+        texts = [each.text for each in telling if len(self.values(each.axis, failed)) == 1]
         return cells + (f" ({', '.join(texts)})" if texts else "")
 
     def _boxes(self, failed: int, passed: int) -> list[tuple[_Clause, ...]]:

@@ -136,8 +136,8 @@ def test_a_failure_of_another_kind_is_counted_and_clears_no_axis():
         )
 
     assert [(each.scope.text, each.scope.axes) for each in ending(gfx90a="timeout", gfx1100="failed")] == [
-        ("2 of the 4 cells that ran it (wave64, ROCm 6.4, gfx90a)", ()),
-        ("2 of the 4 cells that ran it (wave32, ROCm 6.4, gfx1100)", ()),
+        ("2 of the 4 cells that ran it (wave64, gfx90a)", ()),
+        ("2 of the 4 cells that ran it (wave32, gfx1100)", ()),
     ]
     hang, _ = ending(gfx908="failed", gfx90a="timeout", gfx942="timeout", gfx1100="passed")
     assert hang.scope.text == "wave64 only, any dtype"

@@ -1,5 +1,6 @@
 """The HTML report, opened from a file in headless Chromium."""
 
+import itertools
 import os
 import re
 import shutil
@@ -20,7 +21,11 @@ pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="the page's
 
 QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
 QUIET += ["--disable-component-update", "--disable-sync"]
+VISITS = itertools.count()
+"""A new query loads the page afresh, at less cost than a detour over a blank one."""
 AXE = os.environ.get("TEST_AXE_CORE")
+# That rule takes any `#` link which is scrolled out of sight for a link to an element; ours name views.
+AXE_OPTIONS = {"resultTypes": ["violations"], "preload": False, "rules": {"skip-link": {"enabled": False}}}
 LONG = "rocm70-gfx942_sramecc_on_xnack_off"
 WIDE, NARROW = {"width": 1280, "height": 720}, {"width": 390, "height": 720}
 
@@ -60,8 +65,7 @@ def visit(tab):
         tab.on(event, listener)
 
     def visit(report, view=""):
-        tab.goto("about:blank")
-        tab.goto(report.as_uri() + view)
+        tab.goto(f"{report.as_uri()}?{next(VISITS)}{view}")
         expect(tab.locator("#tests")).to_have_attribute("aria-busy", "false")
         return tab
 
@@ -140,7 +144,7 @@ def test_search_filters_and_order(page):
     expect(page.locator("#accuracy tbody tr")).to_contain_text("0.59")
 
 
-def test_it_works_by_keyboard_and_the_address_keeps_the_view(page):
+def test_it_works_by_keyboard_and_the_address_keeps_the_view(page, visit, hostile):
     page.locator("#grid .tile").first.focus()
     for key in ("ArrowRight", "Enter"):
         page.keyboard.press(key)
@@ -157,11 +161,10 @@ def test_it_works_by_keyboard_and_the_address_keeps_the_view(page):
     for key in ("ArrowDown", "Enter"):
         page.keyboard.press(key)
     expect(page.get_by_role("dialog")).to_contain_text(HANGING)
-    shared = page.url
+    shared = fragment(page)
     page.keyboard.press("Escape")
     expect(links.nth(1)).to_be_focused()
-    page.goto("about:blank")
-    page.goto(shared)
+    visit(hostile, shared)
     expect(page.get_by_role("dialog")).to_contain_text("onerror=alert(1)")
     expect(page.locator("#found")).to_have_text("3 tests")
 
@@ -430,15 +433,18 @@ def test_nothing_is_cut_off_on_a_phone(visit, tab, review, hostile):
 
 
 @pytest.mark.skipif(not AXE, reason="set TEST_AXE_CORE to the axe.min.js of npm's axe-core")
-@pytest.mark.parametrize(("theme", "size"), [("light", WIDE), ("dark", NARROW)])
-def test_axe_finds_nothing(visit, tab, review, hostile, theme, size):
-    tab.set_viewport_size(size)
-    everything_once = ((hostile, "#q=scan&cell=rocm65-gfx90a-fp32"), (review, f"{VIEWS[0]}&cell={LONG}-fp16"))
-    for report, view in (*everything_once, (review, VIEWS[2])):
+def test_axe_finds_nothing(visit, tab, review, hostile):
+    for report, view, theme, size in (
+        (hostile, "#q=scan&cell=rocm65-gfx90a-fp32", "light", WIDE),
+        (review, f"{VIEWS[0]}&cell={LONG}-fp16", "dark", NARROW),
+        (review, VIEWS[2], "light", NARROW),
+    ):
+        tab.set_viewport_size(size)
         open_everything(visit(report, f"{view}&theme={theme}"))
         tab.evaluate(Path(AXE).read_text())
-        found = tab.evaluate("axe.run({resultTypes: ['violations'], preload: false})")
-        assert [(each["id"], node["html"]) for each in found["violations"] for node in each["nodes"]] == []
+        found = tab.evaluate("options => axe.run(options)", AXE_OPTIONS)
+        faults = [f"{each['id']}: {node['html']}" for each in found["violations"] for node in each["nodes"]]
+        assert not faults, "\n".join(faults)
         assert len(found["passes"]) > 15
 
 

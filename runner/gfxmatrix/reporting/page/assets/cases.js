@@ -20,7 +20,7 @@ async function resultsOf(names, testFunction) {
 function drawMark(names, result, isOpen, content) {
   const place = result.ranOn === "none" ? "" : `, ${run.places[result.ranOn]}`;
   const title = `${names.id[result.name].split("::").at(-1)} in ${run.rows[result.row].cell}: ${spaced(result.outcome)}${place}`;
-  const attributes = { class: `mark ${result.outcome}`, title, "aria-label": title, "aria-current": isOpen };
+  const attributes = { class: `mark ${result.outcome}`, title, "aria-label": `${content}, ${title}`, "aria-current": isOpen };
   return testLink(names, result.row, result.name, attributes, content);
 }
 

@@ -49,11 +49,13 @@ function follow(link) {
   return updateAndScroll(() => reveal(view));
 }
 
-// The words of one search are one step back.
+// The words of one search are one step back, and none if they are deleted again.
 function filter(changes, isTyping) {
   const view = { ...currentView(), ...changes, at: "tests" };
-  if (isTyping && history.state?.isTyping) amendEntry({ limit: PAGE }, view);
-  else enter(view, { limit: PAGE, isTyping });
+  const typedFrom = isTyping && history.state?.typedFrom;
+  if (typedFrom === addressOf(view)) return history.back();
+  if (typedFrom) amendEntry({ limit: PAGE }, view);
+  else enter(view, { limit: PAGE, typedFrom: isTyping && addressOf(currentView()) });
   return update();
 }
 
@@ -86,7 +88,7 @@ document.addEventListener("click", (event) => {
 // Only a press that begins and ends beside the panel closes it: a selection may be dragged out of it.
 byId("test").onpointerdown = ({ target }) => (pressed = target);
 byId("test").onpointerup = ({ target }) => (pressed = pressed === target ? target : null);
-byId("test").onclick = () => pressed === byId("test") && byId("test").close();
+byId("test").addEventListener("click", () => pressed === byId("test") && byId("test").close());
 byId("test").onclose = leaveTest;
 
 // A search is of all tests, not of those that a link has listed.
