@@ -75,6 +75,8 @@ COULD_TELL = [
     ("SEEN = dict(os.environ)", 'SEEN["GFXMATRIX_CELL"] == cell.name'),
     ("from gfxmatrix.testing import current_cell; SEEN = current_cell()", "SEEN.name == cell.name"),
     ('SEEN = os.popen("echo $GFXMATRIX_CELL").read()', "SEEN.strip() == cell.name"),
+    ("import library; SEEN = library.copy()", 'SEEN["GFXMATRIX_CELL"] == cell.name'),
+    ("import library; SEEN = library.is_half()", 'SEEN == (cell.dtype.name == "fp16")'),
     ("SEEN = os.getpid()", "SEEN == os.getpid()"),
     ("SEEN = tempfile.mkdtemp()", 'not os.mkdir(SEEN + "/once")'),
     ("SEEN = random.random()", 'not os.mkdir(f"port{SEEN}")'),
@@ -90,8 +92,21 @@ def test_an_import_that_could_tell_is_not_shared(project):
     for number, (at_import, check) in enumerate(COULD_TELL):
         suites += f'[suites.s{number}]\npytest = ["s{number}"]\n'
         project.write(f"s{number}/test_a.py", f"{COUNTED}{at_import}\ndef test_a(cell): assert {check}")
-    write(project, "def test_a(): pass", suites, dtypes=DTYPES[:2])
+    library = """
+        import os
+        def copy(): return dict(os.environ)
+        def is_half(): return os.environ["GFXMATRIX_DTYPE"] == "fp16"
+        """
+    installed = project.write("site-packages/library.py", library).parent
+    shared = """
+        import library
+        library.copy()
+        def test_a(cell): globals().setdefault("unclosed", open(cell.name, "w")).write("kept")
+        """
+    write(project, shared, suites, dtypes=DTYPES[:2])
+    project.write("pytest.ini", f"[pytest]\npythonpath = {installed}")
     run = project.run()
+    assert [(project.root / cell).read_text() for cell in CELLS[:2]] == ["kept"] * 2
     assert (run.code, imports(project)) == (0, 1 + 2 * len(COULD_TELL)), run.output
 
 

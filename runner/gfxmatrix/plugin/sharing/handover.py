@@ -3,6 +3,7 @@
 It offers itself after a slow import, when it has collected, and, where the suite allows, after its tests.
 """
 
+import atexit
 import os
 import signal
 import socket
@@ -20,6 +21,7 @@ from gfxmatrix.contract.sharing import Terms, Ties
 from gfxmatrix.plugin import cell, outputs, stand_ins
 from gfxmatrix.plugin.kept_memory import share_in_use
 from gfxmatrix.plugin.link import Link, now
+from gfxmatrix.plugin.sharing.quick_exit import spare_the_libraries
 from gfxmatrix.plugin.sharing.random_state import RandomState
 from gfxmatrix.plugin.sharing.watch import Watch
 from gfxmatrix.processes import forking
@@ -48,6 +50,8 @@ class Handover:
         self._slow_import = _SLOW_IMPORT
         self._variables: Mapping[str, str] = {}
         self._streams = _kept_open() if terms.whole_process and link.is_capturing else ()
+        self._is_copy = False
+        atexit.register(self._exit)  # Now, so that it follows the suite's own.
         self._watch = Watch(terms.variables, self._import)
 
     def begin_again(self, config: pytest.Config, link: Link) -> None:
@@ -81,6 +85,10 @@ class Handover:
             self._link.close()
         self.is_heir = True
         return True
+
+    def _exit(self) -> None:
+        if self._is_copy:
+            spare_the_libraries()
 
     def _import(self, carry_out: Callable[[], object]) -> None:
         """The next line may open a GPU, after which no copy can be made."""
@@ -134,6 +142,7 @@ class Handover:
             reap_children({})
             if os.fork() == 0:
                 self._link.hang_up()
+                self._is_copy = True
                 keep(Channel(socket.socket(fileno=keeper[0])))
                 signal.signal(signal.SIGCHLD, on_child or signal.SIG_DFL)
                 break

@@ -14,23 +14,22 @@ from types import FrameType
 from typing import Any
 
 from gfxmatrix.contract.sharing import Ties
-from gfxmatrix.contract.variables import CELL_VARIABLE, KERNEL_VARIABLE
+from gfxmatrix.contract.variables import CELL_VARIABLE, GPUS_VARIABLE, KERNEL_VARIABLE
 from gfxmatrix.plugin import cell
+from gfxmatrix.plugin.sharing.callers import (
+    caller_of,
+    is_installed,
+    is_own,
+    is_within,
+    module_of,
+    place_of,
+    shown,
+)
 from gfxmatrix.processes import forking
 
 _OURS = "GFXMATRIX_"
-_NOT_THE_SUITE = (
-    "_pytest",
-    "pluggy",
-    "xdist",
-    "pytest_timeout",
-    "importlib",
-    "_frozen_importlib",
-    "_frozen_importlib_external",
-)
 # They copy all variables, to put them back or to start a tool, and have no use for ours.
 _COPY_BLINDLY = ("torch", "numpy", "scipy", "triton", "unittest.mock")
-_INSTALLED = ("/site-packages/", "/dist-packages/")
 _SYSTEM = ("/usr/", "/lib/", "/lib64/", "/opt/rocm", f"{sys.base_prefix}/lib/")
 _NOT_FILES = ("/proc/", "/sys/", "/dev/")
 _STARTS_A_PROGRAM = ("subprocess.Popen", "os.system", "os.posix_spawn")
@@ -44,6 +43,7 @@ _PRIVATE_ANSWERS = (
     (random, "_urandom", "drew a unique name or number"),
     (tempfile, "gettempdir", "used the temporary folder"),
 )
+_REFERENCES_OF_OUR_OWN = 2  # the dictionary's, and the argument
 _IMPORT = compile("__import__(name)", "", "eval")
 
 
@@ -63,6 +63,7 @@ class Watch:
         self._values = {name: os.environ.get(name) for name in variables}
         self._after_import = after_import
         self._read: dict[str, str] = {}
+        self._read_by_libraries: dict[str, dict[str, object]] = {}
         self._files: set[str] = set()
         self._temporary: list[str] = []
         """The first copy to exit would remove them."""
@@ -121,9 +122,10 @@ class Watch:
         for name, value in self._values.items():
             if os.environ.get(name) != value:
                 self._read.setdefault(name, f"the suite sets {name}")
+        self._judge_libraries()
         libraries = forking.mappings("r-xp")
         for path in filter(_names_our_variables, libraries - self._libraries):
-            self.tie_to_cell(f"{_shown(path)} may read the cell's variables")
+            self.tie_to_cell(f"{shown(path)} may read the cell's variables")
         self._libraries = libraries
         child = "it left a process running" if forking.has_children() else ""
         held = self._held_files(own_files)
@@ -133,11 +135,11 @@ class Watch:
             f"its import {hazard}" if hazard else "",
             self._no_copy,
             child,
-            *(f"it keeps {_shown(path)} open" for path in held.values()),
+            *(f"it keeps {shown(path)} open" for path in held.values()),
             *(f"its import made {path}" for path in self._temporary if os.access(path, os.F_OK)),
             "its import shares memory" if shares_memory else "",
         )
-        written = (f"it writes {_shown(path)}" for file, path in held.items() if _is_rewritten(file, path))
+        written = (f"it writes {shown(path)}" for file, path in held.items() if _is_rewritten(file, path))
         return Ties(
             read=dict(self._read),
             files=sorted(self._files),
@@ -161,43 +163,55 @@ class Watch:
 
         class _Environ(os._Environ):  # type: ignore[type-arg]
             def __getitem__(self, key: Any) -> Any:
-                if key in watched:
-                    note(watched[key], sys._getframe())
-                return super().__getitem__(key)
+                value = None
+                try:
+                    return (value := super().__getitem__(key))
+                finally:
+                    if key in watched:
+                        note(watched[key], value, sys._getframe().f_back)
 
         for environ in self._environs:
             environ.__class__ = _Environ
 
-    def _note_variable(self, name: str, frame: FrameType) -> None:
-        if self._is_paused or not (caller := _caller(frame)):
+    def _note_variable(self, name: str, value: object, frame: FrameType | None) -> None:
+        if self._is_paused or not (caller := caller_of(frame)):
             return
-        is_blind = name.startswith(_OURS) and _is_within(_module_of(caller), _COPY_BLINDLY)
-        # A library's temporary files may as well lie in another cell's folder, which outlasts it.
-        if not (is_blind or (name == "TMPDIR" and not _is_own(caller))):
-            self._read.setdefault(name, f"{_place(caller)} read {name}")
+        if is_own(caller):
+            self._read.setdefault(name, f"{place_of(caller)} read {name}")
+        elif not (name.startswith(_OURS) and is_within(module_of(caller), _COPY_BLINDLY)):
+            self._read_by_libraries.setdefault(place_of(caller), {})[name] = value
+
+    def _judge_libraries(self) -> None:
+        """One that copies all variables, as for a program that it runs, counts only if it keeps the copy."""
+        for place, values in self._read_by_libraries.items():
+            is_a_copy = {CELL_VARIABLE, GPUS_VARIABLE} <= values.keys()
+            if not is_a_copy or sys.getrefcount(values[CELL_VARIABLE]) > _REFERENCES_OF_OUR_OWN:
+                # Its temporary files may as well lie in another cell's folder, which outlasts that cell.
+                for name in values.keys() - {"TMPDIR"}:
+                    self._read.setdefault(name, f"{place} read {name}")
 
     def _note_cell(self) -> None:
-        if not self._is_paused and (caller := _caller(sys._getframe())):
-            self.tie_to_cell(f"{_place(caller)} asked for the cell")
+        if not self._is_paused and (caller := caller_of(sys._getframe())):
+            self.tie_to_cell(f"{place_of(caller)} asked for the cell")
 
     def _answer_privately(self, function: Callable[..., Any], deed: str, *arguments: Any) -> Any:
         frame = sys._getframe().f_back
-        is_bookkeeping = frame and _is_within(_module_of(frame), ("logging", "multiprocessing"))
+        is_bookkeeping = frame and is_within(module_of(frame), ("logging", "multiprocessing"))
         is_watched = self._audited and not (self._is_paused or is_bookkeeping)
-        if is_watched and (caller := _caller(frame)) and _is_own(caller):
-            self._no_copy = self._no_copy or f"{_place(caller)} {deed}"
+        if is_watched and (caller := caller_of(frame)) and is_own(caller):
+            self._no_copy = self._no_copy or f"{place_of(caller)} {deed}"
             self.tie_to_cell(self._no_copy)
         return function(*arguments)
 
     def _audit(self, event: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
         __tracebackhide__ = True
         if event == "import":
-            if frame and (_is_own(frame) or frame.f_code.co_name == "importorskip"):
+            if frame and (is_own(frame) or frame.f_code.co_name == "importorskip"):
                 self._import(arguments[0].partition(".")[0], frame)
         elif event in _MAKES_A_NAME:
             self._temporary.append(os.fsdecode(arguments[0]))
-        elif (caller := _caller(frame)) and _is_own(caller):
-            self._note_deed(event, arguments, _place(caller))
+        elif (caller := caller_of(frame)) and is_own(caller):
+            self._note_deed(event, arguments, place_of(caller))
 
     def _import(self, name: str, importer: FrameType) -> None:
         """Python tells of an import only before it. Done here, it is over when Python comes to it."""
@@ -227,37 +241,7 @@ class Watch:
             if not (flags & os.O_APPEND or path.startswith(_NOT_FILES)):
                 self._files.add(path)
                 if flags & os.O_ACCMODE != os.O_RDONLY:
-                    self._no_twin = self._no_twin or f"{place} changed {_shown(path)}"
-
-
-def _caller(frame: FrameType | None) -> FrameType | None:
-    """On whose behalf the standard library or this plugin acts. None if on pytest's, or on an import's."""
-    while frame:
-        module = _module_of(frame)
-        if _is_within(module, _NOT_THE_SUITE):
-            return None
-        is_standard = module.partition(".")[0] in sys.stdlib_module_names and module != "unittest.mock"
-        if not (is_standard or _is_within(module, ("gfxmatrix.plugin", "gfxmatrix.processes"))):
-            return frame
-        frame = frame.f_back
-    return None
-
-
-def _module_of(frame: FrameType) -> str:
-    return str(frame.f_globals.get("__name__", ""))
-
-
-def _is_within(module: str, packages: Collection[str]) -> bool:
-    return f"{module}.".startswith(tuple(f"{package}." for package in packages))
-
-
-def _is_own(frame: FrameType) -> bool:
-    """The project's code, as against an installed library's."""
-    package = _module_of(frame).partition(".")[0]
-    is_installed = any(part in frame.f_code.co_filename for part in _INSTALLED)
-    return not (
-        is_installed or package in sys.stdlib_module_names or package in ("gfxmatrix", *_NOT_THE_SUITE)
-    )
+                    self._no_twin = self._no_twin or f"{place} changed {shown(path)}"
 
 
 def _is_rewritten(descriptor: int, path: str) -> bool:
@@ -268,7 +252,7 @@ def _is_rewritten(descriptor: int, path: str) -> bool:
 
 def _names_our_variables(library: str) -> bool:
     """Native code reads a variable unseen."""
-    if library.startswith(_SYSTEM) or any(part in library for part in _INSTALLED):
+    if library.startswith(_SYSTEM) or is_installed(library):
         return False
     with (
         suppress(OSError, ValueError),
@@ -277,11 +261,3 @@ def _names_our_variables(library: str) -> bool:
     ):
         return content.find(_OURS.encode()) >= 0
     return False
-
-
-def _place(frame: FrameType) -> str:
-    return f"{_shown(frame.f_code.co_filename)}:{frame.f_lineno}"
-
-
-def _shown(path: str) -> str:
-    return path.removeprefix(f"{os.getcwd()}/")  # noqa: PTH109
