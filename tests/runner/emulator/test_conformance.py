@@ -79,9 +79,15 @@ class Pair:
         return run([*runtime.prefix(program), program, *arguments], **runtime.variables(self.arch))
 
 
+def assert_alike(emulated, real):
+    wrong = [f"{'passed' if line in real else 'refused'}: {line}" for line in sorted(emulated ^ real)]
+    assert not wrong, "\n".join(["the emulator wrongly", *wrong])
+
+
 def refused_lines(command):
     """Both compilers also name the line from which a failing template or macro was reached."""
-    numbers = {int(found) for found in re.findall(r"statements\.hip:(\d+):\d+", run(command).stderr)}
+    places = re.findall(r"statements\.hip[:(](\d+)[:)]|at line (\d+) of .*statements", run(command).stderr)
+    numbers = {int("".join(place)) for place in places}
     lines = STATEMENTS.read_text().splitlines()
     return {lines[number - 1] for number in numbers if re.match("HOST|DEVICE|GIVES", lines[number - 1])}
 
@@ -103,7 +109,21 @@ def test_the_same_statements_are_refused(tmp_path, toolchain, flags):
     real = refused_lines(pair.real_compile(STATEMENTS, *only_check, *flags))
     emulated = refused_lines(pair.emulated_compile(STATEMENTS, "-Wno-enum-compare", *flags))
     assert 30 < len(real) < 100
-    assert (sorted(real - emulated), sorted(emulated - real)) == ([], []), "wrongly passed, wrongly refused"
+    assert_alike(emulated, real)
+
+
+def nvcc():
+    return next(each for each in installed_toolchains(None) if each.kind == "cuda")
+
+
+@needs("nvcc")
+def test_the_same_statements_are_refused_as_by_nvcc(tmp_path):
+    pair = Pair(nvcc(), parse_arch("sm_90"), tmp_path)
+    real = refused_lines(
+        pair.real_compile(STATEMENTS, "--ptx", "-Xcudafe=--error_limit=999", "-o", tmp_path / "ptx")
+    )
+    emulated = refused_lines(pair.emulated_compile(STATEMENTS, "-w"))
+    assert_alike(emulated, real)
 
 
 def table(done):
@@ -152,8 +172,7 @@ def test_results_and_errors_are_the_simulators(tmp_path, toolchain, arch):
 @needs("nvcc")
 def test_results_and_errors_are_an_nvidia_gpus(tmp_path):
     gpus = find_gpus(Vendor.CUDA).gpus or pytest.skip("needs an NVIDIA GPU")
-    cuda = next(each for each in installed_toolchains(None) if each.kind == "cuda")
-    pair = Pair(cuda, gpus[0].arch, tmp_path)
+    pair = Pair(nvcc(), gpus[0].arch, tmp_path)
     pair.build_both()
     assert not (found := differences(table(pair.emulate()), table(run([tmp_path / "real"])))), "\n".join(
         found

@@ -34,6 +34,8 @@ __device__ float2 operator+(float2 a, float2 b) { return {a.x + b.x, a.y + b.y};
 __global__ void sum(int* total) {
     const float2 zero = {0};
     int value = __half2int_rn(2.75f) + __bfloat162int_rd(nv_bfloat16(-0.5f)) + (zero + zero).y;
+    value += __shfl_sync(0xffffu << (threadIdx.x & 16), 0, 0, 16);  // the halves then meet again
+    value += __fadd_rd(1, -1e-20f) == 1;
     for (int step = warpSize / 2; step; step /= 2) value += __shfl_down_sync(0xffffffff, value, step);
     if (threadIdx.x == 0) atomicAdd_block(total, value);
 }

@@ -19,6 +19,8 @@ size_t opted_in_bytes;  // CUDA: the most that any kernel has asked for
 
 // HIP 5 reports no limit to a grid's height and depth.
 constexpr unsigned kMaxGridHeight = GFXEMU_CUDA ? 65535 : GFXEMU_HIP_BEFORE(6, 0) ? INT32_MAX : 65536;
+constexpr hipError_t kBadShape =
+    GFXEMU_CUDA && GFXEMU_MAJOR >= 13 ? hipErrorInvalidValue : hipErrorInvalidConfiguration;
 constexpr unsigned kMaxGrid[] = {INT32_MAX, kMaxGridHeight, kMaxGridHeight};
 constexpr unsigned kMaxBlock[] = {kMaxThreads, kMaxThreads, GFXEMU_CUDA ? 64 : kMaxThreads};
 
@@ -55,12 +57,11 @@ hipError_t check_launch(dim3 grid, dim3 block, size_t shared_bytes, unsigned lau
     const uint64_t blocks[] = {grid.x, grid.y, grid.z}, threads[] = {block.x, block.y, block.z};
     for (int axis = 0; axis < 3; ++axis) {
         const uint64_t work_items = blocks[axis] * threads[axis];  // AMD counts them in 32 bits
-        if (!work_items || (!GFXEMU_CUDA && work_items > UINT32_MAX)) return hipErrorInvalidConfiguration;
-        if (blocks[axis] > kMaxGrid[axis] || threads[axis] > kMaxBlock[axis])
-            return hipErrorInvalidConfiguration;
+        if (!work_items || (!GFXEMU_CUDA && work_items > UINT32_MAX)) return kBadShape;
+        if (blocks[axis] > kMaxGrid[axis] || threads[axis] > kMaxBlock[axis]) return kBadShape;
     }
     const unsigned block_threads = block.x * block.y * block.z;
-    if (block_threads > kMaxThreads) return hipErrorInvalidConfiguration;
+    if (block_threads > kMaxThreads) return kBadShape;
     if (block_threads > launch_bounds) return GFXEMU_CUDA ? hipErrorInvalidValue : hipErrorLaunchFailure;
     const bool is_opted_in = !GFXEMU_CUDA || shared_bytes <= max(opted_in_bytes, kCudaDefaultSharedBytes);
     return is_opted_in && shared_bytes <= shared_bytes_allowed() ? hipSuccess : hipErrorInvalidValue;
@@ -144,7 +145,9 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) {
         p.maxThreadsDim[axis] = kMaxBlock[axis];
         p.maxGridSize[axis] = kMaxGrid[axis];
     }
+#if !GFXEMU_CUDA
     memset(&p.arch, true, sizeof p.arch);
+#endif
 #if GFXEMU_HIP_BEFORE(6, 0)
     p.gcnArch = atoi(limits().arch + strlen("gfx"));
 #else

@@ -115,14 +115,29 @@ void check_masks(uint64_t group) {
 }
 
 // The innermost lanes go first, and at one depth an operation goes before the region's end.
-void release_group() {
+const Lane& most_urgent(uint64_t candidates) {
     const auto urgency = [](const Lane& lane) {
         return 2 * lane.depth + (lane.state == State::at_operation);
     };
     const Lane* leader = nullptr;
-    FOR_LANES(lane, block.waiting) if (!leader || urgency(lane) > urgency(*leader)) leader = &lane;
+    FOR_LANES(lane, candidates) if (!leader || urgency(lane) > urgency(*leader)) leader = &lane;
+    return *leader;
+}
 
-    const uint64_t group = group_of(*leader);
+// On CUDA, an operation waits for the lanes that its mask names, for as long as any other can move.
+uint64_t next_group() {
+    for (uint64_t candidates = block.waiting; candidates;) {
+        const Lane& leader = most_urgent(candidates);
+        const uint64_t group = group_of(leader);
+        if (leader.state != State::at_operation || !(leader.mask & block.waiting & ~group)) return group;
+        candidates &= ~group;
+    }
+    return group_of(most_urgent(block.waiting));
+}
+
+void release_group() {
+    const uint64_t group = next_group();
+    const Lane* leader = block.wave + __builtin_ctzll(group);
     block.waiting &= ~group;
     block.ready = group;
     if (leader->state == State::at_region_end) return;

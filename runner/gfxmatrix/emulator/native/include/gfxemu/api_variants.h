@@ -53,8 +53,8 @@ inline hipError_t hipMemset(void* to, int value, size_t bytes) { return hipMemse
 inline hipError_t hipMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch,
                                    size_t width, size_t height, hipMemcpyKind kind,
                                    hipStream_t stream = nullptr) {
-    hipError_t error =
-        gfxemu::remember(width > to_pitch || width > from_pitch ? hipErrorInvalidPitchValue : hipSuccess);
+    const hipError_t too_wide = GFXEMU_CUDA ? hipErrorInvalidValue : hipErrorInvalidPitchValue;
+    hipError_t error = gfxemu::remember(width > to_pitch || width > from_pitch ? too_wide : hipSuccess);
     for (size_t row = 0; row < height && !error; ++row)
         error = hipMemcpyAsync((char*)to + row * to_pitch, (const char*)from + row * from_pitch, width, kind,
                                stream);

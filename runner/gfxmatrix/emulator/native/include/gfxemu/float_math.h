@@ -1,6 +1,7 @@
 // Floating-point intrinsics and conversions. The C library supplies the rest of the math.
 #pragma once
 
+#include <fenv.h>
 #include <math.h>
 
 #include <limits>
@@ -39,6 +40,15 @@ Real to_real(long double exact, Rounding mode) {
     const Real nearest = exact;
     const int steps = steps_from(nearest, exact, mode);
     return steps ? nextafter(nearest, Real(steps * INFINITY)) : nearest;
+}
+
+// The operands and the result are volatile, so that the operation stays between the two switches.
+template <class Real, class Operation>
+Real with_rounding(int mode, Operation operation, volatile Real a, volatile Real b = 0, volatile Real c = 0) {
+    fesetround(mode);
+    const volatile Real result = operation(Real{a}, Real{b}, Real{c});
+    fesetround(FE_TONEAREST);
+    return result;
 }
 
 // The series of the modified Bessel function of the first kind.
@@ -123,6 +133,34 @@ GFXEMU_FOR_ROUNDINGS(GFXEMU_TO_FLOAT, double)
 GFXEMU_MATH(double, , __d)
 GFXEMU_MATH(float, f, __f)
 #undef GFXEMU_MATH
+
+#if GFXEMU_CUDA
+#define GFXEMU_DIRECTED_OPERATOR(name, T, mode, op)                                      \
+    inline T name(T a, T b) {                                                            \
+        return gfxemu::with_rounding<T>(mode, [](T x, T y, T) { return x op y; }, a, b); \
+    }
+#define GFXEMU_DIRECTED(suffix, mode, T, f, prefix)                                                 \
+    GFXEMU_DIRECTED_OPERATOR(prefix##add_##suffix, T, mode, +)                                      \
+    GFXEMU_DIRECTED_OPERATOR(prefix##sub_##suffix, T, mode, -)                                      \
+    GFXEMU_DIRECTED_OPERATOR(prefix##mul_##suffix, T, mode, *)                                      \
+    GFXEMU_DIRECTED_OPERATOR(prefix##div_##suffix, T, mode, /)                                      \
+    inline T prefix##rcp_##suffix(T a) { return prefix##div_##suffix(1, a); }                       \
+    inline T prefix##sqrt_##suffix(T a) {                                                           \
+        return gfxemu::with_rounding<T>(mode, [](T x, T, T) { return sqrt(x); }, a);                \
+    }                                                                                               \
+    inline T __fma##f##_##suffix(T a, T b, T c) {                                                   \
+        return gfxemu::with_rounding<T>(mode, [](T x, T y, T z) { return fma(x, y, z); }, a, b, c); \
+    }
+#define GFXEMU_DIRECTIONS(...)                      \
+    GFXEMU_DIRECTED(rz, FE_TOWARDZERO, __VA_ARGS__) \
+    GFXEMU_DIRECTED(rd, FE_DOWNWARD, __VA_ARGS__)   \
+    GFXEMU_DIRECTED(ru, FE_UPWARD, __VA_ARGS__)
+GFXEMU_DIRECTIONS(double, , __d)
+GFXEMU_DIRECTIONS(float, f, __f)
+#undef GFXEMU_DIRECTIONS
+#undef GFXEMU_DIRECTED
+#undef GFXEMU_DIRECTED_OPERATOR
+#endif
 
 // Templates, so that the C library's own are preferred where it is new enough to have them.
 template <class = void>

@@ -46,16 +46,18 @@ class Minifloat {
 
     uint8_t narrow(double value, __hip_saturation_t saturation) const {
         const int sign = signbit(value) ? kSign : 0;
-        if (value != value) return fnuz ? kSign : (GFXEMU_CUDA ? 0 : sign) | 0x7f;
+        // HIP saturates only finite values; but in software before 7.0, infinities and FNUZ's NaN too.
+        const bool is_old_software = GFXEMU_HIP_BEFORE(7, 0) && !(lacking_features & (kFp8Ocp | kFp8Fnuz));
+        const bool saturates =
+            saturation == __HIP_SATFINITE && (GFXEMU_CUDA || is_old_software || isfinite(value));
+        if (value != value && !(fnuz && saturates)) return fnuz ? kSign : (GFXEMU_CUDA ? 0 : sign) | 0x7f;
         int magnitude = largest() + 1;
         if (isfinite(value)) {
             // Counted in steps of the last bit, a carry into the exponent needs no care.
             const int power = value ? max(ilogb(value) - fraction_bits, least_power()) : least_power();
             magnitude = ((power - least_power()) << fraction_bits) + int(rint(ldexp(fabs(value), -power)));
         }
-        // HIP does not saturate an infinity.
-        if (saturation == __HIP_SATFINITE && (GFXEMU_CUDA || isfinite(value)))
-            magnitude = min(magnitude, largest());
+        if (saturates) magnitude = min(magnitude, largest());
         if (magnitude > largest())
             return fnuz ? kSign : (GFXEMU_CUDA && !has_infinity ? 0 : sign) | (largest() + 1);
         return fnuz && !magnitude ? 0 : sign | magnitude;

@@ -162,7 +162,9 @@ struct hipDeviceProp_t {
     int warpSize, multiProcessorCount, maxThreadsPerBlock, maxThreadsPerMultiProcessor;
     int maxThreadsDim[3], maxGridSize[3];
     int major, minor, regsPerBlock, l2CacheSize, clockRate, managedMemory, canMapHostMemory;
+#if !GFXEMU_CUDA
     hipDeviceArch_t arch;
+#endif
 #if GFXEMU_HIP_BEFORE(6, 0)
     int gcnArch;
 #else

@@ -29,15 +29,20 @@ inline int dot4(unsigned a, bool a_signed, unsigned b, bool b_signed) {
     return sum;
 }
 
-// The type of min(A, B). For two types, HIP computes in double.
+template <class A, class B>
+constexpr bool kAreAlike =
+    std::is_integral_v<A> ? std::is_integral_v<B> && sizeof(A) == sizeof(B) : !std::is_integral_v<B>;
+
+// The type of min(A, B). For two types, HIP computes in double, and CUDA wants them alike.
 template <class A, class B, bool kNumbers = std::is_arithmetic_v<A> && std::is_arithmetic_v<B>>
 struct Extreme {};
 template <class A>
 struct Extreme<A, A, false> : std::enable_if<GFXEMU_AMD, A> {};
 template <class A, class B>
-struct Extreme<A, B, true> {
-    using type = std::conditional_t<GFXEMU_AMD && !std::is_same_v<A, B>, double, std::common_type_t<A, B>>;
-};
+struct Extreme<A, B, true>
+    : std::enable_if<
+          !GFXEMU_CUDA || kAreAlike<decltype(+A{}), decltype(+B{})>,
+          std::conditional_t<GFXEMU_AMD && !std::is_same_v<A, B>, double, std::common_type_t<A, B>>> {};
 
 // HIP has changed the signedness of some results, and differs from CUDA in others.
 using BitCount = std::conditional_t<GFXEMU_AMD, unsigned, int>;
@@ -58,6 +63,12 @@ using Product24 = std::conditional_t<GFXEMU_AMD, int, unsigned>;
 GFXEMU_EXTREME(min, <)
 GFXEMU_EXTREME(max, >)
 #undef GFXEMU_EXTREME
+#if GFXEMU_CUDA  // They make any other pair ambiguous.
+inline float min(float a, float b) { return min<>(a, b); }
+inline float max(float a, float b) { return max<>(a, b); }
+inline long min(long a, long b) { return min<>(a, b); }
+inline long max(long a, long b) { return max<>(a, b); }
+#endif
 
 inline gfxemu::BitCount __popc(unsigned x) { return __builtin_popcount(x); }
 inline gfxemu::BitCount __popcll(unsigned long long x) { return __builtin_popcountll(x); }
