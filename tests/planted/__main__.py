@@ -13,11 +13,10 @@ from tests.planted.trial import Copy, Report, cells_for, complaint
 
 def row(bug: Bug, report: Report, problem: str | None) -> str:
     cells = ", ".join(cell.removeprefix("rocm65-") for cell in report.failed_cells)
-    failures = sum(cause["count"] for cause in report.causes)
     where = next((cause["where"] for cause in report.causes if cause["axes"]), "")
     diagnosis = f"**{problem}**" if problem else where or bug.kind
     share = f"{len(report.failed_cells)} of {len(cells_for(bug))}"
-    return f"| {bug.name} | {share}: {cells} | {failures} | {diagnosis} |"
+    return f"| {bug.name} | {share}: {cells} | {diagnosis} |"
 
 
 @click.command()
@@ -26,7 +25,7 @@ def main(names: tuple[str, ...]) -> None:
     """Plant each BUG, or all of them, in a copy of the kernels, and show which cells catch it."""
     chosen = [bug for bug in BUGS if bug.name in names or not names]
     missed = []
-    click.echo("| Bug | Caught in | Failed tests | Diagnosis |\n|---|---|---:|---|")
+    click.echo("| Bug | Caught in | Diagnosis |\n|---|---|---|")
     for area, group in groupby(chosen, lambda bug: bug.area):
         bugs = list(group)
         with tempfile.TemporaryDirectory(prefix="planted-") as folder:

@@ -41,7 +41,7 @@ def test_large_indices(kernels, rng, items):
 
 
 @every_dtype
-@pytest.mark.parametrize("boundary", [2**31, 2**32, 2**35], ids=["2^31", "2^32", "2^35"])
+@pytest.mark.parametrize("boundary", [2**31, 2**32, 2**35, 2**42], ids=["2^31", "2^32", "2^35", "2^42"])
 def test_short_segments_across_a_boundary(kernels, boundary):
     offsets = [boundary + distance for distance in (-5000, -3, 4, 4, 90, 5000)]
     assert sum_indices(kernels, np.array(offsets)).tolist() == index_sums(offsets)
