@@ -17,9 +17,8 @@ class _Feature(IntFlag):
 
 def describe_device(arch: Arch) -> str:
     major, minor = _capability(arch)
-    features = {each[:-1]: each for each in (*(arch.limits or Limits).default_features, *arch.features)}
     values = {
-        "arch": ":".join((arch.processor, *features.values())),
+        "arch": ":".join((arch.processor, *arch.all_features)),
         "major": major,
         "minor": minor,
         "shared_bytes": arch.shared_bytes,

@@ -100,6 +100,12 @@ class Arch:
         return LIMITS.get(self.processor)
 
     @property
+    def all_features(self) -> tuple[str, ...]:
+        """Those that it names, and its product's defaults for the rest."""
+        defaults = (self.limits or Limits).default_features
+        return tuple({each[:-1]: each for each in (*defaults, *self.features)}.values())
+
+    @property
     def capability(self) -> int:
         """NVIDIA's compute capability, such as 90. Any other arch has 0."""
         return int(self.processor.removeprefix("sm_").rstrip("af")) if self.kind is Vendor.CUDA else 0

@@ -86,7 +86,7 @@ def runs_on(target: str, arch: Arch) -> bool:
     """Whether code for a target id, such as `gfx90a:xnack-` or `gfx11-generic`, runs on that arch."""
     processor, *features = target.split(":")
     limits = limits_of(arch)
-    return processor in (arch.processor, limits.generic_target) and {*features} <= {*_features_of(arch)}
+    return processor in (arch.processor, limits.generic_target) and {*features} <= {*arch.all_features}
 
 
 def is_simulated(arch: Arch) -> bool:
@@ -115,10 +115,6 @@ def limits_of(arch: Arch) -> Limits:
     return arch.limits
 
 
-def _features_of(arch: Arch) -> list[str]:
-    return list({each[:-1]: each for each in (*limits_of(arch).default_features, *arch.features)}.values())
-
-
 def _describe_device(arch: Arch, seed: int, threads: int, inherited: Mapping[str, str]) -> str:
     limits = limits_of(arch)
     memory = inherited.get(_MEMORY_VARIABLE) or str(limits.memory_gib)
@@ -126,7 +122,7 @@ def _describe_device(arch: Arch, seed: int, threads: int, inherited: Mapping[str
         raise UsageError(f"{_MEMORY_VARIABLE} is {memory!r}. Give a number of GiB from 1 to 9999.")
     values = {
         "processor": arch.processor,
-        "target_id": ":".join((arch.processor, *_features_of(arch))),
+        "target_id": ":".join((arch.processor, *arch.all_features)),
         "generic_target": limits.generic_target or "",
         "family": limits.family,
         "wave_size": arch.wavefront,
