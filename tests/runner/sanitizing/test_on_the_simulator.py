@@ -77,7 +77,8 @@ def test_each_bug_is_found_at_its_line_and_fails_the_test_that_met_it(project, b
 
     transposed = run.tests()["test_buggy[transpose]"]
     assert re.search(r"transpose_tile<false>: .*wave \d of workgroup \(0, 0, 0\)", transposed["message"])
-    causes = json.loads(project.gfxmatrix("report", run.reports, "--json").output)["causes"]
+    project.gfxmatrix("report", run.reports, "--json", "causes.json")
+    causes = json.loads((project.root / "causes.json").read_bytes())["causes"]
     (racy,) = (each for each in causes if "transpose_tile" in each["message"] and each["finding"])
     assert racy["count"] == 11
     assert "Accepted by rules[0]: the counts are only a hint" in run.output.partition("Accepted findings")[2]

@@ -59,6 +59,9 @@ def test_leak(): atexit.register(launch, "workspace_regrown")
     assert run.problems() == [("finding", "unit")]
     assert f"sanitized by {', '.join(TOOLS)}" in run.output
 
+    refused = project.run("--last-failed", "--no-sanitize")
+    assert (refused.code, "The earlier run was sanitized" in refused.output) == (2, True)
+
     shell = project.gfxmatrix("shell", "cuda130-sm90-fp32", "--sanitize", "--", "replay", "transpose")
     assert (shell.code, shell.output.count("race in LDS at lds_races.h")) == (1, 1)
 
@@ -96,6 +99,15 @@ def test_later(): cuda()
     assert "16 MiB of reports" in run.tests()["test_flood"]["details"]
     assert (run.result()["sanitized"], run.problems()) == ([], [("unsanitized", "unit")])
     assert "Device not supported" in run.output.partition("Infrastructure problems")[2]
+
+
+def test_no_sequel_of_a_plain_run_passes_for_a_sanitized_one(project):
+    project.matrix()
+    project.write("tests/test_it.py", "def test_it(): pass")
+    assert project.run().code == 0
+    for flag, code in {"--resume": 2, "--last-failed": 1}.items():
+        again = project.run(flag, "--sanitize")
+        assert (again.code, "was not sanitized" in again.output) == (code, True)
 
 
 def test_a_gpu_with_no_sanitizer_is_not_green(host, project):  # noqa: F811
