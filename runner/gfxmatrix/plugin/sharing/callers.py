@@ -3,6 +3,8 @@
 import os
 import sys
 from collections.abc import Collection, Mapping
+from contextlib import suppress
+from functools import cache
 from types import FrameType
 
 _MACHINERY = (
@@ -33,7 +35,16 @@ def is_within(module: str, packages: Collection[str]) -> bool:
 
 
 def is_installed(path: str) -> bool:
-    return "/site-packages/" in path or "/dist-packages/" in path
+    if "/site-packages/" in path or "/dist-packages/" in path:
+        return True
+    return any(path.startswith(f"{each}/") and _is_pips_target(each) for each in map(str, sys.path) if each)
+
+
+@cache
+def _is_pips_target(folder: str) -> bool:
+    with suppress(OSError):
+        return folder != os.getcwd() and any(name.endswith(".dist-info") for name in os.listdir(folder))  # noqa: PTH109, PTH208
+    return False
 
 
 def is_own(frame: FrameType) -> bool:

@@ -200,7 +200,8 @@ class Watch:
         is_watched = self._audited and not (self._is_paused or is_bookkeeping)
         if is_watched and (caller := caller_of(frame)) and is_own(caller):
             self._no_copy = self._no_copy or f"{place_of(caller)} {deed}"
-            self.tie_to_cell(self._no_copy)
+            if function.__name__ != "getpid":  # which stays true in a process that goes on itself
+                self.tie_to_cell(f"{place_of(caller)} {deed}")
         return function(*arguments)
 
     def _audit(self, event: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
