@@ -108,7 +108,7 @@ def pytest_configure(config: pytest.Config) -> None:
     deadlines = Deadlines(config, orders.timeout, orders.default_timeout, off=orders.debugging)
     threads = ThreadLeaks(supervisor)
     shared_fixtures = SharedFixtures(supervisor, threads)
-    memory = watch_memory(cell, described.suite, orders.others_memory)
+    memory = watch_memory(cell, described.suite, supervisor)
     for plugin in (
         SupervisedCollection(cell, described.selection, config.stash[_NARROWING], supervisor, _handover),
         deadlines,

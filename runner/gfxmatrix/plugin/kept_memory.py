@@ -5,7 +5,7 @@ It does not count if a cache gives it back, or while a fixture that outlives a t
 
 import gc
 import sys
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -17,6 +17,7 @@ from gfxmatrix.contract.events import MemoryKept
 from gfxmatrix.contract.places import Place
 from gfxmatrix.plugin.cell import RunningCell
 from gfxmatrix.plugin.gpu_runtimes import Memory, Runtime, started_runtime, started_simulator
+from gfxmatrix.plugin.link import Link
 
 _CONTEXT_AND_LIBRARIES = 2 << 30
 _POOL_OWNERS = ("jaxlib", "tensorflow")
@@ -35,14 +36,17 @@ class _Account:
 
 
 class KeptMemory:
-    def __init__(self, runtime: Callable[[], Runtime | None], others: Sequence[int], share: float) -> None:
-        """`others`: the bytes that other processes use on each device. Tests may keep `share` of the rest."""
+    def __init__(self, runtime: Callable[[], Runtime | None], link: Link, share: float) -> None:
+        """Tests may keep `share` of the memory that is not granted."""
         self._runtime = runtime
-        self._accounts = [_Account(used, used) for used in others]
+        self._link = link
+        self._accounts: list[_Account] = []
         self._share = share
         self._in_fixture = False
 
     def pytest_collection_finish(self) -> None:
+        """A process that was forked during collection has had new orders since."""
+        self._accounts = [_Account(used, used) for used in self._link.orders.others_memory]
         for device, memory in self._read().items():
             self._accounts[device] = _Account(memory.used, memory.used)
 
@@ -119,9 +123,7 @@ class KeptMemory:
         return {device: memory for device in devices if (memory := runtime.memory())}
 
 
-def watch_memory(
-    cell: RunningCell, suite: SuiteDescription | None, others: Sequence[int]
-) -> KeptMemory | None:
+def watch_memory(cell: RunningCell, suite: SuiteDescription | None, link: Link) -> KeptMemory | None:
     if not suite or suite.kind.is_foreign or suite.kept_gpu_memory == 1:
         return None
     runtimes = {
@@ -129,7 +131,7 @@ def watch_memory(
         Place.SIMULATOR: partial(started_simulator),
     }
     runtime = runtimes.get(cell.ran_on)
-    return KeptMemory(runtime, others, suite.kept_gpu_memory) if runtime else None
+    return KeptMemory(runtime, link, suite.kept_gpu_memory) if runtime else None
 
 
 def share_in_use(cell: RunningCell, gpus: int) -> float:

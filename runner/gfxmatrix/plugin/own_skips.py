@@ -8,6 +8,7 @@ from typing import Any
 import pytest
 from _pytest.skipping import evaluate_skip_marks
 
+from gfxmatrix.contract.skip_reasons import wish_in
 from gfxmatrix.contract.variables import LIFTED_SKIP
 from gfxmatrix.plugin.gates import is_ordinary, with_gates_opened
 
@@ -55,7 +56,8 @@ class OwnSkips:
         return (yield)
 
     def _is_wanted(self, reason: object) -> bool:
-        return self._part_of_reason in str(reason).casefold()
+        """A test that lacks GPUs is given them instead. Without, it would show nothing of its skip."""
+        return self._part_of_reason in str(reason).casefold() and not wish_in(str(reason), shown=1)
 
     def _open(self, owner: object, name: str) -> None:
         if not is_ordinary(test := inspect.getattr_static(owner, name, None)):

@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from gfxmatrix.backends.protocol import GpuSupply
 from gfxmatrix.contract.outcomes import Outcome, Phase
+from gfxmatrix.contract.skip_reasons import Wish, wish_in
 from gfxmatrix.results.model import TestResult
-from gfxmatrix.supervision.skip_reasons import Wish, wish_in
 from gfxmatrix.wording import plural
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from gfxmatrix.supervision.skip_reasons import wish_in
+from gfxmatrix.contract.skip_reasons import wish_in
 
 WISHES = {
     None: [

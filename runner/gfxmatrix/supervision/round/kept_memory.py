@@ -33,8 +33,9 @@ def blame_kept_memory(worker: Worker, context: SuiteContext) -> None:
 
 def _still_in_use(gpu: Gpu, kept: MemoryKept) -> int | None:
     """None if the memory came back, or nobody can tell."""
+    used = None
     for pause in _PAUSES:
         time.sleep(pause)
-        if not (usage := gpu_usage(gpu)) or usage[0] < kept.used - kept.by_all / 2:
+        if (usage := gpu_usage(gpu)) and (used := usage[0]) < kept.used - kept.by_all / 2:
             return None
-    return usage[0] if usage else None
+    return used

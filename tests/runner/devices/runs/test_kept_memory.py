@@ -64,6 +64,7 @@ def test_another_programs_memory_is_nobodys_fault(host, project):
     host.has("sm_90")
     host.matrix("sm_90")
     host.tests("""
+        time.sleep(0.6)  # An import that is worth a fork, which must heed its own orders.
         @pytest.mark.parametrize("name", "abc")
         def test_it(name): cuda()
     """)
