@@ -4,6 +4,7 @@ It offers itself after a slow import, when it has collected, and, where the suit
 """
 
 import atexit
+import gc
 import os
 import signal
 import socket
@@ -84,10 +85,11 @@ class Handover:
             self._stand_by(printed=b"")
             self._link.close()
         self.is_heir = True
+        gc.freeze()  # or every session would end by walking all that was imported
         return True
 
     def _exit(self) -> None:
-        if self._is_copy:
+        if self._is_copy or self.is_heir:
             spare_the_libraries()
 
     def _import(self, carry_out: Callable[[], object]) -> None:

@@ -1,4 +1,4 @@
-"""A copy's exit, without freeing the libraries' objects one by one. For torch that is most of an exit's cost.
+"""A shared process's exit, without freeing the libraries' objects one by one, which is most of its cost.
 
 Exit handlers and native destructors run as ever, and the project's own modules are emptied.
 """
@@ -17,6 +17,7 @@ def spare_the_libraries() -> None:
     ]
     classes = (value for module in own for value in vars(module).values() if type(value) is type)
     if any("__del__" in vars(each) for each in classes):
+        gc.unfreeze()
         return  # Only the collector calls it while its module is still whole.
     gc.collect()
     # The interpreter empties the modules that outlive sys.modules, as a frozen cycle makes these do.
