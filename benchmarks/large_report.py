@@ -19,6 +19,8 @@ from pathlib import Path
 from playwright.sync_api import TimeoutError as PageTimeout
 from playwright.sync_api import sync_playwright
 
+from gfxmatrix.contract.outcomes import Outcome
+from gfxmatrix.contract.places import Place
 from gfxmatrix.matrix.archs import parse_arch
 from gfxmatrix.matrix.dtypes import DTYPES
 from gfxmatrix.reporting.junit import junit_xml
@@ -60,11 +62,12 @@ def made_test(number: int, toolchain: str, arch: str, dtype: str, rng: random.Ra
     if (function in (3, 4) and parse_arch(arch).wavefront == 64) or (
         function == 7 and dtype == "bf16" and toolchain < "rocm7"
     ):
-        test.outcome, test.margin = "failed", 1 + 100 * rng.random()
+        test.outcome, test.margin = Outcome.FAILED, 1 + 100 * rng.random()
         test.message = f"AssertionError: {rng.randrange(999)} of 4,096 elements differ"
         test.details = "".join(f"    values[{line}] = {rng.random()}\n" for line in range(40))
     elif function % 20 == 19:
-        test.outcome, test.ran_on, test.margin, test.message = "skipped", "none", None, "needs 40 GiB"
+        test.outcome, test.ran_on = Outcome.SKIPPED, Place.NONE
+        test.margin, test.message = None, "needs 40 GiB"
     return test
 
 

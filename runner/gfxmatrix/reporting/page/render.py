@@ -18,7 +18,6 @@ from gfxmatrix.contract.places import Place
 from gfxmatrix.reporting import text
 from gfxmatrix.reporting.diagnosis import Cause
 from gfxmatrix.reporting.excerpt import excerpt
-from gfxmatrix.reporting.gpu_time import gpu_times
 from gfxmatrix.reporting.grid import PLACES, where_it_ran
 from gfxmatrix.reporting.page.links import key_of, link
 from gfxmatrix.reporting.page.overview import SIGNS, overview
@@ -60,7 +59,6 @@ def write_page(page: IO[bytes], summary: Summary, packer: Packer, blocks: IO[byt
         causes=causes,
         left_out=len(summary.causes) - len(causes),
         margins=packer.closest_margins,
-        gpu_times=gpu_times(row.result for row in summary.rows),
         origin=_origin(summary),
         pasts=[_past(cause, summary, packer) for cause in causes],
         data=overview(summary, causes, packer.variants.names),
