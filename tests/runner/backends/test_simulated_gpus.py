@@ -1,5 +1,6 @@
 """Several simulated devices in a cell, and memory that a test keeps on one of them."""
 
+from gfxmatrix.simulator.runtime import runtime_for
 from real_toolchains import any_hip, name_of, write_matrix
 
 TESTS = """
@@ -29,9 +30,10 @@ def test_too_many(): pass
 
 
 def test_each_test_has_the_devices_and_the_room_that_it_needs(project):
+    runtime_for(installed := any_hip())  # Its first build may take longer than a run is given.
     settings = '[run]\nwithout_gpu = "simulate"\n[suites.unit]\npytest = ["test_a.py"]'
     project.write("test_a.py", TESTS)
-    write_matrix(project.root, settings, toolchains=[name_of(any_hip())], archs=["gfx90a"])
+    write_matrix(project.root, settings, toolchains=[name_of(installed)], archs=["gfx90a"])
 
     run = project.run()
 
