@@ -29,7 +29,7 @@ sanitize_option = click.option(
     help="Check the kernels for races, bad accesses and leaks.",
 )
 seed_option = click.option(
-    "--seed", type=click.IntRange(0, 2**63 - 2), metavar="N", help="The seed of every test's inputs."
+    "--seed", type=click.IntRange(0, 2**63 - 2), metavar="N", help="Reseed before every test."
 )
 
 

@@ -10,9 +10,7 @@ from gfxmatrix.reporting.outline import Outline
 
 
 def format_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    function = click.option("--json", "form", flag_value="json", help="Print every finding as data.")(
-        function
-    )
+    function = click.option("--json", "form", flag_value="json", help="Print everything as JSON.")(function)
     return click.option("--markdown", "form", flag_value="markdown", help="Print Markdown.")(function)
 
 

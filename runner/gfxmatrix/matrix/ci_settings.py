@@ -1,4 +1,4 @@
-"""The [ci] and [slurm] tables. docs/ci.md and docs/slurm.md describe each key."""
+"""The [ci] and [slurm] tables. A key's docstring is its text in the manual and the schema."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -24,45 +24,74 @@ class Placement(Struct, frozen=True, kw_only=True):
     """Settings for the cells that `match`. Each key comes from the first matching entry that sets it."""
 
     match: dict[str, Any] = {}
+    """Cells, by a rule's keys; if unset, all."""
 
 
 class RunnerSettings(Placement, frozen=True, kw_only=True):
     labels: _Words | None = None
+    """The machine's labels or tags; if unset, the arch, and on GitHub also self-hosted."""
     image: str | None = None
+    """The container of the build and test jobs."""
     container_options: str | None = None
+    """Docker's options. GitLab takes them from its runner's configuration."""
     build_labels: _Words | None = None
+    """A machine with the very same toolchain; if unset, [ci] labels."""
     simulate: bool | None = None
+    """Ask for no GPU. Needs "simulate" first in `without_gpu`."""
     emulate: bool | None = None
+    """Likewise, with "emulate". Beside `simulate`, it takes the archs that are not simulated."""
     build: bool | None = None
+    """Likewise, and only compile. On if `without_gpu` begins with "build" and no entry has `labels`."""
     shards: _Count | None = None
+    """Split the cell into this many jobs."""
 
 
 class CiSettings(Struct, frozen=True, kw_only=True):
     branches: _Words = ("main",)
+    """On GitHub, pushes to these start the workflow."""
     labels: _Words = ()
+    """The machine for jobs with no GPU; if unset, ubuntu-latest on GitHub, or any."""
     image: str = ""
+    """Their container."""
     setup: _Words | None = None
+    """Shell lines that start every job and put gfxmatrix on PATH. If unset, it is installed from where yours
+    came."""
     submodules: bool = True
+    """Check out git's submodules."""
     timeout_minutes: _Minutes = 360
+    """For each build and test job."""
     durations: str = ""
+    """A committed file from `ci durations`."""
     record_env: _Words = ()
+    """Globs of more variables to record in results."""
     runners: tuple[RunnerSettings, ...] = ()
+    """Each cell's machine. A key comes from the first matching entry that sets it."""
 
 
 class QueueSettings(Placement, frozen=True, kw_only=True):
     partition: str | None = None
+    """sbatch's --partition."""
     gres: str | None = None
+    """sbatch's --gres."""
     constraint: str | None = None
+    """sbatch's --constraint."""
     account: str | None = None
+    """sbatch's --account."""
     cpus: _Count | None = None
+    """sbatch's --cpus-per-task."""
     memory: str | None = None
+    """sbatch's --mem."""
     minutes: _Minutes | None = None
+    """sbatch's --time."""
     options: _Words | None = None
+    """Others, each as --name=value."""
 
 
 class SlurmSettings(QueueSettings, frozen=True, kw_only=True):
     max_running: _Count | None = None
+    """The most tasks of one array that run at once."""
     queues: tuple[QueueSettings, ...] = ()
+    """Each cell's queue. A key comes from the first matching entry that sets it, or else from [slurm]."""
 
 
 _Entry = TypeVar("_Entry", bound=Placement)

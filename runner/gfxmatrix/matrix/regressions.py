@@ -1,4 +1,4 @@
-"""The [regressions] table: how much worse than its base a pull request may be. docs/diff.md describes it."""
+"""The [regressions] table: how much worse than its base a pull request may be."""
 
 import re
 from fractions import Fraction

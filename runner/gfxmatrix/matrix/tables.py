@@ -85,7 +85,7 @@ class _Checker:
         return f"{nearest} An axis of your own belongs in [matrix.axes]." if path == "matrix" else nearest
 
 
-def _words(expected: inspect.Type) -> tuple[object, ...]:
+def fixed_words(expected: inspect.Type) -> tuple[object, ...]:
     """Those of a fixed set."""
     if isinstance(expected, inspect.EnumType):
         return tuple(member.value for member in expected.cls)
@@ -93,7 +93,7 @@ def _words(expected: inspect.Type) -> tuple[object, ...]:
 
 
 def _scalar(value: object, expected: inspect.Type) -> object:
-    if words := _words(expected):
+    if words := fixed_words(expected):
         word = str(value).strip().lower()
         return word if word in words else None
     if isinstance(expected, inspect.DateType):
@@ -124,7 +124,7 @@ def _homes(key: str, expected: inspect.Type, path: str) -> Iterator[str]:
 
 def _mismatch(value: object, options: Sequence[inspect.Type], path: str) -> str:
     typed, first = _as_typed(value), options[0]
-    if (words := _words(first)) and not any(isinstance(each, inspect.IntType) for each in options):
+    if (words := fixed_words(first)) and not any(isinstance(each, inspect.IntType) for each in options):
         if (
             len(options) > 1
             and isinstance(value, str)

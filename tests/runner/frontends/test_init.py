@@ -35,7 +35,7 @@ def test_an_adopted_suite_runs_unchanged_and_its_files_are_kept(project):
     after = contents(project.root)
     assert (after.items() >= before.items(), after.keys() - before) == (
         True,
-        {"test_matrix.toml", ".gitignore"},
+        {"test_matrix.toml", "test_matrix.schema.json", ".gitignore"},
     )
     run = project.run()
     assert (run.code, run.outcomes("host-cpu-other")) == (0, {"test_old": "passed"})

@@ -16,6 +16,7 @@ from gfxmatrix.frontends.starter.existing_tests import existing_tests
 from gfxmatrix.frontends.starter.files import adoption_files, example_files, optional_files
 from gfxmatrix.frontends.starter.interpreter import active_python
 from gfxmatrix.matrix.load import DEFAULT_FILE, load_matrix
+from gfxmatrix.matrix.schema import SCHEMA_FILE, schema_text
 from gfxmatrix.toolchains.additions import lacking
 from gfxmatrix.toolchains.discovery import find_toolchain
 from gfxmatrix.toolchains.install import install_command
@@ -54,6 +55,7 @@ def command(folder: Path, adopt: tuple[Path, ...], example: bool, cmake: bool, p
         needed = {DEFAULT_FILE: cmake_matrix(project, folder)}
     else:
         needed = example_files() if suite is None else adoption_files(suite, python, folder)
+    needed[DEFAULT_FILE] = f"#:schema ./{SCHEMA_FILE}\n{needed[DEFAULT_FILE]}"
     paths = [folder / name for name in needed]
     in_the_way = [path.parent for path in paths if not path.parent.is_dir()]
     if taken := [path for path in (*paths, *in_the_way) if os.path.lexists(path)]:
@@ -66,6 +68,8 @@ def command(folder: Path, adopt: tuple[Path, ...], example: bool, cmake: bool, p
         click.echo(
             f"Adopting {tests}" + (f", to run in {shutil.which(python) or python}." if python else ".")
         )
+    if not os.path.lexists(folder / SCHEMA_FILE):
+        needed[SCHEMA_FILE] = schema_text()
     for name, text in (needed | optional_files()).items():
         _write_new(folder / name, text)
     enter = "" if folder.samefile(".") else f"cd {shlex.quote(str(folder))} && "

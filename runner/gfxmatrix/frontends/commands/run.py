@@ -50,7 +50,7 @@ class _RunCommand(click.Command):
     envvar="GFXMATRIX_REQUIRE",
     multiple=True,
     type=click.Choice([each.value for each in Requirement], case_sensitive=False),
-    help="Exit 3 rather than go on without it.",
+    help="Exit 3 if a cell lacks it, whatever [run] without_gpu says.",
 )
 @click.option(
     "--simulate", is_flag=True, help="Where a GPU is missing, try the simulator before [run] without_gpu."
@@ -62,7 +62,11 @@ class _RunCommand(click.Command):
     "--retries", type=click.IntRange(0, 100), metavar="N", help="Try a failed test again, in a new process."
 )
 @click.option(
-    "--repeat", type=click.IntRange(1, 10**6), default=1, metavar="N", help="Run each test N times."
+    "--repeat",
+    type=click.IntRange(1, 10**6),
+    default=1,
+    metavar="N",
+    help="Run each test N times, and keep its worst outcome.",
 )
 @click.option("--fail-fast", "-x", is_flag=True, help="Stop all cells at the first failure.")
 @click.option("--max-failures", type=click.IntRange(1), metavar="N", help="Stop all cells after N failures.")

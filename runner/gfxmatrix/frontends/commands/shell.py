@@ -32,7 +32,7 @@ from gfxmatrix.wording import listed
 @tier_option
 @click.option("--suite", metavar="NAME", help="Also apply this suite's variables and split_by_dtype.")
 @click.option(
-    "--gpus", type=click.IntRange(1, 1024), metavar="N", help="How many to show. Default: the suite's."
+    "--gpus", type=click.IntRange(1, 1024), metavar="N", help="How many GPUs it sees.  [default: the suite's]"
 )
 @seed_option
 @ignore_rules_option

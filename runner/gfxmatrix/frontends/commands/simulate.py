@@ -36,7 +36,7 @@ _TIMED_OUT = 124  # As timeout(1) exits.
     "--timeout",
     type=click.FloatRange(0, min_open=True),
     metavar="SECONDS",
-    help="Then end the program, and show where its waves are.",
+    help="Then exit 124, and show where the waves are.",
 )
 @click.option(
     "--sanitize", is_flag=True, help="Report races, uninitialised values, missing waits and leaks, and fail."

@@ -50,13 +50,16 @@ def list_(config: Path | None, as_json: bool) -> None:
     "--suite", "suites", multiple=True, help="Take it from this Debian suite; the last one given leads."
 )
 @click.option(
-    "--mirror", envvar="GFXMATRIX_DEBIAN_MIRROR", metavar="URI", help="[default: this machine's own]"
+    "--mirror",
+    envvar="GFXMATRIX_DEBIAN_MIRROR",
+    metavar="URI",
+    help="Debian's mirror; Ubuntu needs it.  [default: apt's own]",
 )
 @click.option(
     "--keyring",
     type=click.Path(path_type=Path),
     default=debian.KEYRING,
-    help="The keys that sign the mirror.",
+    help="The mirror's keys.  [default: debian-archive-keyring]",
 )
 @click.option(
     "--with", "packages", multiple=True, metavar="PACKAGE", help="Add this Debian package and what it needs."

@@ -1,0 +1,4 @@
+from tools.reference.files import generated_files
+
+for path, text in generated_files().items():
+    path.write_text(text, encoding="utf-8")
