@@ -20,7 +20,7 @@ def obstacle(situation: Situation) -> Obstacle | None:
         return None
     if situation.cell.toolchain.kind is Vendor.HOST:
         return Obstacle("[build] commands need a C++ compiler. Install g++, or name one in CXX.")
-    return Obstacle("the emulator cannot stand in for it in [build] commands")
+    return Obstacle("the emulator runs only [build] sources, not [build] commands")
 
 
 def sanitizers(situation: Situation) -> tuple[Tool, ...] | Obstacle:

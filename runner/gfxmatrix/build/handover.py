@@ -138,7 +138,7 @@ def _mismatch(matrix: Matrix, target: BuildTarget, manifest: Manifest, archive: 
         return f"{archive.name} is missing or damaged"
     for name, exported in manifest.fixed_in_place.items():
         if file_digest(other := Path(manifest.directory, name)) not in ("", exported):
-            return f"its programs name {other} in full, and another build's lies there. Delete that"
+            return f"its programs load {other} by its full path, and another build's is there. Delete that"
     return None
 
 

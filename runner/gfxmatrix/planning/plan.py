@@ -154,7 +154,7 @@ class Planner:
             return self._offer_of(backend, situation)
         if not situation.tools.installed:
             command = install_command(situation.cell.toolchain, self._matrix)
-            return Obstacle("it takes the toolchain to build", command)
+            return Obstacle("building needs the toolchain", command)
         plan = self._only_built(situation)
         return plan if plan.targets else Obstacle(plan.note)
 

@@ -197,7 +197,7 @@ def _sources(folder: Path, options: RunOptions, flag: str) -> list[tuple[CellRes
     own.sort(key=lambda pair: pair[0].started)
     ignores_rules = own[-1][0].ignores_rules
     if options.ignore_rules and not ignores_rules:
-        raise UsageError(f"{folder} is a run under the rules. Leave out {flag} or --ignore-rules.")
+        raise UsageError(f"{folder} was run without --ignore-rules. Leave out that or {flag}.")
     return [pair for pair in own if pair[0].ignores_rules == ignores_rules]
 
 

@@ -64,6 +64,6 @@ if __name__ == "__main__":
     try:
         failure = _gather(wire.read(CoverageWanted, json.loads(sys.argv[1])), Path(sys.argv[2]))
     except CoverageException as error:
-        failure = f"the run's coverage cannot be told: {error}"
+        failure = f"the run's coverage cannot be computed: {error}"
     sys.stdout.flush()
     sys.exit(failure)

@@ -70,7 +70,7 @@ def device(gfx_device: str) -> str:
 def tolerance(gfx_cell: RunningCell) -> Tolerance:
     """`rtol` and `atol` for the cell's dtype."""
     if gfx_cell.dtype.is_mixed:
-        pytest.fail(f"{gfx_cell.name} has no one dtype: use gfxmatrix.testing.tolerance_for", pytrace=False)
+        pytest.fail(f"{gfx_cell.name} mixes dtypes: use gfxmatrix.testing.tolerance_for", pytrace=False)
     return gfx_cell.dtype.tolerance
 
 

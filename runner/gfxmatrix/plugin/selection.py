@@ -121,7 +121,7 @@ class Selector:
                     return Decision(Action.UNCOVERED, " or ".join(sorted(marked)), mark.name)
                 return Decision(Action.DESELECT, f"not marked for {dtype}", mark.name)
         if dtype == OTHER.name and _takes_dtype(item):
-            return Decision(Action.DESELECT, "takes a dtype, which this cell has not", "gfx_dtypes")
+            return Decision(Action.DESELECT, "needs a dtype, and this cell has none", "gfx_dtypes")
         return None
 
     def _by_dtype(self, item: pytest.Item, marks: list[pytest.Mark], suite: str | None) -> Decision:

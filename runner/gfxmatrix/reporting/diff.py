@@ -74,7 +74,9 @@ def diff_outline(comparison: Comparison, headings: Sequence[CellResult]) -> Outl
         before_why = "was: " if change in ("enabled", "fixed") else ""
         sections[_WORDS[change].capitalize()] = changed_items(found, places, before_why)
         if change == "enabled":
-            sections["Siblings that are still skipped"] = changed_items(comparison.siblings, places)
+            sections["Siblings (related tests) that are still skipped"] = changed_items(
+                comparison.siblings, places
+            )
     for measure, words in MEASURE_WORDS.items():
         shifts = [each for each in comparison.shifts if each.measure == measure]
         sections[f"Large changes in {words}"] = list(map(_shift, shifts))

@@ -16,7 +16,7 @@ _WORDS: dict[Topic, tuple[str, str, str]] = {
     "new": ("failure", "new", "not seen at that commit"),
     "known": ("failure", "that the base has too", "seen at that commit too"),
     "flaky": ("failure", "flaky on the base", "flaky at that commit"),
-    "unjudged": ("failure", "on which the base is silent", "on which that commit is silent"),
+    "unjudged": ("failure", "with no result on the base", "with no result at that commit"),
     "lost": ("test", "lost", "run only at that commit"),
     "enabled": ("test", "enabled", "skipped only at that commit"),
     "fixed": ("test", "fixed", "failing only at that commit"),
@@ -31,7 +31,7 @@ def review_outline(review: Review, headings: Sequence[CellResult]) -> Outline:
     unchecked = review.limits.has_limits and not review.has_proof
     caveats = ["The limits of [regressions] were not checked."] if unchecked else []
     if isinstance(base, NoBase):
-        sections["Where the base was sought"] = [Item(base.detail)] if base.detail else []
+        sections["Where its results were looked for"] = [Item(base.detail)] if base.detail else []
         return Outline(["No base to compare with", f"The reason: {base.why}.", *caveats], sections)
     cells = CellWords(headings, review.compared, [cell for cell, _ in review.notes])
     counts = []

@@ -105,7 +105,7 @@ class Axes:
             clauses = [clause for term in terms for clause in term]
             return Scope("; also ".join(map(_conjunction, terms)), self._values_of(clauses, failed))
         ran = plural((failed | passed | undecided).bit_count(), "cell")
-        axes = "the axes that the emulator tells apart" if self._any_emulated(failed) else "the axes"
+        axes = "the axes that an emulated run can test" if self._any_emulated(failed) else "the axes"
         return Scope(f"{failed.bit_count()} of {ran}, with no pattern along {axes}")
 
     def _values_of(self, clauses: Sequence[_Clause], failed: int) -> tuple[tuple[str, tuple[str, ...]], ...]:

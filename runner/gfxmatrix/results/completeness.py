@@ -92,7 +92,7 @@ class Completeness:
         lifted = [each.folder_name for each in self._headings if each.ignores_rules]
         if lifted and (self._expected or len(lifted) < len(self._headings)):
             gaps.append(
-                f"The rules were ignored in {listed(lifted, _NAMED)}, which counts for no run under them."
+                f"The rules were ignored in {listed(lifted, _NAMED)}, which cannot replace a normal run."
             )
         gaps += (each.text for each in self._shard_shortfalls())
         # A cell that never started has no provenance, and says nothing about any code.

@@ -51,7 +51,7 @@ class CellLifecycle:
             self._journal.owe(place=plan.ran_on)
         if options.ignore_rules:
             message = (
-                "skip and xfail rules were ignored, so this run counts for no other, nor for the history"
+                "skip and xfail rules were ignored, so this run replaces no other, and is not in the history"
             )
             self._journal.add_problem(
                 Problem(kind=ProblemKind.SETTING, where=plan.cell.name, message=message)

@@ -62,9 +62,7 @@ def _plans(opening: Opening) -> list[CellPlan]:
     for plan in Planner(opening.matrix, opening.options).plan_cells(opening.cells):
         place = opening.demanded_place(plan.cell)
         if place and place is not plan.ran_on:
-            note = (
-                f"the earlier run was on {place.noun}, for which no other place can speak; here: {plan.note}"
-            )
+            note = f"the earlier run was on {place.noun}, and must go on there; here: {plan.note}"
             plan = CellPlan(cell=plan.cell, action=PlanAction.UNAVAILABLE, note=note, found=plan.found)
         if plan.cell in to_run:
             plans.append(plan)

@@ -43,7 +43,7 @@ class Opening:
         try:
             code = code_of(matrix)
         except UnidentifiedCode as error:
-            warning = f"the code is not identified, so this run counts for no other, nor any for it: {error}"
+            warning = f"the code is not identified, so this run cannot be combined with others: {error}"
         if options.resume or options.last_failed:
             options, cells = (resumed if options.resume else last_failed)(matrix, options, code)
         else:
@@ -93,7 +93,7 @@ class Opening:
         is_narrower = not was_asked_for_all_of(header, earlier) or header.seed != earlier.seed
         is_whole_owed = never_started(earlier) if sequel.is_resumed else beyond_tests or has_broken_file
         if (is_narrower and is_whole_owed) or header.seed != earlier.seed:
-            message = "the earlier run's trouble stands: this one has other arguments, tier or seed"
+            message = "the earlier failure is not cleared: this run has other arguments, tier or seed"
             folder.journal.add_problem(Problem(kind=ProblemKind.UNMET, where=cell.name, message=message))
         return folder
 

@@ -60,7 +60,7 @@ def _layout(root: Path, llvm: Path) -> Layout:
     header = (root / "include/hip/hip_version.h").read_text()
     major, minor = map(int, re.findall(r"#define HIP_VERSION_M(?:AJ|IN)OR\s+(\d+)", header))
     if not (5, 7) <= (major, minor) < (8, 0):
-        raise UnavailableError(f"The simulator stands in for HIP 5.7 to 7, and not for HIP {major}.{minor}.")
+        raise UnavailableError(f"The simulator supports HIP 5.7 to 7, and not HIP {major}.{minor}.")
     libraries = (root / "lib", *root.glob("lib/*-linux-gnu"), root / "lib64")
 
     def first(*candidates: tuple[Path, str]) -> Path:

@@ -117,7 +117,7 @@ class Leases:
                 self.groups = [group for group in self.groups if gpu not in group]
                 self._pool.mark_lost(gpu)
                 first = next(test for each, test, _ in earlier if each == gpu)
-                lost.append((gpu, f"{gpu.name} is taken out of the pool: {reason}", first))
+                lost.append((gpu, f"{gpu.name} is not used again in this run: {reason}", first))
         return lost
 
     def give_back(self) -> None:

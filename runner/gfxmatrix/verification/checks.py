@@ -18,7 +18,7 @@ NAMES = ("build", "health", "lease", "kernel", "mask", "arch", "fault", "hang", 
 _DEVICE_ERROR = re.compile(r"\b(?:hip|cuda)Error[A-Z][A-Za-z]+|\bHSA_STATUS_ERROR[A-Z_]*")
 _SIGNAL = re.compile(r"\bSIG(?:ABRT|SEGV|BUS|ILL|FPE|KILL)\b")
 _ARCH = re.compile(r"(gfx[0-9a-f]{3,4}|sm_[0-9]{2,3})(:(sramecc|xnack)[+-])*")
-_UNREACHED = "an earlier check stood in its way"
+_UNREACHED = "an earlier check did not pass"
 
 
 @dataclass(frozen=True)

@@ -101,7 +101,7 @@ def test_a_run_without_the_rules_never_passes_for_one_under_them(project):
     project.write("tests/test_a.py", "import os\ndef test_a(): assert os.path.exists('mended.flag')")
     assert project.run("--reports=out").code == 0
     refused = project.run("--reports=out", "--resume", "--ignore-rules")
-    assert (refused.code, "is a run under the rules" in refused.output) == (2, True)
+    assert (refused.code, "was run without --ignore-rules" in refused.output) == (2, True)
 
     lifted = project.run("--ignore-rules")
     assert (lifted.code, lifted.outcomes()) == (1, {"test_a": "failed"})
@@ -111,7 +111,7 @@ def test_a_run_without_the_rules_never_passes_for_one_under_them(project):
     assert (again.outcomes(), again.result()["owed"]["ignores_rules"]) == ({"test_a": "passed"}, True)
 
     merged = project.gfxmatrix("report", "out", again.reports)
-    assert (merged.code, "counts for no run under them" in merged.output) == (1, True)
+    assert (merged.code, "cannot replace a normal run" in merged.output) == (1, True)
     with connect(history_path(project.root), wait=1) as history:
         assert list(commits(history)) == []
 

@@ -147,7 +147,7 @@ def test_a_path_that_is_compiled_in_may_not_lead_to_another_build(hand_over, tmp
     tester = hand_over(commands(opens), ANSWERS)
     imported(tester)
     leave_an_older_build(tmp_path)
-    with pytest.raises(UsageError, match=r"libanswer.so in full, and another build's lies there"):
+    with pytest.raises(UsageError, match=r"libanswer.so by its full path, and another build's is there"):
         imported(tester)
 
 

@@ -55,7 +55,7 @@ def test_a_version_and_an_arch_are_blamed_on_simulated_evidence_and_never_on_emu
     assert (simulated.scope.text, simulated.remarks[0]) == ("ROCm 6.4, gfx1100 only", "simulated")
     (emulated,) = causes(sweep(fails, dtypes=["int8"], ran_on="emulator"))
     assert (
-        emulated.scope.text == "1 of 16 cells, with no pattern along the axes that the emulator tells apart"
+        emulated.scope.text == "1 of 16 cells, with no pattern along the axes that an emulated run can test"
     )
 
 
