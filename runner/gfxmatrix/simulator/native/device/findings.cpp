@@ -49,18 +49,21 @@ std::optional<Finding> finding_of(const Fault& fault) {
 
 std::string site_of(const Witness& witness, const std::string& kernel, const SourceStack& stack) {
     const auto& [x, y, z] = witness.place.workgroup;
-    return site_members(witness.action, stack) + ", \"kernel\": " + json_string(kernel) +
-           ", \"instruction\": " + json_string(witness.instruction) + ", \"workgroup\": [" +
-           joined({std::to_string(x), std::to_string(y), std::to_string(z)}, ", ") +
+    const bool is_borrowed = !stack.empty() && stack.front().is_borrowed;
+    return site_members(
+               witness.action + (is_borrowed ? ", near this line (the compiler kept none for it)" : ""),
+               stack) +
+           ", \"kernel\": " + json_string(kernel) + ", \"instruction\": " + json_string(witness.instruction) +
+           ", \"workgroup\": [" + joined({std::to_string(x), std::to_string(y), std::to_string(z)}, ", ") +
            "], \"wave\": " + std::to_string(witness.place.wave) +
            (witness.lane ? ", \"lane\": " + std::to_string(*witness.lane) : "");
 }
 
 }  // namespace
 
-LaunchFindings::LaunchFindings(Sanitizer& sanitizer, const Launch& launch)
+LaunchFindings::LaunchFindings(Sanitizer& sanitizer, const Launch& launch, Address packet)
     : check_(sanitizer.check_launch({launch.workgroups(0), launch.workgroups(1), launch.workgroups(2)},
-                                    launch.kernel->static_lds_bytes + launch.dynamic_lds_bytes)),
+                                    launch.kernel->static_lds_bytes + launch.dynamic_lds_bytes, packet)),
       launch_(launch),
       due_(Clock::now() + patience) {}
 

@@ -9,7 +9,7 @@ namespace gfxsim {
 
 class LaunchFindings {
   public:
-    LaunchFindings(Sanitizer&, const Launch&);
+    LaunchFindings(Sanitizer&, const Launch&, Address packet);
 
     void resume() { check_->resume(); }
     // When the launch has ended, and now and then while it runs, in case it never does.

@@ -46,7 +46,8 @@ class KernelRun {
         machine_ = &device().machine();
         execution_ = machine_->start(memory_->dispatch());
         watch_.emplace();
-        if (Sanitizer* sanitizer = device().sanitizer()) findings_.emplace(*sanitizer, launch_);
+        if (Sanitizer* sanitizer = device().sanitizer())
+            findings_.emplace(*sanitizer, launch_, memory_->dispatch().packet);
     }
 
     void answer_waves(bool ended) const try {

@@ -40,9 +40,10 @@ SourceStack stack_at(HelperProcess& symbolizer, Address address) {
     SourceStack own;
     for (Address ahead = 0; ahead < farthest; ahead += 4) {
         symbolizer.send(std::to_string(address + ahead) + "\n");
-        const SourceStack stack = read_stack(symbolizer);
+        SourceStack stack = read_stack(symbolizer);
         if (ahead == 0) own = stack;
         if (stack.empty() || stack.back().function != own.back().function) break;
+        stack.front().is_borrowed = ahead > 0;
         if (stack.front().line != 0) return stack;
     }
     return own;

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "device/loaded_code.h"
@@ -14,8 +15,12 @@ struct SourceFrame {
     std::string function;
     std::string file;
     unsigned line;
+    bool is_borrowed = false;  // The instruction has no line of its own, and this is a later one's.
 
-    auto operator<=>(const SourceFrame&) const = default;
+    auto operator<=>(const SourceFrame& other) const {
+        return std::tie(function, file, line) <=> std::tie(other.function, other.file, other.line);
+    }
+    bool operator==(const SourceFrame& other) const { return std::is_eq(*this <=> other); }
 };
 
 // The innermost inlined function first, and empty where the build has no line tables.

@@ -15,6 +15,9 @@ constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t unit) {
     return (value + unit - 1) / unit * unit;
 }
 
+// The engine has a class of this name, and the linker must not take one's functions for the other's.
+inline namespace loading {
+
 class Pages {
   public:
     Pages() = default;
@@ -44,4 +47,5 @@ class Pages {
     std::size_t size_ = 0;
 };
 
+}  // namespace loading
 }  // namespace gfxsim

@@ -57,6 +57,11 @@ void check_ds(Wave& wave, WaveState& state, const WatchedAccess& access, Time no
     check_local(wave, state, access, lanes, now);
 }
 
+// What waves say to each other while they call the host must not order the program's own accesses.
+bool is_shared(const Region& region, const LaunchState& launch) {
+    return region.writable && (region.kind != Allocation::Kind::runtime || region.begin == launch.packet);
+}
+
 struct Reached {
     bool global = false, lds = false, scratch = false;
 };
@@ -69,7 +74,7 @@ Reached check_anywhere(Wave& wave, WaveState& state, const WatchedAccess& access
         if (lanes.space == Space::lds || lanes.space == Space::scratch) {
             (lanes.space == Space::lds ? reached.lds : reached.scratch) = true;
             check_local(wave, state, access, lanes, now);
-        } else if (lanes.region && lanes.region->writable) {
+        } else if (lanes.region && is_shared(*lanes.region, *state.workgroup->launch)) {
             if (!std::exchange(reached.global, true)) state.order.begin_global(access);
             lanes.find_shape();
             study(wave, state, access, lanes);

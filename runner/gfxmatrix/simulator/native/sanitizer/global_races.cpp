@@ -86,9 +86,13 @@ class GlobalCheck {
         return record.time <= (record.access->needs_write_back ? reach.written_back : reach.completed);
     }
 
-    bool is_ordered(const Record& record) const {
+    GFXSIM_INLINE bool is_ordered(const Record& record) const {
+        return is_own(record) ? record.time <= order.known().before.of[record.wave]
+                              : is_ordered_from_afar(record);
+    }
+
+    [[gnu::noinline]] bool is_ordered_from_afar(const Record& record) const {
         const Knowledge& known = order.known();
-        if (is_own(record)) return record.time <= known.before.of[record.wave];
         const bool uses_cache =
             access.is_load() && access.scope != Scope::device && !record.access->is_load();
         return is_in(uses_cache ? known.visible : known.ordered, record);
@@ -104,27 +108,34 @@ class GlobalCheck {
                 stamp & stamp_mark && !access.is_store() && state.has_stored(*record.access);
             if (which & ~repeated && !is_own_value) meet(record, cells, which & ~repeated);
         });
-        const auto check_plane = [&](Plane which, u32 spared) {
-            u32 superseded = 0;
-            for_each_record(
-                load(cells, which, stamps) & ~spared, stamps, [&](const Record& record, u32, u32 same) {
-                    if (!is_ordered(record)) return meet(record, cells, same);
-                    // Whoever has drawn the last ticket may reset the counter.
-                    if (access.is_store() && record.access->is_atomic() && record.access->returns())
-                        superseded |= same;
-                });
-            return superseded;
-        };
         if (!access.is_load()) {
-            check_plane(loaded, repeated);
-            check_plane(loaded_too, repeated);
+            check_others(cells, loaded, repeated);
+            check_others(cells, loaded_too, repeated);
         }
-        if (!access.is_atomic() || access.scope != Scope::device || (access.returns() && passes_on_order()))
-            check_plane(updated_too, check_plane(updated, 0));
+        if (is_in_use(updated)) check_atomics(cells);
 
         if (!access.is_store()) return stamp_pair(cells, access.is_load() ? loaded : updated);
         fill(cells, stored, cells.mask);
         if (repeated) fill(cells, stored, repeated, stamp_mark);
+    }
+
+    [[gnu::noinline]] void check_atomics(const Cells& cells) {
+        if (!access.is_atomic() || access.scope != Scope::device || (access.returns() && passes_on_order()))
+            check_others(cells, updated_too, check_others(cells, updated, 0));
+    }
+
+    // Gives the cells where older atomics no longer matter: whoever drew the last ticket may reset the
+    // counter.
+    GFXSIM_INLINE u32 check_others(const Cells& cells, Plane which, u32 spared) {
+        alignas(64) u32 stamps[group];
+        u32 superseded = 0;
+        for_each_record(load(cells, which, stamps) & ~spared, stamps,
+                        [&](const Record& record, u32, u32 same) {
+                            if (!is_ordered(record)) return meet(record, cells, same);
+                            if (access.is_store() && record.access->is_atomic() && record.access->returns())
+                                superseded |= same;
+                        });
+        return superseded;
     }
 
     [[gnu::noinline]] u32 repeated_among(const Cells& cells, u32 which) const {
@@ -195,6 +206,7 @@ class GlobalCheck {
             if (const auto found = launch.atomics.find(address); found != launch.atomics.end())
                 order.learn(found->second);
         });
+        if (region.begin == launch.packet) order.see_all();
     }
 
     // A histogram would spend its time here, and atomics at many places order nothing unless a fence says so.

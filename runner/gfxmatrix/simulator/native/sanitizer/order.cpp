@@ -19,7 +19,7 @@ void WaveOrder::start(Shared& shared, unsigned index, const Counters& counters) 
 
 void WaveOrder::leave_barrier() {
     if (leaving_) known_.join(*std::exchange(leaving_, nullptr));
-    if (awaited_grid_) learn(*std::exchange(awaited_grid_, nullptr));
+    if (awaited_grid_) learn(*std::exchange(awaited_grid_, nullptr)), see_all();
     has_learnt();
 }
 

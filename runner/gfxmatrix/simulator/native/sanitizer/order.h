@@ -51,6 +51,9 @@ class WaveOrder {
     void learn_from_atomics() { known_.before.join(shared_->atomics), has_learnt(); }
     void learn(const GridClock&);
     void note_atomic(Time);
+    // grid.sync() promises this, though the device library may have its fence before the wait and not behind
+    // it.
+    void see_all() { known_.visible = known_.ordered; }
 
     const Knowledge& known() const { return known_; }
     bool has_fenced() const { return has_fenced_; }

@@ -35,7 +35,9 @@ template <class Visit>
 GFXSIM_INLINE void for_each_word(const Wave& wave, Register which, Visit visit) {
     if (!is_vector(which)) return visit(0);
     for_each_group(wave, [&](std::size_t first) {
+#ifndef __clang__
 #pragma GCC ivdep
+#endif
         for (std::size_t lane = 0; lane < group; ++lane) visit(first + lane);
     });
 }

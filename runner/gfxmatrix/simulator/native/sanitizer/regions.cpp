@@ -17,12 +17,9 @@ u32* cells_of(const Pages& plane) { return reinterpret_cast<u32*>(plane.data());
 
 }  // namespace
 
-u32* Region::plane(Plane which) {
-    if (!planes[which]) [[unlikely]] {
-        planes[which] = new_plane(bytes, shift);
-        if (!touched) touched = std::make_unique<Pages>((bytes >> chunk_shift) + 1);
-    }
-    return cells_of(*planes[which]);
+[[gnu::noinline]] void Region::add_plane(Plane which) {
+    planes[which] = new_plane(bytes, shift);
+    if (!touched) touched = std::make_unique<Pages>((bytes >> chunk_shift) + 1);
 }
 
 void Region::refine(unsigned finer_shift) {

@@ -21,7 +21,11 @@ inline void spread_cells(const u32* from, u64 count, unsigned times_log, u32* to
 struct Region : Allocation {
     static constexpr unsigned chunk_shift = 12;
 
-    u32* plane(Plane);
+    GFXSIM_INLINE u32* plane(Plane which) {
+        if (!planes[which]) add_plane(which);
+        return reinterpret_cast<u32*>(planes[which]->data());
+    }
+    void add_plane(Plane);
     // Cells stand for words until something smaller is touched.
     void refine(unsigned finer_shift);
     GFXSIM_INLINE void touch(u64 offset) { touched->data()[offset >> chunk_shift] = std::byte{1}; }

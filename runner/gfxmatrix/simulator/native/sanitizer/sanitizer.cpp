@@ -20,14 +20,14 @@ class Checks final : public Sanitizer, Instrumenter {
     void filled(Address address, u64 bytes) override { regions_.filled(address, bytes); }
     void copied(Address to, Address from, u64 bytes) override { regions_.copied(to, from, bytes); }
 
-    std::unique_ptr<LaunchCheck> check_launch(Dim3 grid, u32 lds_bytes) override {
-        return std::make_unique<Running>(*this, grid, lds_bytes);
+    std::unique_ptr<LaunchCheck> check_launch(Dim3 grid, u32 lds_bytes, Address packet) override {
+        return std::make_unique<Running>(*this, grid, lds_bytes, packet);
     }
 
   private:
     class Running final : public LaunchCheck {
       public:
-        Running(Checks& checks, Dim3 grid, u32 lds_bytes) : checks_(checks) {
+        Running(Checks& checks, Dim3 grid, u32 lds_bytes, Address packet) : checks_(checks) {
             if (checks.running_.empty()) checks.records_.forget_all(checks.regions_);
             state_.regions = &checks.regions_;
             state_.records = &checks.records_;
@@ -35,6 +35,7 @@ class Checks final : public Sanitizer, Instrumenter {
             state_.first_stamp = checks.records_.next_stamp();
             state_.lds_bytes = lds_bytes;
             state_.grid = grid;
+            state_.packet = packet;
             checks.running_.push_back(&state_);
         }
         ~Running() override { std::erase(checks_.running_, &state_); }

@@ -46,7 +46,7 @@ class Sanitizer {
     virtual void copied(Address to, Address from, std::uint64_t bytes) = 0;
 
     // `lds_bytes` is what the kernel asked for, which the hardware rounds up.
-    virtual std::unique_ptr<LaunchCheck> check_launch(Dim3 grid, std::uint32_t lds_bytes) = 0;
+    virtual std::unique_ptr<LaunchCheck> check_launch(Dim3 grid, std::uint32_t lds_bytes, Address packet) = 0;
 };
 
 }  // namespace gfxsim

@@ -64,6 +64,7 @@ struct LaunchState {
     u32 first_stamp;  // Those below it are of launches that had ended, or are not watched together with it.
     u32 lds_bytes;
     Dim3 grid;
+    Address packet;  // Beside it lies the counter of grid.sync(), where the hardware has no such barrier.
     FindingLog log;
     std::unordered_map<Address, GridClock> atomics;  // What those at an address have released.
     GridClock grid_barriers[2];
