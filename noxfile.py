@@ -109,6 +109,7 @@ for benchmark, subject in {
     "googletest_cases": "GoogleTest cases in batches, beside ctest.",
     "suite_overhead": "hipCUB on the simulator, directly and through gfxmatrix.",
     "large_report": "Merging a million results.",
+    "sanitizer_cost": "The simulator with --sanitize, beside the plain one.",
     "segmented_reduce": "Segmented sum beside CUB; needs an NVIDIA GPU.",
     "simulator_speed": "The simulator on hipCUB's tests, beside a peer, and with a second thread.",
     "spmm": "CSR SpMM beside cuSPARSE; needs an NVIDIA GPU.",

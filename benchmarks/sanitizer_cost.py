@@ -98,9 +98,8 @@ def main() -> None:
             argv = [str(arguments.hipcub / f"test_hipcub_{name}"), f"--gtest_filter={selection}"]
             ratios.append(bench.compare(f"hipCUB's {name.replace('_', ' ')}", argv, "[  PASSED  ]"))
         ratios += [bench.compare(title, [program, *words], "right") for title, words in FOOTPRINTS.items()]
-    print(
-        f"\nGeometric mean {statistics.geometric_mean(ratios):.1f}, most {max(ratios):.1f}; the target is {TARGET}."
-    )
+    mean = statistics.geometric_mean(ratios)
+    print(f"\nGeometric mean {mean:.1f}, most {max(ratios):.1f}; the target is {TARGET}.")
     if max(ratios) > TARGET:
         sys.exit("the target was missed")
 
