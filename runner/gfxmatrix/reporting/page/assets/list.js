@@ -1,6 +1,7 @@
 // The list of tests, and what narrows it.
 
 const PAGE = 50;
+const SHORT_LIST = 20;
 const FUNCTIONS_COMPARED = 3;
 
 function testRow(names, { row, at, tests }) {
@@ -38,6 +39,8 @@ async function prepareList(view, limit) {
 const showList = latestOnly(prepareList, ({ rows, total, grids }, view) => {
   byId("narrowed").replaceChildren(...drawNarrowing(view, total));
   byId("functions").replaceChildren(...grids);
+  // The grids sum up a long list, and must not push a short one out of sight.
+  byId("list").parentElement[total > SHORT_LIST ? "before" : "after"](byId("functions"));
   byId("list").tBodies[0].replaceChildren(...rows);
   const part = rows.length < total ? `The first ${rows.length} of ` : "";
   byId("found").textContent = total ? `${part}${count(total, "test")}` : "No test matches";
