@@ -45,11 +45,11 @@ def note(situation: Situation) -> str:
     return f"{where}; Python tests use the HIP runtime {runtime}" if runtime else where
 
 
-def stand_in(situation: Situation, variables: Mapping[str, str]) -> BuildTarget | None:
+def substitute(situation: Situation, variables: Mapping[str, str]) -> BuildTarget | None:
     return None
 
 
-def library(native: BuildResult | None, stand_in: BuildResult | None) -> Path | None:
+def library(native: BuildResult | None, substitute: BuildResult | None) -> Path | None:
     return native.library if native else None
 
 

@@ -43,12 +43,12 @@ def note(situation: Situation) -> str:
     return where if situation.cell.toolchain.kind is Vendor.HOST else f"{where}; {situation.without_device}"
 
 
-def stand_in(situation: Situation, variables: Mapping[str, str]) -> BuildTarget | None:
+def substitute(situation: Situation, variables: Mapping[str, str]) -> BuildTarget | None:
     return emulator_target(situation.matrix, situation.cell, variables)
 
 
-def library(native: BuildResult | None, stand_in: BuildResult | None) -> Path | None:
-    return stand_in.library if stand_in else None
+def library(native: BuildResult | None, substitute: BuildResult | None) -> Path | None:
+    return substitute.library if substitute else None
 
 
 def gpu_supply(gpus: Sequence[Gpu]) -> GpuSupply | None:
@@ -85,7 +85,7 @@ def emulator_target(matrix: Matrix, cell: Cell, env: Mapping[str, str]) -> Build
     }
     return BuildTarget(
         name=target_name(["emulator", *dialect.name_parts], shaping),
-        kind=TargetKind.STAND_IN,
+        kind=TargetKind.SUBSTITUTE,
         title=f"the emulator at {dialect.title}",
         compiler_title=compiler.compiler_title,
         identity=compiler.identity,

@@ -33,11 +33,11 @@ def note(situation: Situation) -> str:
     return f"on the CPU, with no [build] sources to emulate; {situation.without_device}"
 
 
-def stand_in(situation: Situation, variables: Mapping[str, str]) -> BuildTarget | None:
+def substitute(situation: Situation, variables: Mapping[str, str]) -> BuildTarget | None:
     return None
 
 
-def library(native: BuildResult | None, stand_in: BuildResult | None) -> Path | None:
+def library(native: BuildResult | None, substitute: BuildResult | None) -> Path | None:
     return None
 
 

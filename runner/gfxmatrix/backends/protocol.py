@@ -43,7 +43,7 @@ class Start:
 
     cell: Cell
     installed: Installed | None
-    stand_in: BuildResult | None
+    substitute: BuildResult | None
     seed: int
     threads: int
     """How many CPUs one process may use."""
@@ -79,10 +79,10 @@ class Backend(Protocol):
     def note(self, situation: Situation) -> str:
         """Where the cell runs, in words."""
 
-    def stand_in(self, situation: Situation, variables: Mapping[str, str]) -> BuildTarget | None:
+    def substitute(self, situation: Situation, variables: Mapping[str, str]) -> BuildTarget | None:
         """What it builds in a GPU's place, beside what the cell's toolchain builds."""
 
-    def library(self, native: BuildResult | None, stand_in: BuildResult | None) -> Path | None:
+    def library(self, native: BuildResult | None, substitute: BuildResult | None) -> Path | None:
         """What the `kernels` fixture loads."""
 
     def variables(self, start: Start) -> Mapping[str, str]:

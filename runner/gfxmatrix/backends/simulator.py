@@ -56,14 +56,14 @@ def note(situation: Situation) -> str:
     return f"simulated {situation.cell.arch.name}, with {situation.tools.installed.title}"
 
 
-def stand_in(situation: Situation, variables: Mapping[str, str]) -> BuildTarget | None:
+def substitute(situation: Situation, variables: Mapping[str, str]) -> BuildTarget | None:
     cell, installed = situation.cell, situation.tools.installed
     if refusal := obstacle(situation):
         raise UnavailableError(f"{cell.toolchain.title} for {cell.arch.name}: {refusal.reason}")
     assert installed
     return BuildTarget(
         name=f"simulator-{cell.toolchain.slug}",
-        kind=TargetKind.STAND_IN,
+        kind=TargetKind.SUBSTITUTE,
         title=f"the simulator for {cell.toolchain.title}",
         compiler_title=f"HIP {installed.hip_version}",
         identity=installed.identity,
@@ -75,9 +75,9 @@ def stand_in(situation: Situation, variables: Mapping[str, str]) -> BuildTarget 
 
 
 def variables(start: Start) -> Mapping[str, str]:
-    if not (start.installed and start.stand_in and start.stand_in.library):
+    if not (start.installed and start.substitute and start.substitute.library):
         return {}  # The tests are only being listed.
-    runtime = Runtime(start.stand_in.library.parent, layout_of(start.installed))
+    runtime = Runtime(start.substitute.library.parent, layout_of(start.installed))
     inherited = {**os.environ, **start.configured}
     own = runtime.variables(
         start.cell.arch, seed=start.seed, threads=start.threads, sanitize=start.sanitize, inherited=inherited

@@ -30,7 +30,7 @@ class TargetKind(Enum):
     ROCM = auto()
     CUDA = auto()
     HOST = auto()
-    STAND_IN = auto()
+    SUBSTITUTE = auto()
     """What a back end builds in a GPU's place, always on the machine that tests."""
 
 

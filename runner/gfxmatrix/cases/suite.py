@@ -131,7 +131,7 @@ class CaseSuite:
             remedy = (
                 f"{SHAPES_FILE} there does not list it"
                 if self._stand_ins
-                else "GFXMATRIX_STAND_INS=1 substitutes a synthetic one"
+                else "GFXMATRIX_STAND_INS=1 generates a stand-in"
             )
             return f"the matrix {name}.mtx is not in {self._folder.path} ({remedy})"
         return None

@@ -32,7 +32,7 @@ class Place(Word):
         self.noun = noun
         """As in "it passed on the emulator"."""
         self.shows = shows
-        self.stands_in = Shows.KERNEL_SOURCE in shows and Shows.GPU not in shows
+        self.is_substitute = Shows.KERNEL_SOURCE in shows and Shows.GPU not in shows
         """Whether kernels ran here in a GPU's place."""
 
     def speaks_for(self, other: "Place") -> bool:

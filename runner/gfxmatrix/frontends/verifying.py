@@ -22,7 +22,7 @@ from gfxmatrix.toolchains import store
 from gfxmatrix.toolchains.discovery import Installed, installed_toolchains
 from gfxmatrix.verification.checks import NAMES
 from gfxmatrix.verification.observations import COMPARED
-from gfxmatrix.verification.report import WORDS, Findings, Report
+from gfxmatrix.verification.report import WORDS, GpuChecks, Report
 from gfxmatrix.verification.stages import Verification
 from gfxmatrix.verification.subjects import Subject, planned_subjects, subjects_of
 from gfxmatrix.verification.trials import Bench
@@ -49,8 +49,8 @@ def verify_gpus(
     verification = Verification(bench, subjects)
 
     def publish(names: Collection[str]) -> Report:
-        report = Report.of(verification.findings)
-        say("\n".join(_shown(each, names) for each in verification.findings) + "\n")
+        report = Report.of(verification.verified)
+        say("\n".join(_shown(each, names) for each in verification.verified) + "\n")
         report_file.write_text(report.markdown())
         return report
 
@@ -86,10 +86,10 @@ def _subjects(
     raise UnavailableError("; ".join((f"nothing was verified: {problem}", *notes)))
 
 
-def _shown(findings: Findings, names: Collection[str]) -> str:
-    lines = [f"\n{findings.title}; {findings.tools}"]
+def _shown(verified: GpuChecks, names: Collection[str]) -> str:
+    lines = [f"\n{verified.title}; {verified.tools}"]
     for name in names:
-        check = findings.checks[name]
+        check = verified.checks[name]
         lines.append(f"  {WORDS[check.outcome]:<7}  {name:<14}  {check.text}")
         lines += (
             textwrap.indent(line, "    | ") for line in check.private.splitlines()[:_MOST_PRIVATE_LINES]

@@ -20,26 +20,28 @@ from gfxmatrix.results.model import BuildRecord, DependencyRecord, KernelUsage
 class BuiltCell:
     plan: CellPlan
     native: BuildResult | None = None
-    stand_in: BuildResult | None = None
+    substitute: BuildResult | None = None
 
     @classmethod
     def of(cls, plan: CellPlan, result_of: Callable[[BuildTarget], BuildResult]) -> Self:
-        return cls(plan, *(result_of(target) if target else None for target in (plan.native, plan.stand_in)))
+        return cls(
+            plan, *(result_of(target) if target else None for target in (plan.native, plan.substitute))
+        )
 
     @property
     def library(self) -> Path | None:
-        return self.plan.backend.library(self.native, self.stand_in)
+        return self.plan.backend.library(self.native, self.substitute)
 
     @property
     def build_dir(self) -> Path | None:
-        used = self.native or self.stand_in
+        used = self.native or self.substitute
         return used.directory if used else None
 
 
 def make(
     matrix: Matrix, target: BuildTarget, *, prebuilt: Path | None, jobs: int, cancel: threading.Event
 ) -> BuildResult:
-    if prebuilt and target.kind is not TargetKind.STAND_IN:
+    if prebuilt and target.kind is not TargetKind.SUBSTITUTE:
         return import_build(matrix, target, prebuilt)
     return build(matrix, target, jobs=jobs, cancel=cancel)
 

@@ -57,7 +57,7 @@ class CellPlan:
     gpus: tuple[Gpu, ...] = ()
     native: BuildTarget | None = None
     """What the cell's toolchain builds."""
-    stand_in: BuildTarget | None = None
+    substitute: BuildTarget | None = None
     """What the back end builds besides."""
     facts: Mapping[str, str] = field(default_factory=dict)
     """What rules can match, but for `suite` and `test`."""
@@ -68,7 +68,7 @@ class CellPlan:
 
     @property
     def targets(self) -> list[BuildTarget]:
-        return [target for target in (self.native, self.stand_in) if target]
+        return [target for target in (self.native, self.substitute) if target]
 
 
 class Planner:
@@ -167,8 +167,8 @@ class Planner:
 
     def _served(self, backend: Backend, situation: Situation) -> CellPlan:
         plan = self._with_toolchain(situation, backend.PLACE)
-        stand_in = backend.stand_in(situation, self._matrix.variables(plan.cell, plan.facts))
-        plan = replace(plan, backend=backend, stand_in=stand_in, note=backend.note(situation))
+        substitute = backend.substitute(situation, self._matrix.variables(plan.cell, plan.facts))
+        plan = replace(plan, backend=backend, substitute=substitute, note=backend.note(situation))
         if not self._options.build_only:
             return plan
         built = " and ".join(target.title for target in plan.targets)

@@ -23,7 +23,7 @@ from gfxmatrix.plugin.link import Link, now
 from gfxmatrix.plugin.outcomes import Crashed, Postponed, TimedOut, note_place, properties_of, summarize
 from gfxmatrix.plugin.selection import DECISION
 from gfxmatrix.plugin.shared_fixtures import SharedFixtures
-from gfxmatrix.plugin.stand_ins import witness
+from gfxmatrix.plugin.substitutes import witness
 from gfxmatrix.processes.output import safe_text
 
 _Wrapper = Generator[None, Any, Any]

@@ -244,7 +244,7 @@ class _Evidence:
             return self._describe(symptom.cells, spared, alike & ~symptom.cells)
         passed = union(self._passing(key, symptom, place) for place in symptom.places)
         # Where it passes, a test of the kernels' host code may launch nothing.
-        alike = union(self._axes.having("ran_on", place) for place in symptom.places if place.stands_in)
+        alike = union(self._axes.having("ran_on", place) for place in symptom.places if place.is_substitute)
         passed |= self._passing(key, symptom, Place.CPU) & alike
         undecided = self._failing_otherwise(key, symptom) | self._ended(key, symptom, Outcome.XFAILED)
         if passed:

@@ -66,7 +66,7 @@ def _errors(name: str, verdict: str, reasons: Sequence[str]) -> bytes:
 
 def _place(result: CellResult) -> str:
     """CI servers show names and hide properties, and they follow a test's history by its name."""
-    place = f".{result.ran_on.manner}" if result.ran_on.stands_in else ""
+    place = f".{result.ran_on.manner}" if result.ran_on.is_substitute else ""
     return f"{place}.sanitized" if result.sanitized else place
 
 

@@ -114,7 +114,7 @@ class Comparison:
             )
             advice += "; the command lets the simulator try it here" if here.remedy else ""
             yield Difference("runs on", _place(recorded), _place(here), here.remedy, advice)
-        elif recorded.ran_on.stands_in and here.ran_on == Place.DEVICE:
+        elif recorded.ran_on.is_substitute and here.ran_on == Place.DEVICE:
             mask = CUDA if here.toolchain.requested.startswith("cuda") else ROCR
             yield Difference("runs on", _place(recorded), _place(here), f"export {mask}=")
         elif recorded.ran_on != Place.NONE:

@@ -26,8 +26,8 @@ from gfxmatrix.wording import listed, plural
 
 Standing = Literal["unneeded", "expired", "unmatched", "unconfirmed", "too_wide", "needed", "unchecked"]
 _STALE: tuple[Standing, ...] = ("unneeded", "expired", "unmatched")
-# A rule with one of these keys is about the stand-in itself, so a pass there does speak against it.
-_ABOUT_THE_STAND_IN = {"ran_on", "torch_device"}
+# A rule with one of these keys is about the substitute itself, so a pass there does speak against it.
+_ABOUT_THE_SUBSTITUTE = {"ran_on", "torch_device"}
 _OPEN_BEFORE_A_RUN = ("suite", "test", "tier", *MACHINE_KEYS)
 _HARMLESS_PROBLEMS = (
     ProblemKind.LEAK,
@@ -81,7 +81,7 @@ class _Trial:
     failed: list[tuple[str, str]] = field(default_factory=list)
     unmatched: list[str] | None = None
     """The entries that have named no test so far."""
-    stand_ins: set[Place] = field(default_factory=set)
+    substitutes: set[Place] = field(default_factory=set)
     """Where some passed in place of their GPU."""
 
     def meet(self, rule: Rule, ids: Collection[str]) -> None:
@@ -94,7 +94,7 @@ class _Trial:
         if test.outcome in (Outcome.PASSED, Outcome.XPASSED):
             self.passed.append((result.cell, test.id))
             if test.ran_on is not Place.DEVICE and result.arch != "cpu":
-                self.stand_ins.add(test.ran_on)
+                self.substitutes.add(test.ran_on)
         elif test.outcome.ran:
             self.failed.append((result.cell, test.id))
 
@@ -244,7 +244,9 @@ def _judge(
             "some of its tests belong to another tier" if in_other_tiers else "",
             "its cells did not run all their tests" if any(map(_missed_tests, seen)) else "",
         ]
-        yield _by_trial(rule.name, rule.explanation, trial, rule.keys.isdisjoint(_ABOUT_THE_STAND_IN), doubts)
+        yield _by_trial(
+            rule.name, rule.explanation, trial, rule.keys.isdisjoint(_ABOUT_THE_SUBSTITUTE), doubts
+        )
 
 
 def _expiry(rule: Rule, today: date) -> Iterator[Judgement]:
@@ -319,7 +321,7 @@ def _by_trial(name: str, reason: str, trial: _Trial, needs_gpu: bool, doubts: li
     if not passed and not failed:
         return Judgement("unchecked", name, reason, "its tests skip themselves as well")
     if not failed:
-        elsewhere = " and ".join(place.manner for place in Place if place in trial.stand_ins)
+        elsewhere = " and ".join(place.manner for place in Place if place in trial.substitutes)
         doubts = [*doubts, f"not on their GPU ({elsewhere})" if elsewhere and needs_gpu else ""]
         evidence = f"{passed:,} of {trial.matched:,} pass without it"
         if any(doubts):

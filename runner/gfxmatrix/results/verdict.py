@@ -198,7 +198,7 @@ def _placed(result: CellResult, owed: Owed) -> CellResult:
     places = {test.ran_on for test in result.tests}
     if result.ran_on not in places or any(each.kind is ProblemKind.UNSANITIZED for each in result.problems):
         result = replace(result, sanitized=())
-    if result.ran_on.stands_in and result.ran_on not in places and Place.CPU in places:
+    if result.ran_on.is_substitute and result.ran_on not in places and Place.CPU in places:
         _, *reasons = result.note.split("; ")  # a note says where, then why
         note = "; ".join((f"{Place.CPU.manner}, as no test used {result.ran_on.noun}", *reasons))
         return replace(result, ran_on=Place.CPU, note=note)

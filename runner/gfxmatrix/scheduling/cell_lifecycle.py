@@ -145,7 +145,7 @@ class CellLifecycle:
             )
         for error in filter(None, (result.error for result in made.values())):
             self._problem(ProblemKind.BUILD, error.where, error.text, error.key)
-        # The real toolchain's build comes before a stand-in's.
+        # The real toolchain's build comes before a substitute's.
         if log := next((result.log for result in made.values() if result.error), None):
             with suppress(OSError):
                 self._folder.keep_build_log(log)

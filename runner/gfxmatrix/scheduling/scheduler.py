@@ -102,7 +102,7 @@ class Scheduler:
         """Whether the job has left the queue. `rivals` want the same CPUs or GPUs, itself included."""
         targets = job.plan.targets
         failed = any(target in self._builds and not self._builds[target].ok for target in targets)
-        # The real compiler's verdict is worth waiting for, even once a stand-in's build has failed.
+        # The real compiler's verdict is worth waiting for, even once a substitute's build has failed.
         awaited = [target for target in targets if not failed or target is job.plan.native]
         missing = [target for target in awaited if target not in self._builds]
         for target in missing:

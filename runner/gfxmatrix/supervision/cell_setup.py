@@ -80,7 +80,7 @@ class CellSetup:
             Start(
                 cell=plan.cell,
                 installed=plan.installed,
-                stand_in=self.built.stand_in,
+                substitute=self.built.substitute,
                 seed=self.seed,
                 threads=self.threads or 1,
                 sanitize=bool(plan.sanitizers),

@@ -23,7 +23,7 @@ _PRODUCT = re.compile(r"(AMD|NVIDIA|Radeon|Instinct|Tesla|Quadro|GRID)( [\w().-]
 
 
 @dataclass
-class Findings:
+class GpuChecks:
     subject: Subject
     number: int
     """The GPU's place in `doctor`'s list."""
@@ -77,12 +77,12 @@ class Report(Struct):
     gpus: list[SharedGpu]
 
     @classmethod
-    def of(cls, findings: list[Findings]) -> "Report":
+    def of(cls, verified: list[GpuChecks]) -> "Report":
         gpus = [
             SharedGpu(
                 each.title, each.tools, [SharedCheck(n, c.outcome, c.text) for n, c in each.checks.items()]
             )
-            for each in findings
+            for each in verified
         ]
         return cls(_host(), gpus)
 

@@ -6,7 +6,7 @@ from gfxmatrix.contract.outcomes import Outcome
 from gfxmatrix.toolchains.discovery import Installed
 from gfxmatrix.verification import checks
 from gfxmatrix.verification.observations import SPIN_SECONDS
-from gfxmatrix.verification.report import Findings
+from gfxmatrix.verification.report import GpuChecks
 from gfxmatrix.verification.subjects import Subject, Target, reference_for
 from gfxmatrix.verification.trials import Bench, Order, Trial
 
@@ -14,13 +14,13 @@ from gfxmatrix.verification.trials import Bench, Order, Trial
 class Verification:
     def __init__(self, bench: Bench, subjects: Sequence[Subject]) -> None:
         numbers = list(dict.fromkeys(each.gpu.id for each in subjects))
-        self.findings = [Findings(each, numbers.index(each.gpu.id)) for each in subjects]
+        self.verified = [GpuChecks(each, numbers.index(each.gpu.id)) for each in subjects]
         self._bench = bench
-        self._computed: list[tuple[Findings, Target, Trial]] = []
+        self._computed: list[tuple[GpuChecks, Target, Trial]] = []
 
     def try_gpus(self) -> None:
         bench, ready, sound = self._bench, [], []
-        for each in self.findings:
+        for each in self.verified:
             if target := each.subject.target:
                 ready.append((each, Order(target, each.subject.gpu)))
             else:
@@ -62,7 +62,7 @@ class Verification:
             each.made |= checks.comparisons(trial, trials[distinct.index(references[target])])
 
 
-def _may_be_troubled(findings: Findings) -> bool:
+def _may_be_troubled(verified: GpuChecks) -> bool:
     """Only a GPU that works, and that nobody else is using."""
-    made = findings.checks
+    made = verified.checks
     return made["kernel"].outcome is Outcome.PASSED and made["lease"].outcome is Outcome.PASSED

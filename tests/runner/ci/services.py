@@ -1,4 +1,4 @@
-"""Stand-ins for the CI services: each reads a generated pipeline and runs its jobs in clones of their own.
+"""Fakes of the CI services: each reads a generated pipeline and runs its jobs in clones of their own.
 
 They know only the keys that our pipelines use, and enter no container.
 """

@@ -66,7 +66,7 @@ def test_a_process_that_has_taken_the_steps_id_is_left_alone(command, job, tmp_p
 
 def test_a_gitlab_runners_cap_is_below_the_scripts_timeout(project, command, job):
     (script,) = yaml.safe_load(command("ci", "gitlab", "--child")[1])[".test"]["script"]
-    # The stand-in notes the limit, and lets it run out once the second test has begun.
+    # The fake notes the limit, and lets it run out once the second test has begun.
     timeout = 'echo "$3" > limit; shift 3; "$@" & until [ -e running ]; do sleep 0.1; done; kill $!; wait $!'
     project.write(job.root / "bin/timeout", f"#!/bin/bash\n{timeout}").chmod(0o755)
     started = datetime.now(timezone.utc) - timedelta(seconds=1000)

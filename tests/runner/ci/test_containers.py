@@ -63,9 +63,9 @@ def test_an_image_without_git_gets_it_before_the_checkout(generated, tmp_path, i
 
 def test_an_image_without_python3_venv_installs_gfxmatrix(generated, monkeypatch, tmp_path):
     entry = "[console_scripts]\ngfxmatrix = installed:main\n"
-    files = {"installed.py": "def main(): print('planned')", "stand_in-1.dist-info/entry_points.txt": entry}
+    files = {"installed.py": "def main(): print('planned')", "fake-1.dist-info/entry_points.txt": entry}
     monkeypatch.setattr(
-        scripts, "own_requirement", lambda top: str(write_wheel(tmp_path, "stand_in", "1", files))
+        scripts, "own_requirement", lambda top: str(write_wheel(tmp_path, "fake", "1", files))
     )
     (script,) = generated("gitlab")["gfxmatrix-plan"]["script"]
     write_files(tmp_path, {"ubuntu/ensurepip.py": "raise ImportError", "ubuntu/sitecustomize.py": ""})

@@ -56,7 +56,7 @@ def test_only_the_driver_knows_the_order_of_unlike_gpus(setenv, tmp_path, tmp_pa
     assert ids() == [nvidia_uuid(0)]
 
 
-def test_mig_instances_stand_in_for_their_card(setenv, tmp_path):
+def test_mig_instances_take_the_place_of_their_card(setenv, tmp_path):
     rows = "GPU-aaaa, 8.0, 40960, 570.1, Enabled, A100\nGPU-bbbb, 8.0, 40960, 570.1, Disabled, A100\n"
     listing = f"[ \"$1\" != -L ] || {{ echo '{MIG_LIST}'; exit; }}"
     setenv(printing_tool(tmp_path, "nvidia-smi", rows, first=listing))

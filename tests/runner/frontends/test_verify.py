@@ -1,4 +1,4 @@
-"""`doctor --verify`, on stand-in GPUs that are right, and that are wrong in each way."""
+"""`doctor --verify`, on fake GPUs that are right, and that are wrong in each way."""
 
 import getpass
 import json
@@ -19,7 +19,7 @@ from gfxmatrix.verification import checks
 from gfxmatrix.verification.observations import SeenDevice
 from gfxmatrix.verification.subjects import Target, reference_for
 from real_toolchains import any_hip, name_of, write_matrix
-from stand_in_gpus import stand_in_gpus
+from simulated_gpus import simulated_gpus
 
 COMPARED = ["integer", "floating-point", "cross-lane", "LDS", "atomics"]
 TROUBLES = ["fault", "hang"]
@@ -50,8 +50,8 @@ def with_outcome(row, outcome):
 
 
 def test_each_check_fails_on_the_gpu_that_is_wrong_in_its_way(project, tmp_path):
-    env = stand_in_gpus(tmp_path, any_hip(), "gfx90a", list(DEFECTS))
-    run = project.finish(project.start("doctor", "--verify", env=env, module="stand_in_gpus"))
+    env = simulated_gpus(tmp_path, any_hip(), "gfx90a", list(DEFECTS))
+    run = project.finish(project.start("doctor", "--verify", env=env, module="simulated_gpus"))
 
     shutil.rmtree(re.search(r"are in (/.*/verification/run-\w+)$", run.output)[1])
     found = dict(zip(DEFECTS, rows(project), strict=True))
@@ -66,7 +66,7 @@ def test_each_check_fails_on_the_gpu_that_is_wrong_in_its_way(project, tmp_path)
 
 def test_a_matrixs_own_settings_are_verified_and_an_interruption_passes_nothing_more(project, tmp_path):
     installed = any_hip()
-    env = stand_in_gpus(tmp_path, installed, "gfx1100", ["none"]) | {"PYTEST_ADDOPTS": "-x -p absent"}
+    env = simulated_gpus(tmp_path, installed, "gfx1100", ["none"]) | {"PYTEST_ADDOPTS": "-x -p absent"}
     write_matrix(
         project.root,
         '[run]\ndevice_check = ["sh", "check.sh"]\nenv = { STATUS = 77 }',
@@ -74,7 +74,7 @@ def test_a_matrixs_own_settings_are_verified_and_an_interruption_passes_nothing_
         archs=["gfx942", "gfx1100"],
         files={"check.sh": 'exit "$STATUS"', "conftest.py": "raise ImportError"},
     )
-    process = project.start("doctor", "--verify", env=env, module="stand_in_gpus")
+    process = project.start("doctor", "--verify", env=env, module="simulated_gpus")
     next(line for line in process.stdout if "first build takes" in line)
     process.send_signal(signal.SIGINT)
 

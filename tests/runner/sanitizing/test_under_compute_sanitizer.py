@@ -1,4 +1,4 @@
-"""Whole runs on a GPU that is not there, under a stand-in that replays compute-sanitizer's real reports."""
+"""Whole runs on a GPU that is not there, under a fake that replays compute-sanitizer's real reports."""
 
 from pathlib import Path
 

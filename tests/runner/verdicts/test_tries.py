@@ -78,7 +78,7 @@ def test_a_failed_build_goes_only_when_that_build_works_and_its_tests_run():
     assert exit_code(failed, tried(A, B, builds=(GOOD,))) == 0
 
 
-def test_a_missing_device_is_not_made_up_for_by_a_stand_in():
+def test_a_missing_device_is_not_made_up_for_by_a_substitute():
     missing = tried(problem=("unavailable", "rocm6.4"), owes={"require": frozenset({"device"})})
     assert [exit_code(missing, tried(A, B, place=each)) for each in (Place.EMULATOR, Place.DEVICE)] == [3, 0]
 
@@ -99,7 +99,7 @@ def test_a_suite_that_collects_nothing_fails_beside_one_that_passes():
     )
 
 
-def test_a_cell_claims_no_stand_in_that_none_of_its_tests_used():
+def test_a_cell_claims_no_substitute_that_none_of_its_tests_used():
     result = tried(case("a", ran_on="cpu"), place=Place.EMULATOR, note="emulated, wave64; no GPU")
     assert (result.ran_on, result.note) == ("cpu", "on the CPU, as no test used the emulator; no GPU")
 

@@ -41,7 +41,7 @@ def without_gpus(matrix: Matrix) -> Matrix:
     return dataclasses.replace(matrix, settings=replace(matrix.settings, ci=ci)).preferring(Fallback.SIMULATE)
 
 
-def stand_in(matrix: Matrix, cell: Cell, tier: str | None) -> RunnerSettings | None:
+def substitute(matrix: Matrix, cell: Cell, tier: str | None) -> RunnerSettings | None:
     """None for a cell that would be tested in no way."""
     if cell.arch.kind is Vendor.HOST:
         return RunnerSettings()

@@ -103,9 +103,9 @@ def plan_jobs(
             continue
         settings = placements.settings(RunnerSettings(), cell.facts)
         if request.no_gpu:
-            if not (stand_in := hosted.stand_in(matrix, cell, request.tier)):
+            if not (substitute := hosted.substitute(matrix, cell, request.tier)):
                 continue
-            settings = replace(stand_in, shards=settings.shards)
+            settings = replace(substitute, shards=settings.shards)
         if is_sanitized := cell.arch.kind is Vendor.ROCM and matrix.sanitizes(request.tier):
             settings = _for_the_sanitizer(matrix, cell, settings)
         elif settings.build is None and _compiles_by_default(matrix, settings):
@@ -179,7 +179,7 @@ def _machine(
     simulates = bool(settings.simulate) and is_simulated(cell.arch)
     if cell.arch.kind == Vendor.HOST or settings.emulate or settings.simulate or settings.build:
         if cell.arch.kind != Vendor.HOST and not is_sanitized:
-            _check_stand_in(matrix, cell, settings, simulates)
+            _check_substitute(matrix, cell, settings, simulates)
         require = "toolchain" if simulates or _only_compiles(cell, settings) else ""
         image = settings.image or matrix.settings.ci.image
         return _Machine(settings.labels or plain, image, options or "", require)
@@ -188,7 +188,7 @@ def _machine(
     return _Machine(labels, settings.image or "", options if settings.image else "", "device")
 
 
-def _check_stand_in(matrix: Matrix, cell: Cell, settings: RunnerSettings, simulates: bool) -> None:
+def _check_substitute(matrix: Matrix, cell: Cell, settings: RunnerSettings, simulates: bool) -> None:
     """A job with no GPU must run its cell where it says."""
     if _only_compiles(cell, settings):
         if Fallback.BUILD in matrix.fallbacks and (matrix.build.sources or matrix.build.commands):
@@ -216,8 +216,8 @@ def _compiles_by_default(matrix: Matrix, settings: RunnerSettings) -> bool:
 
 
 def _only_compiles(cell: Cell, settings: RunnerSettings) -> bool:
-    has_stand_in = settings.emulate or (settings.simulate and is_simulated(cell.arch))
-    return bool(settings.build) and cell.arch.kind != Vendor.HOST and not has_stand_in
+    has_substitute = settings.emulate or (settings.simulate and is_simulated(cell.arch))
+    return bool(settings.build) and cell.arch.kind != Vendor.HOST and not has_substitute
 
 
 def _is_installed_by_job(matrix: Matrix, cell: Cell, settings: RunnerSettings) -> bool:

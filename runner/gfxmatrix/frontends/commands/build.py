@@ -128,7 +128,7 @@ def _targets(
                 matrix.variables(cell),
             )
             needed = [] if asked else [_native(situation, variables)]
-            needed.append((asked or first_choice(matrix, cell)).stand_in(situation, variables))
+            needed.append((asked or first_choice(matrix, cell)).substitute(situation, variables))
         except UnavailableError as error:
             missing.append(str(error))
             continue

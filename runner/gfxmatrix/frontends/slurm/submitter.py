@@ -94,7 +94,7 @@ def _submit(
     sanitize = matrix.sanitizes(options.tier, options.sanitize)
     queues = group_by_queue(matrix, longest_first, needs_gpu=needs_gpu, sanitize=sanitize, tier=options.tier)
     for queue, cells in queues.items():
-        # A cell that was given a GPU must not fall back on a stand-in.
+        # A cell that was given a GPU must not fall back on a substitute.
         orders = (
             dataclasses.replace(options, require=options.require | {Requirement.DEVICE})
             if queue.has_gpu

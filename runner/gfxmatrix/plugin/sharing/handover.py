@@ -19,7 +19,7 @@ import pytest
 
 from gfxmatrix.contract import events
 from gfxmatrix.contract.sharing import Terms, Ties
-from gfxmatrix.plugin import cell, outputs, stand_ins
+from gfxmatrix.plugin import cell, outputs, substitutes
 from gfxmatrix.plugin.kept_memory import share_in_use
 from gfxmatrix.plugin.link import Link, now
 from gfxmatrix.plugin.sharing.quick_exit import spare_the_libraries
@@ -161,7 +161,7 @@ class Handover:
             tempfile.tempdir = None
         self._watch.moved()
         cell.forget()
-        stand_ins.follow_variables()
+        substitutes.follow_variables()
 
 
 def _set_variables(changes: Mapping[str, str | None]) -> None:

@@ -15,7 +15,7 @@ _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.lim
 
 
 class HostMemory:
-    """Shared by all the cells of a run. A stand-in's device memory is not counted: it is mapped lazily."""
+    """Shared by all the cells of a run. A substitute's device memory is not counted: it is mapped lazily."""
 
     def __init__(self) -> None:
         self.total: int = psutil.virtual_memory().total

@@ -160,7 +160,7 @@ class Crew:
             log=log,
             log_file=log_file,
             kernel_file=kernel_file,
-            stand_in=context.place if context.place.stands_in else None,
+            substitute=context.place if context.place.is_substitute else None,
             simulator_reports=reports if context.simulated else None,
             finding_log=finding_log,
             gpus=gpus,

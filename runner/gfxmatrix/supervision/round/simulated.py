@@ -10,8 +10,8 @@ from gfxmatrix.supervision.round.worker import Worker
 
 def as_witnessed(summary: Summary, worker: Worker, ledger: Ledger) -> Summary:
     """For a test that hung or died."""
-    if worker.stand_in and has_launched(worker.kernel_file):
-        summary = summary._replace(ran_on=worker.stand_in)
+    if worker.substitute and has_launched(worker.kernel_file):
+        summary = summary._replace(ran_on=worker.substitute)
     return judged(summary, report_lacks(worker, ledger))
 
 

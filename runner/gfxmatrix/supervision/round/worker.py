@@ -47,7 +47,7 @@ class Worker:
     log: Path
     log_file: int
     kernel_file: Path
-    stand_in: Place | None
+    substitute: Place | None
     """Where its kernels run, if that is in a GPU's place."""
     simulator_reports: Path | None
     finding_log: FindingLog | None

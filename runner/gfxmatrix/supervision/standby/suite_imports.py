@@ -89,7 +89,7 @@ class SuiteImports:
         if self._command is None or worker.stub:
             return None
         # On a GPU, a child that is given an old kernel file only loses the evidence of its last kernel.
-        unwatched = {SOCKET_VARIABLE, PROCESS_VARIABLE, *([] if worker.stand_in else [KERNEL_VARIABLE])}
+        unwatched = {SOCKET_VARIABLE, PROCESS_VARIABLE, *([] if worker.substitute else [KERNEL_VARIABLE])}
         return Terms(
             sorted(worker.order.env.keys() - unwatched), str(worker.log), self._sharing is Sharing.PROCESS
         )

@@ -1,4 +1,4 @@
-"""Tests that leave the GPU's memory allocated. The stand-in has 80 GiB."""
+"""Tests that leave the GPU's memory allocated. The fake has 80 GiB."""
 
 _TORCH = """
 import sys, types

@@ -15,7 +15,7 @@ from gfxmatrix.plugin.foreign.googletest.parts import Meanings, Part
 from gfxmatrix.plugin.foreign.googletest.stream import Stream
 from gfxmatrix.plugin.foreign.googletest.transcript import Transcript
 from gfxmatrix.plugin.foreign.program import POLL_SECONDS, Program
-from gfxmatrix.plugin.stand_ins import Follower
+from gfxmatrix.plugin.substitutes import Follower
 
 _GLOBAL_SET_UP = "the global set-up"
 _MOST_PARTS = 50

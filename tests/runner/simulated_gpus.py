@@ -1,7 +1,7 @@
-"""`python -m stand_in_gpus ARGUMENTS`: gfxmatrix on a host whose AMD GPUs are the simulator.
+"""`python -m simulated_gpus ARGUMENTS`: gfxmatrix on a host whose AMD GPUs are the simulator.
 
-The cached toolchain passes for one of AMD's. fixtures/stand_in_gpu.c goes before the simulator, and makes it
-the GPU that the mask names, with the defect that STAND_IN_DEFECTS gives that GPU.
+The cached toolchain passes for one of AMD's. fixtures/simulated_gpu.c goes before the simulator, and makes it
+the GPU that the mask names, with the defect that FAKE_GPU_DEFECTS gives that GPU.
 """
 
 import os
@@ -17,18 +17,18 @@ from gfxmatrix.simulator.runtime import runtime_for
 from gfxmatrix.toolchains import discovery
 
 
-def stand_in_gpus(folder, installed, processor, defects):
+def simulated_gpus(folder, installed, processor, defects):
     """The variables of a host with one GPU for each defect."""
-    runtime, shim = runtime_for(installed), folder / "stand_in_gpu.so"
-    source = Path(__file__).with_name("fixtures") / "stand_in_gpu.c"
+    runtime, shim = runtime_for(installed), folder / "simulated_gpu.so"
+    source = Path(__file__).with_name("fixtures") / "simulated_gpu.c"
     soname = f'-DRUNTIME="{runtime.layout.soname}"'
     subprocess.run(["gcc", "-shared", "-fPIC", "-Wall", "-Werror", soname, source, "-o", shim], check=True)
     simulated = runtime.variables(parse_arch(processor), inherited={"LD_PRELOAD": str(shim)})
     return fake_amd_gpus(folder, [processor] * len(defects)) | {
         "PYTHONPATH": str(Path(__file__).parent),
-        "STAND_IN_DEFECTS": " ".join(defects),
-        "STAND_IN_FOLDER": str(folder),
-        "STAND_IN_TOOLCHAIN": installed.identity,
+        "FAKE_GPU_DEFECTS": " ".join(defects),
+        "FAKE_GPU_FOLDER": str(folder),
+        "FAKE_GPU_TOOLCHAIN": installed.identity,
         **{f"ON_GPU_{name}": value for name, value in simulated.items()},
     }
 
@@ -36,7 +36,7 @@ def stand_in_gpus(folder, installed, processor, defects):
 def _installed(kind, facts, real=discovery._installed):
     found = real(kind, facts)
     return (
-        replace(found, runs_on_device=True) if found.identity == os.environ["STAND_IN_TOOLCHAIN"] else found
+        replace(found, runs_on_device=True) if found.identity == os.environ["FAKE_GPU_TOOLCHAIN"] else found
     )
 
 

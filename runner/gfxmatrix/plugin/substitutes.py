@@ -51,9 +51,9 @@ class Witness:
 
 @cache
 def witness() -> Witness | None:
-    """None unless this is a supervised process of a cell that runs on a stand-in."""
+    """None unless this is a supervised process of a cell that runs on a substitute."""
     cell, kernel_file = current_cell(), os.environ.get(KERNEL_VARIABLE)
-    if not (cell and cell.ran_on.stands_in and kernel_file):
+    if not (cell and cell.ran_on.is_substitute and kernel_file):
         return None
     reports = Path(os.environ[REPORTS_VARIABLE]) if cell.ran_on is Place.SIMULATOR else None
     return Witness(cell.ran_on, Path(kernel_file), reports)
