@@ -98,6 +98,7 @@ module_session(
 module_session("long_tests", "Pipelines, soaks, others' suites and simulated cells.", [*PYTEST, *LONG_TESTS])
 module_session("simulator", "The simulator's own tests; needs a HIP toolchain.", [*PYTEST, SIMULATOR_TESTS])
 module_session("typecheck", "Strict mypy on the source.", ["mypy"])
+module_session("reference", "Generate the manual's reference pages and the JSON Schema.", ["tools.reference"])
 module_session("planted_bugs", "Plant bugs in the kernels; the suites must catch each.", ["tests.planted"])
 module_session(
     "mutation_score", "How many random changes to the kernels are caught.", ["tests.planted.score"]

@@ -1,7 +1,7 @@
 """`python -m simulated_gpus ARGUMENTS`: gfxmatrix on a host whose AMD GPUs are the simulator.
 
 The cached toolchain passes for one of AMD's. fixtures/simulated_gpu.c goes before the simulator, and makes it
-the GPU that the mask names, with the defect that FAKE_GPU_DEFECTS gives that GPU.
+the GPU that the mask names, with the defect that SIMULATED_GPU_DEFECTS gives that GPU.
 """
 
 import os
@@ -26,18 +26,16 @@ def simulated_gpus(folder, installed, processor, defects):
     simulated = runtime.variables(parse_arch(processor), inherited={"LD_PRELOAD": str(shim)})
     return fake_amd_gpus(folder, [processor] * len(defects)) | {
         "PYTHONPATH": str(Path(__file__).parent),
-        "FAKE_GPU_DEFECTS": " ".join(defects),
-        "FAKE_GPU_FOLDER": str(folder),
-        "FAKE_GPU_TOOLCHAIN": installed.identity,
+        "SIMULATED_GPU_DEFECTS": " ".join(defects),
+        "SIMULATED_GPU_FOLDER": str(folder),
+        "SIMULATED_ROCM": installed.identity,
         **{f"ON_GPU_{name}": value for name, value in simulated.items()},
     }
 
 
 def _installed(kind, facts, real=discovery._installed):
     found = real(kind, facts)
-    return (
-        replace(found, runs_on_device=True) if found.identity == os.environ["FAKE_GPU_TOOLCHAIN"] else found
-    )
+    return replace(found, runs_on_device=True) if found.identity == os.environ["SIMULATED_ROCM"] else found
 
 
 def _variables(start, real=device.variables):

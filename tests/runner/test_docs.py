@@ -1,4 +1,4 @@
-"""The manual's examples load, and its links lead somewhere."""
+"""The manual is short, its examples load, and its links lead somewhere."""
 
 import re
 import subprocess
@@ -9,9 +9,10 @@ import pytest
 import tomllib
 
 from gfxmatrix.matrix.load import load_matrix
+from schemas import schema_errors
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 EXAMPLES = [
     pytest.param(block, id=f"{page.name}-{number}")
     for page in PAGES
@@ -39,9 +40,12 @@ def test_each_matrix_example_loads(project, example):
             f'\n[suites.{name}]\npytest = ["."]' for name in ("sparse", "primitives") if name not in suites
         )
     assert load_matrix(project.write("test_matrix.toml", example)).cells
+    assert schema_errors(example) == {}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: str(page.relative_to(ROOT))
+)
 def test_links_lead_somewhere(page):
     text = re.sub(r"(?ms)^```.*?^```|`[^`\n]*`", "", page.read_text())
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
@@ -60,5 +64,23 @@ def test_each_nox_session_that_is_named_exists():
 
 
 def test_the_readme_lists_every_page():
-    listed = set(re.findall(r"\]\((docs/[\w-]+\.md)", PAGES[0].read_text()))
+    listed = set(re.findall(r"\]\((docs/[\w/-]+\.md)", PAGES[0].read_text()))
     assert listed == {str(page.relative_to(ROOT)) for page in PAGES[1:]}
+
+
+def test_each_page_that_the_code_names_exists():
+    patterns = ("*.toml", "examples/*/*.toml", "runner/**/*.py", "runner/**/*.h", "runner/**/templates/*")
+    texts = [file.read_text() for pattern in patterns for file in ROOT.glob(pattern)]
+    named = {name for text in texts for name in re.findall(r"\bdocs/[\w/-]+\.md", text)}
+    assert named
+    assert {name for name in named if not (ROOT / name).exists()} == set()
+
+
+def test_the_manual_stays_short():
+    assert len(PAGES) <= 27
+    assert sum(len(page.read_text().split()) for page in PAGES) <= 23_000
+
+
+def test_the_changelog_begins_with_this_version():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert re.findall(r"(?m)^## (.+)", (ROOT / "CHANGELOG.md").read_text())[0] == version

@@ -22,7 +22,7 @@ def test_no_generated_file_is_stale():
 
 
 def test_the_manual_has_every_match_key_and_common_dtype():
-    page = (ROOT / "docs/matrix.md").read_text()
+    page = (ROOT / "docs/reference/matrix.md").read_text()
     assert [name for name in (*BUILT_IN_KEYS, *list(DTYPES)[:10]) if f"`{name}`" not in page] == []
 
 

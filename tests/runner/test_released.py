@@ -126,5 +126,8 @@ def test_a_run_of_it_that_was_interrupted_is_resumed(project, old):
 
 @pytest.mark.parametrize("name", ["nox", "testing"])
 def test_each_public_name_exists_and_is_in_the_manual(name):
-    module, page = importlib.import_module(f"gfxmatrix.{name}"), (ROOT / "docs/api.md").read_text()
+    module, page = (
+        importlib.import_module(f"gfxmatrix.{name}"),
+        (ROOT / "docs/guides/writing-tests.md").read_text(),
+    )
     assert [each for each in module.__all__ if not (hasattr(module, each) and f"`{each}" in page)] == []

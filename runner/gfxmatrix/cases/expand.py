@@ -1,4 +1,4 @@
-"""Expands a case file into its distinct cases. docs/case-files.md states the rules."""
+"""Expands a case file into its distinct cases. docs/reference/case-files.md states the rules."""
 
 import marshal
 import re

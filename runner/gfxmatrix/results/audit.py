@@ -27,7 +27,7 @@ from gfxmatrix.wording import listed, plural
 Standing = Literal["unneeded", "expired", "unmatched", "unconfirmed", "too_wide", "needed", "unchecked"]
 _STALE: tuple[Standing, ...] = ("unneeded", "expired", "unmatched")
 # A rule with one of these keys is about the substitute itself, so a pass there does speak against it.
-_ABOUT_THE_SUBSTITUTE = {"ran_on", "torch_device"}
+_SUBSTITUTE_KEYS = {"ran_on", "torch_device"}
 _OPEN_BEFORE_A_RUN = ("suite", "test", "tier", *MACHINE_KEYS)
 _HARMLESS_PROBLEMS = (
     ProblemKind.LEAK,
@@ -244,9 +244,7 @@ def _judge(
             "some of its tests belong to another tier" if in_other_tiers else "",
             "its cells did not run all their tests" if any(map(_missed_tests, seen)) else "",
         ]
-        yield _by_trial(
-            rule.name, rule.explanation, trial, rule.keys.isdisjoint(_ABOUT_THE_SUBSTITUTE), doubts
-        )
+        yield _by_trial(rule.name, rule.explanation, trial, rule.keys.isdisjoint(_SUBSTITUTE_KEYS), doubts)
 
 
 def _expiry(rule: Rule, today: date) -> Iterator[Judgement]:

@@ -1,4 +1,4 @@
-"""The examples of docs/hang-example.md, in which only a real compiler's output is wrong."""
+"""The examples of docs/guides/simulator.md, in which only a real compiler's output is wrong."""
 
 import json
 import re

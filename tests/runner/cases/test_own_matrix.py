@@ -77,7 +77,7 @@ def test_the_cells_of_each_tier(matrix):
 
 def test_the_case_file_has_the_documented_counts_and_no_warning():
     cases = CaseFile(ROOT / "tests/sparse/cases/spmm.yaml")
-    manual = (ROOT / "docs/case-files.md").read_text()
+    manual = (ROOT / "docs/reference/case-files.md").read_text()
     counts = Counter(case.category for case in cases)
     assert "\n".join(f"{name:<12}{count:>9}" for name, count in counts.items()) in manual
     assert cases.warnings == []

@@ -1,4 +1,4 @@
-"""The examples of docs/emulator.md and docs/hang-example.md do what those pages say."""
+"""The examples of docs/guides/emulator.md and examples/offset32 end as described."""
 
 import re
 import shutil
@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[3]
-MANUAL = ROOT / "docs/emulator.md"
+MANUAL = ROOT / "docs/guides/emulator.md"
 
 
 @pytest.fixture

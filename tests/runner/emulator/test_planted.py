@@ -17,7 +17,7 @@ def test_the_patch_applies_and_the_docs_list_it(bug):
     source = (ROOT / "kernels" / bug.file).read_text()
     assert bug.plant(source) != source
     assert all((ROOT / "tests" / name).is_file() for name in bug.area.tests)
-    assert f"| {bug.name} |" in (ROOT / "docs/planted-bugs.md").read_text()
+    assert bug.name in (ROOT / "docs/internals/kernels.md").read_text()
 
 
 def test_a_patch_that_no_longer_applies_is_an_error():

@@ -1,1 +1,1 @@
-"""Processes that have imported a suite, and wait to be given to a round. See docs/architecture.md."""
+"""Processes that have imported a suite, and wait for a round. See docs/internals/architecture.md."""

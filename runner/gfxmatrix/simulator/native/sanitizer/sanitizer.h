@@ -1,4 +1,4 @@
-// The checks of `--sanitize`, as the HIP runtime sees them. docs/sanitizer-internals.md gives the method.
+// The checks of `--sanitize`, as the HIP runtime sees them. docs/internals/simulator.md gives the method.
 #pragma once
 
 #include "engine/engine.h"
