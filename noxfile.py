@@ -22,6 +22,7 @@ LONG_TESTS = [
     "tests/runner/foreign/test_unchanged_suites.py",
     "tests/runner/frontends/test_init_cmake.py",
     "tests/runner/frontends/test_verify.py",
+    "tests/runner/sanitizing/test_on_the_simulator.py",
     "tests/runner/test_released.py",
 ]
 # ROCm's PyTorch images pin the first. The plugins are of its time.
