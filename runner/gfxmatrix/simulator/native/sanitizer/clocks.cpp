@@ -9,6 +9,16 @@ struct GridClock::Node {
     GridClock halves[2];
     u32 holders = 1;
 
+    // A join makes and drops a whole path of them, which is more than malloc keeps at hand.
+    static inline std::vector<void*> spare;
+    static void* operator new(std::size_t bytes) {
+        if (spare.empty()) return ::operator new(bytes);
+        void* const memory = spare.back();
+        spare.pop_back();
+        return memory;
+    }
+    static void operator delete(void* memory) { spare.push_back(memory); }
+
     bool spans(u64 other) const { return (other ^ key) <= (bit ? 2 * bit - 1 : 0); }
     const GridClock& towards(u64 other) const { return halves[(other & bit) != 0]; }
 };

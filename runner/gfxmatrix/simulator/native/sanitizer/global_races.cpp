@@ -27,14 +27,12 @@ class GlobalCheck {
         if (access.is_atomic() && passes_on_order()) pass_on();
         if (!stamp_) return;
         if (lanes.run_bytes) {
-            region.touch(lanes.base + lanes.run_start);
-            region.touch(lanes.base + lanes.run_start + lanes.run_bytes - 1);
-            return;
+            const u32 ends[] = {lanes.run_start, lanes.run_start + lanes.run_bytes - 1};
+            return region.touch(lanes.base, ends);
         }
-        for (const u32 offset : std::span(lanes.offsets, wave.size)) {
-            region.touch(lanes.base + offset);
-            region.touch(lanes.base + offset + lanes.bytes - 1);
-        }
+        region.touch(lanes.base, std::span(lanes.offsets, wave.size));
+        if (lanes.bytes > 1u << lanes.alignment)
+            region.touch(lanes.base + lanes.bytes - 1, std::span(lanes.offsets, wave.size));
     }
 
   private:
@@ -149,6 +147,14 @@ class GlobalCheck {
         return repeated;
     }
 
+    // A stamp from before the workgroup began is another's, with no look at its record.
+    GFXSIM_INLINE u32 mark_strangers(u32* stamps) const {
+        const u32 own = workgroup.generation == records.releases.generation() ? workgroup.first_stamp : 0;
+        const u32 strangers = simd::mask_where([&](unsigned cell) { return stamps[cell] < own; });
+        for (unsigned cell = 0; cell < group; ++cell) stamps[cell] |= stamps[cell] < own ? stamp_mark : 0;
+        return strangers;
+    }
+
     // The first plane gets this access. The second keeps one that is not before it, from afar if it can.
     GFXSIM_INLINE void stamp_pair(const Cells& cells, Plane first) {
         const Plane second = Plane(first + 1);
@@ -162,17 +168,17 @@ class GlobalCheck {
             order.known().ordered.empty() && !order.has_fenced() && !(access.is_atomic() && access.returns());
         const u32 changed = is_apart ? cells.mask & ~settled : cells.mask;
         if (!changed) return;
-        u32 moved = 0;
-        for_each_record(load(cells, first, newer) & changed, newer,
-                        [&](const Record& record, u32, u32 which) {
-                            if (!is_own(record)) {
-                                if (is_in(order.known().ordered, record)) return;
-                                for_each_lane(which, [&](unsigned cell) { newer[cell] |= stamp_mark; });
-                                moved |= which;
-                            } else if (record.time > order.known().before.of[record.wave]) {
-                                moved |= which & ~settled;
-                            }
-                        });
+        const u32 replaced = load(cells, first, newer) & changed;
+        u32 moved = replaced && is_apart ? replaced & mark_strangers(newer) : 0;
+        for_each_record(replaced & ~moved, newer, [&](const Record& record, u32, u32 which) {
+            if (!is_own(record)) {
+                if (is_in(order.known().ordered, record)) return;
+                for_each_lane(which, [&](unsigned cell) { newer[cell] |= stamp_mark; });
+                moved |= which;
+            } else if (record.time > order.known().before.of[record.wave]) {
+                moved |= which & ~settled;
+            }
+        });
         if (moved) {
             region.newest[second] = stamp();
             cells.store(plane(second), moved, newer);

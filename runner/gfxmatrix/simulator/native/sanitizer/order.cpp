@@ -28,11 +28,10 @@ void WaveOrder::arrive() {
     catch_up();
     just_waited_for_ = held_back_ = forever;
     const Reach own = reach(shared_->now);
-    known_.completed.of[index_] = own.completed;
-    known_.written_back.of[index_] = own.written_back;
-    known_.before.of[index_] = shared_->now;
-    shared_->barriers[arrivals_++ % 2].join(known_);
-    known_.before.of[index_] = forever;
+    Knowledge& barrier = shared_->barriers[arrivals_++ % 2];
+    barrier.join(known_, shared_->now);
+    barrier.completed.of[index_] = std::max(barrier.completed.of[index_], own.completed);
+    barrier.written_back.of[index_] = std::max(barrier.written_back.of[index_], own.written_back);
 }
 
 // Barriers no longer wait for it, so all that it did lies before the next one.
@@ -43,9 +42,10 @@ void WaveOrder::end() {
 
 const LocalClock* WaveOrder::await_barrier() {
     leaving_ = &shared_->barriers[(arrivals_ - 1) % 2];
-    const Time count = shared_->awaited.of[index_] = Time(arrivals_);
+    const Time count = Time(arrivals_);
     const u32 late = simd::mask_where([&](unsigned wave) { return shared_->awaited.of[wave] < count; });
-    return late << (most_waves - shared_->waves) ? nullptr : &leaving_->before;
+    shared_->awaited.of[index_] = count;
+    return (late & ~(1u << index_)) << (most_waves - shared_->waves) ? nullptr : &leaving_->before;
 }
 
 void WaveOrder::meet_grid(GridClock& meeting, Releases& releases) {

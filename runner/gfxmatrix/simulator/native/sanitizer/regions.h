@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <map>
+#include <span>
 
 #include "engine/pages.h"
 #include "engine/wave.h"
@@ -28,7 +29,10 @@ struct Region : Allocation {
     void add_plane(Plane);
     // Cells stand for words until something smaller is touched.
     void refine(unsigned finer_shift);
-    GFXSIM_INLINE void touch(u64 offset) { touched->data()[offset >> chunk_shift] = std::byte{1}; }
+    GFXSIM_INLINE void touch(u64 base, std::span<const u32> offsets) {
+        std::byte* const chunks = touched->data();
+        for (const u32 offset : offsets) chunks[(base + offset) >> chunk_shift] = std::byte{1};
+    }
     // Calls `visit(first cell, count)` for the cells that may have stamps.
     template <class Visit>
     void for_each_touched(Visit visit) const {

@@ -13,8 +13,8 @@ struct Knowledge {
     GridClock ordered;                   // Other workgroups' that happen before,
     GridClock visible;                   // and those of them that its cache cannot hide.
 
-    GFXSIM_INLINE void join(const Knowledge& other) {
-        before.join(other.before);
+    GFXSIM_INLINE void join(const Knowledge& other, Time latest = forever) {
+        before.join(other.before, latest);
         completed.join(other.completed);
         written_back.join(other.written_back);
         ordered.join(other.ordered);

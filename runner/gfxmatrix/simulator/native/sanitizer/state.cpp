@@ -28,6 +28,8 @@ void LocalShadow::clear(std::size_t bytes) {
 void WorkgroupState::start(LaunchState& its_launch, Workgroup& workgroup) {
     const std::vector<Wave*>& members = workgroup.waves();
     launch = &its_launch;
+    first_stamp = launch->records->next_stamp();
+    generation = launch->records->releases.generation();
     order = {};
     order.number = workgroup.number;
     order.waves = unsigned(members.size());

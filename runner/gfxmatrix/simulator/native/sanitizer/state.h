@@ -48,6 +48,7 @@ struct WorkgroupState {
 
     WaveOrder::Shared order;
     LaunchState* launch;
+    u32 first_stamp, generation;  // The stamp holds until records are collected.
     LdsRaces lds_races;
     LocalShadow lds, scratch;
     std::vector<std::unique_ptr<WaveState>> waves;
