@@ -43,6 +43,7 @@ def test_the_schema_takes_every_matrix_of_the_repository():
         ('[suites.a]\npytest = "tests"', "$.suites.a.pytest"),
         ('[[rules]]\naction = "skip"', "$.rules[0]"),
         ('[[rules]]\nreason = "r"\nexpires = "soon"', "$.rules[0].expires"),
+        ("[slurm]\nmatch = {}", "$.slurm"),
         ("[[ci.runners]]\nlabel = []", "$.ci.runners[0]"),
     ],
 )

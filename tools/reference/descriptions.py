@@ -11,7 +11,7 @@ from gfxmatrix.matrix.settings import SuiteSettings
 
 def description(table: type, key: str) -> str:
     if table is SuiteSettings and key in list(SuiteKind):
-        return _docstrings(SuiteKind)[SuiteKind(key).name]
+        return _docstrings(SuiteKind)[SuiteKind.parse(key).name]
     owner = next(each for each in table.__mro__ if key in inspect.get_annotations(each))
     if key not in _docstrings(owner):
         raise LookupError(f"{owner.__name__}.{key} needs a docstring, for the manual and the schema.")

@@ -20,28 +20,24 @@ def keys_page() -> str:
 def _sections(path: str, schema: Schema, parent: Schema) -> Iterator[str]:
     """A table's own, and those of the tables in it."""
     table = _table_in(schema)
-    assert table
     if table is schema.get("additionalProperties"):
         path += ".NAME"
     header = f"[[{path}]]" if table is schema.get("items") else f"[{path}]"
     keys = table["properties"]
     inner = {key: each for key, each in keys.items() if _table_in(each)}
-    yield f"## `{header}`\n\n{schema['description']}"
-    if keys.items() <= parent.items():
-        yield f"Its keys are {', '.join(f'`{key}`' for key in keys)}."
-    else:
-        required = table.get("required", ())
-        yield "\n".join(_line(key, each, key in required) for key, each in keys.items() if key not in inner)
+    repeated = [key for key, each in keys.items() if parent.get(key) == each]
+    also = f" It also takes {', '.join(f'`{key}`' for key in repeated)}." if repeated else ""
+    yield f"## `{header}`\n\n{schema['description']}{also}"
+    own = {key: each for key, each in keys.items() if key not in inner and key not in repeated}
+    yield "\n".join(_line(key, each, key in table.get("required", ())) for key, each in own.items())
     for key, each in inner.items():
         yield from _sections(f"{path}.{key}", each, keys)
 
 
-def _table_in(schema: Schema) -> Schema | None:
-    """With fixed keys: the value itself, or each of its entries."""
-    for each in (schema, schema.get("items"), schema.get("additionalProperties")):
-        if each and each.get("additionalProperties") is False:
-            return each
-    return None
+def _table_in(schema: Schema) -> Schema:
+    """With fixed keys: the value itself, or each of its entries. Empty if it is no such table."""
+    candidates = (schema, schema.get("items", {}), schema.get("additionalProperties") or {})
+    return next((each for each in candidates if each.get("additionalProperties") is False), {})
 
 
 def _line(key: str, schema: Schema, is_required: bool) -> str:
@@ -55,5 +51,5 @@ def _type(schema: Schema) -> str:
         return " or ".join(map(_type, schema["anyOf"]))
     if "enum" in schema:
         return f"`{'|'.join(schema['enum'])}`"
-    name: str = schema.get("format") or _TYPES.get(schema["type"], schema["type"])
-    return "list of lists" if schema.get("items", {}).get("type") == "array" else name
+    name: str = schema.get("format", schema["type"])
+    return "list of lists" if schema.get("items", {}).get("type") == "array" else _TYPES.get(name, name)

@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
+from gfxmatrix.matrix.ci_settings import SlurmSettings
 from gfxmatrix.matrix.conditions import BUILT_IN_KEYS
 from gfxmatrix.matrix.settings import FileSettings
 from gfxmatrix.matrix.tables import fixed_words
@@ -53,6 +54,8 @@ def _table(table: inspect.StructType) -> Schema:
         keys[field.name] = {"description": description(table.cls, field.name)} | _schema(field.type)
         if field.default not in (msgspec.NODEFAULT, None, (), "") and "properties" not in keys[field.name]:
             keys[field.name]["default"] = msgspec.to_builtins(field.default)
+    if table.cls is SlurmSettings:
+        del keys["match"]  # Inherited from a queue, and refused here.
     required = [field.name for field in table.fields if field.required]
     closed = {"type": "object", "properties": keys, "additionalProperties": False}
     return closed | ({"required": required} if required else {})
