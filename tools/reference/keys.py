@@ -51,5 +51,5 @@ def _type(schema: Schema) -> str:
         return " or ".join(map(_type, schema["anyOf"]))
     if "enum" in schema:
         return f"`{'|'.join(schema['enum'])}`"
-    name: str = schema.get("format", schema["type"])
+    name: str = schema["format" if "format" in schema else "type"]
     return "list of lists" if schema.get("items", {}).get("type") == "array" else _TYPES.get(name, name)
