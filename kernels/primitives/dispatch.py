@@ -12,7 +12,7 @@ UNSUPPORTED_TYPE = -2
 
 
 def type_name(dtype: DTypeLike) -> bytes:
-    return np.dtype(dtype).name.encode()
+    return bytes(np.dtype(dtype).name.encode())
 
 
 def accumulator(dtype: DTypeLike) -> np.dtype[Any]:
