@@ -25,7 +25,7 @@ class KernelRun {
   public:
     explicit KernelRun(Launch launch) : launch_(std::move(launch)) {}
 
-    Step advance() {
+    WorkState advance() {
         device().run_as(launch_.gpu);
         if (!execution_) start();
         if (machine_ != &device().machine()) unsupported("a way to fork a process while its kernel runs");
@@ -36,7 +36,7 @@ class KernelRun {
         answer_waves(ended);
         if (const Fault* fault = std::get_if<Fault>(&progress)) fail(*fault);
         if (!ended) watch_->look_if_due(launch_, *execution_);
-        return ended ? Step::done : Step::worked;
+        return ended ? WorkState::done : WorkState::worked;
     }
 
   private:

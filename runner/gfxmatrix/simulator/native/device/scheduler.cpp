@@ -81,12 +81,12 @@ bool Scheduler::step() {
     if (ready_.empty()) return false;
     const std::size_t chosen = ready_.size() == 1 ? 0 : random_() % ready_.size();
     const TaskPtr task = ready_[chosen];
-    const Step result = task->work_ && !discarding_ ? task->work_() : Step::done;
-    if (result == Step::done) {
+    const WorkState result = task->work_ && !discarding_ ? task->work_() : WorkState::done;
+    if (result == WorkState::done) {
         ready_.erase(ready_.begin() + chosen);
         finish(*task);
     }
-    blocked_in_a_row_ = result == Step::blocked ? blocked_in_a_row_ + 1 : 0;
+    blocked_in_a_row_ = result == WorkState::blocked ? blocked_in_a_row_ + 1 : 0;
     return blocked_in_a_row_ <= 4 * ready_.size();
 }
 

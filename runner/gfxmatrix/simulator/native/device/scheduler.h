@@ -33,10 +33,10 @@ class FairMutex {
 // Guards the device and all of the runtime's state. Callers of the scheduler hold it.
 FairMutex& runtime_mutex();
 
-enum class Step { done, worked, blocked };
+enum class WorkState { done, worked, blocked };
 
 // Does a bounded part of some work. It is called until it is done.
-using Work = std::function<Step()>;
+using Work = std::function<WorkState()>;
 
 class Task {
   public:

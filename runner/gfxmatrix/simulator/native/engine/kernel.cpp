@@ -13,36 +13,36 @@ bool is_cdna2_or_later(Family family) { return family >= Family::gfx90a && famil
 
 }  // namespace
 
-Kernel::Kernel(Address descriptor, const Target& target)
+KernelDescriptor::KernelDescriptor(Address descriptor, const Target& target)
     : descriptor_(descriptor), family_(target.family), stack_bytes_(target.stack_bytes_per_lane) {
     std::memcpy(words_, reinterpret_cast<const void*>(descriptor), sizeof words_);
 }
 
-Address Kernel::entry() const {
+Address KernelDescriptor::entry() const {
     // Firmware that preloads arguments skips the code that stands in for it.
     constexpr Address preload_header_bytes = 256;
     const u64 offset = words_[entry_offset] | u64(words_[entry_offset + 1]) << 32;
     return descriptor_ + offset + (preloaded_words() ? preload_header_bytes : 0);
 }
 
-Mode Kernel::mode() const {
+Mode KernelDescriptor::mode() const {
     const bool is_gfx12 = family_ >= Family::gfx12;
     return {field(resources1, 12, 8) | (is_gfx12 || field(resources1, 21, 1) ? Mode::dx10_clamp_bit : 0) |
             (is_gfx12 || field(resources1, 23, 1) ? Mode::ieee_bit : 0) |
             (field(resources1, 26, 1) ? Mode::f16_overflow_bit : 0)};
 }
 
-u32 Kernel::lds_bytes(u32 dynamic_bytes) const {
+u32 KernelDescriptor::lds_bytes(u32 dynamic_bytes) const {
     const u32 granule = family_ == Family::gfx950 ? 1280 : 512;
     return round_up(words_[fixed_lds] + dynamic_bytes, granule);
 }
 
-u32 Kernel::scratch_bytes() const {
+u32 KernelDescriptor::scratch_bytes() const {
     const bool has_dynamic_stack = field(properties, 11, 1);
     return round_up(words_[fixed_scratch] + (has_dynamic_stack ? stack_bytes_ : 0), 16);
 }
 
-std::array<u32, sgpr::count> Kernel::shared_scalars(const Dispatch& dispatch) const {
+std::array<u32, sgpr::count> KernelDescriptor::shared_scalars(const Dispatch& dispatch) const {
     std::array<u32, sgpr::count> scalars{};
     u32* next = scalars.data();
     if (field(properties, 0, 1)) next = std::ranges::copy(scratch_descriptor, next).out;
@@ -66,7 +66,7 @@ std::array<u32, sgpr::count> Kernel::shared_scalars(const Dispatch& dispatch) co
 }
 
 // Otherwise a kernel that reads a register before writing it would see which host thread ran it.
-void Kernel::clear_vector_registers(Wave& wave) const {
+void KernelDescriptor::clear_vector_registers(Wave& wave) const {
     const unsigned granule = is_cdna2_or_later(family_) || wave.size == 32 ? 8 : 4;
     const unsigned total = (field(resources1, 0, 6) + 1) * granule;
     const unsigned plain =
@@ -76,7 +76,7 @@ void Kernel::clear_vector_registers(Wave& wave) const {
     std::memset(wave.write(register_rows(first_accumulator, wave.size)), 0, 4 * accumulators * wave.size);
 }
 
-void Kernel::start(Wave& wave, Dim3 workgroup, unsigned waves, const u32* ids) const {
+void KernelDescriptor::start(Wave& wave, Dim3 workgroup, unsigned waves, const u32* ids) const {
     u32* next = &wave.scalars[field(resources2, 1, 5)];
     for (unsigned axis = 0; axis < 3; ++axis) {
         if (field(resources2, 7 + axis, 1)) *next++ = workgroup[axis];

@@ -5,9 +5,9 @@
 
 namespace gfxsim {
 
-class Kernel {
+class KernelDescriptor {
   public:
-    Kernel(Address descriptor, const Target&);
+    KernelDescriptor(Address descriptor, const Target&);
 
     Address entry() const;
     unsigned wave_size() const { return family_ >= Family::gfx10 && field(properties, 10, 1) ? 32 : 64; }

@@ -27,7 +27,7 @@ class Simulator final : public Machine {
 
     // Registers are not counted, so this can be more than a GPU holds.
     u32 occupancy(Address descriptor, u32 threads, u32 dynamic_lds_bytes) const override {
-        const Kernel kernel(descriptor, target_);
+        const KernelDescriptor kernel(descriptor, target_);
         const u32 waves = std::max((threads + kernel.wave_size() - 1) / kernel.wave_size(), 1u);
         return std::min(
             target_.waves_per_compute_unit / waves,
@@ -35,7 +35,7 @@ class Simulator final : public Machine {
     }
 
     std::unique_ptr<Execution> start(const Dispatch& dispatch) override {
-        const Kernel kernel(dispatch.descriptor, target_);
+        const KernelDescriptor kernel(dispatch.descriptor, target_);
         const Dim3& size = dispatch.workgroup_size;
         const u32 on_each_unit =
             occupancy(dispatch.descriptor, size[0] * size[1] * size[2], dispatch.dynamic_lds_bytes);

@@ -38,11 +38,11 @@ class DefaultFloatEnvironment {
 
 class Scheduler final : public Execution {
   public:
-    Scheduler(Launch launch, u64 capacity, Resources& resources)
-        : launch_(std::move(launch)),
+    Scheduler(Grid grid, u64 capacity, Resources& resources)
+        : grid_(std::move(grid)),
           resources_(resources),
           capacity_(std::max<u64>(capacity, 1)),
-          total_(u64(launch_.workgroups[0]) * launch_.workgroups[1] * launch_.workgroups[2]) {}
+          total_(u64(grid_.workgroups[0]) * grid_.workgroups[1] * grid_.workgroups[2]) {}
 
     Progress advance() override {
         const DefaultFloatEnvironment environment;
@@ -102,7 +102,7 @@ class Scheduler final : public Execution {
         std::unique_ptr<Workgroup>& at_hand = resources_.at_hand[member];
         if (!visit.workgroup) {
             visit.workgroup = at_hand ? std::move(at_hand) : take_spare();
-            visit.workgroup->start(launch_, started_ + index - returning_);
+            visit.workgroup->start(grid_, started_ + index - returning_);
         }
         visit.workgroup->run_apart(resources_.clock);
         visit.collect();
@@ -137,7 +137,7 @@ class Scheduler final : public Execution {
 
     // Ends the round, and says whether the runtime should have the floor.
     bool take_turns() {
-        const u64 first = launch_.seed ? scrambled(launch_.seed, instructions_) % round_.size() : 0;
+        const u64 first = grid_.seed ? scrambled(grid_.seed, instructions_) % round_.size() : 0;
         for (u64 step = 0; step < round_.size(); ++step) {
             Visit& visit = round_[(first + step) % round_.size()];
             if (!visit.workgroup) continue;
@@ -175,7 +175,7 @@ class Scheduler final : public Execution {
         resources_.spare.push_back(std::move(workgroup));
     }
 
-    Launch launch_;
+    Grid grid_;
     Resources& resources_;
     const u64 capacity_, total_;
     u64 started_ = 0, instructions_ = 0;
@@ -190,8 +190,8 @@ class Scheduler final : public Execution {
 
 }  // namespace
 
-std::unique_ptr<Execution> schedule(Launch launch, u64 capacity, Resources& resources) {
-    return std::make_unique<Scheduler>(std::move(launch), capacity, resources);
+std::unique_ptr<Execution> schedule(Grid grid, u64 capacity, Resources& resources) {
+    return std::make_unique<Scheduler>(std::move(grid), capacity, resources);
 }
 
 }  // namespace gfxsim

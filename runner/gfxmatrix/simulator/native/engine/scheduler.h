@@ -20,6 +20,6 @@ struct Resources {
 };
 
 // `capacity` is how many workgroups are resident at once.
-std::unique_ptr<Execution> schedule(Launch, u64 capacity, Resources&);
+std::unique_ptr<Execution> schedule(Grid, u64 capacity, Resources&);
 
 }  // namespace gfxsim

@@ -35,8 +35,8 @@ i64 instructions_of(const Wave& wave) { return wave.instruction_balance + wave.s
 
 }  // namespace
 
-Launch::Launch(const Dispatch& dispatch, const Kernel& kernel, Program& program, const AddressSpace& memory,
-               u64 seed)
+Grid::Grid(const Dispatch& dispatch, const KernelDescriptor& kernel, Program& program,
+           const AddressSpace& memory, u64 seed)
     : dispatch(dispatch),
       kernel(kernel),
       program(program),
@@ -50,30 +50,30 @@ Launch::Launch(const Dispatch& dispatch, const Kernel& kernel, Program& program,
     }
 }
 
-void Workgroup::start(Launch& launch, u64 its_number) {
-    const Kernel& kernel = launch.kernel;
+void Workgroup::start(Grid& grid, u64 its_number) {
+    const KernelDescriptor& kernel = grid.kernel;
     number = its_number;
-    seed_ = launch.seed;
-    grid_barrier = &launch.grid_barrier;
+    seed_ = grid.seed;
+    grid_barrier = &grid.grid_barrier;
     fault.reset();
     Dim3 size;
     for (unsigned axis = 0; axis < 3; ++axis) {
-        id_[axis] = u32(its_number % launch.workgroups[axis]);
-        its_number /= launch.workgroups[axis];
-        const u32 whole = launch.dispatch.workgroup_size[axis];
-        size[axis] = std::min(whole, launch.dispatch.work_items[axis] - id_[axis] * whole);
+        id_[axis] = u32(its_number % grid.workgroups[axis]);
+        its_number /= grid.workgroups[axis];
+        const u32 whole = grid.dispatch.workgroup_size[axis];
+        size[axis] = std::min(whole, grid.dispatch.work_items[axis] - id_[axis] * whole);
     }
     const std::vector<u32> partial_ids =
-        size == launch.dispatch.workgroup_size ? std::vector<u32>{} : lane_ids(size);
-    const u32* ids = (partial_ids.empty() ? launch.ids : partial_ids).data();
+        size == grid.dispatch.workgroup_size ? std::vector<u32>{} : lane_ids(size);
+    const u32* ids = (partial_ids.empty() ? grid.ids : partial_ids).data();
     const u32 lanes = size[0] * size[1] * size[2], wave_size = kernel.wave_size();
     const u32 wave_count = (lanes + wave_size - 1) / wave_size;
-    const u32 lds_bytes = kernel.lds_bytes(launch.dispatch.dynamic_lds_bytes),
+    const u32 lds_bytes = kernel.lds_bytes(grid.dispatch.dynamic_lds_bytes),
               scratch_bytes = kernel.scratch_bytes();
 
     barrier = Barrier(wave_count);
     waves_.clear();
-    const Entry* entry = launch.program.find(kernel.entry(), kernel.mode());
+    const Entry* entry = grid.program.find(kernel.entry(), kernel.mode());
     if (!entry) {
         fault =
             Fault{Fault::Kind::illegal, "starts where there is no code", "", {kernel.entry(), id_, 0}, {}};
@@ -83,12 +83,12 @@ void Workgroup::start(Launch& launch, u64 its_number) {
     for (u32 index = 0; index < wave_count; ++index) {
         if (index == storage_.size()) storage_.push_back(std::make_unique_for_overwrite<Wave>());
         Wave& wave = *waves_.emplace_back(storage_[index].get());
-        std::ranges::copy(launch.scalars, wave.scalars);
+        std::ranges::copy(grid.scalars, wave.scalars);
         wave.set_pair(sgpr::exec, ~u64(0) >> (64 - std::min(wave_size, lanes - index * wave_size)));
         wave.size = wave_size;
         wave.mode = entry->mode;
         wave.to_constants =
-            reinterpret_cast<u64>(launch.program.constants_end()) - reinterpret_cast<u64>(&wave);
+            reinterpret_cast<u64>(grid.program.constants_end()) - reinterpret_cast<u64>(&wave);
         wave.instruction_balance = -i64(entry->site->position);
         wave.resume = entry->step;
         wave.site = entry->site;
@@ -97,8 +97,8 @@ void Workgroup::start(Launch& launch, u64 its_number) {
         wave.index = index;
         wave.barrier_phase = 0;
         wave.workgroup = this;
-        wave.program = &launch.program;
-        wave.memory = &launch.memory;
+        wave.program = &grid.program;
+        wave.memory = &grid.memory;
         wave.lds = lds_.data();
         wave.lds_bytes = lds_bytes;
         wave.scratch_bytes = scratch_bytes;
@@ -110,7 +110,7 @@ void Workgroup::start(Launch& launch, u64 its_number) {
     for (u32 index = 1; seed_ && index < wave_count; ++index) {
         std::swap(waves_[index], waves_[scrambled(seed_, number * wave_count + index) % (index + 1)]);
     }
-    if (Observer* observer = launch.program.observer()) observer->started(*this);
+    if (Observer* observer = grid.program.observer()) observer->started(*this);
 }
 
 void Workgroup::provide_memory(u32 lds_bytes, std::size_t scratch_bytes) {

@@ -46,11 +46,11 @@ struct GridBarrier {
 };
 
 // What all workgroups of a dispatch have in common.
-struct Launch {
-    Launch(const Dispatch&, const Kernel&, Program&, const AddressSpace&, u64 seed);
+struct Grid {
+    Grid(const Dispatch&, const KernelDescriptor&, Program&, const AddressSpace&, u64 seed);
 
     Dispatch dispatch;
-    Kernel kernel;
+    KernelDescriptor kernel;
     Program& program;
     const AddressSpace& memory;
     u64 seed;
@@ -69,7 +69,7 @@ inline u64 scrambled(u64 seed, u64 occasion) {
 
 // Its storage serves one workgroup after another.
 struct Workgroup {
-    void start(Launch&, u64 number);
+    void start(Grid&, u64 number);
 
     // Runs the waves until they have ended, one needs its turn or sleeps, or the workgroup's slice is spent.
     // Other workgroups may run meanwhile.

@@ -72,7 +72,7 @@ TaskPtr Graph::schedule(const std::vector<TaskPtr>& dependencies) const {
         all.push_back(tasks[node] = gfxsim::schedule(node->enabled ? node->operation : Nothing{}, before));
     }
     // What the graph retains lives until the launch has ended.
-    const Work keep = [objects = retained] { return Step::done; };
+    const Work keep = [objects = retained] { return WorkState::done; };
     return device().scheduler().submit(retained.empty() ? Work() : keep, all);
 }
 

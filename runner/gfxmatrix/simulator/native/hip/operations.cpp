@@ -19,7 +19,8 @@ Work host_work(const HostCall& call) {
             std::thread(std::move(task)).detach();
             patience = Scheduler::patience;  // So that the order of other work does not depend on timing.
         }
-        return finished.wait_for(patience) == std::future_status::ready ? Step::done : Step::blocked;
+        return finished.wait_for(patience) == std::future_status::ready ? WorkState::done
+                                                                        : WorkState::blocked;
     };
 }
 
@@ -27,7 +28,7 @@ template <class Transfer>
 Work transfer_work(const Transfer& transfer) {
     return [transfer] {
         perform(transfer);
-        return Step::done;
+        return WorkState::done;
     };
 }
 

@@ -87,7 +87,7 @@ hipError_t hipFreeAsync(void* pointer, hipStream_t handle) {
         note_release(found->first);
         stream.submit(OtherWork{[begin = found->first] {
             release(begin);
-            return Step::done;
+            return WorkState::done;
         }});
     });
 }

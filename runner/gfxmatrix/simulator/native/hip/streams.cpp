@@ -36,7 +36,7 @@ hipError_t wait_for_value(hipStream_t stream, void* pointer, Word value, unsigne
                              : flags == hipStreamWaitValueEq  ? found == value
                              : flags == hipStreamWaitValueAnd ? (found & value) != 0
                                                               : (~(found | value) & mask) != 0;
-            return met ? Step::done : Step::blocked;
+            return met ? WorkState::done : WorkState::blocked;
         }});
     });
 }
@@ -49,7 +49,7 @@ hipError_t write_value(hipStream_t stream, void* pointer, Word value) {
             __atomic_store_n(static_cast<Word*>(pointer), value, __ATOMIC_RELEASE);
             if (Sanitizer* sanitizer = device().sanitizer())
                 sanitizer->filled(address_of(pointer), sizeof value);
-            return Step::done;
+            return WorkState::done;
         }});
     });
 }

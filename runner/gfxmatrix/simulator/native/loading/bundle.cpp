@@ -27,7 +27,7 @@ std::size_t unpack_zlib(Bytes input, const Pages& output) {
     unsigned long written = output.size(), consumed = input.size();
     const auto uncompress =
         library_function<int(void*, unsigned long*, const void*, unsigned long*)>("libz.so.1", "uncompress2");
-    if (uncompress(output.data(), &written, input.data(), &consumed) != 0 || written != output.size()) {
+    if (uncompress(output.characters(), &written, input.data(), &consumed) != 0 || written != output.size()) {
         throw DamagedCode("the bundle's zlib stream is corrupt");
     }
     return consumed;
@@ -41,7 +41,8 @@ std::size_t unpack_zstd(Bytes input, const Pages& output) {
     const auto unpack =
         library_function<size_t(void*, size_t, const void*, size_t)>(library, "ZSTD_decompress");
     const size_t frame = measure(input.data(), input.size());  // Errors are huge numbers.
-    if (frame > input.size() || unpack(output.data(), output.size(), input.data(), frame) != output.size()) {
+    if (frame > input.size() ||
+        unpack(output.characters(), output.size(), input.data(), frame) != output.size()) {
         throw DamagedCode("the bundle's zstd stream is corrupt");
     }
     return frame;
@@ -64,7 +65,7 @@ bool Bundle::begins(Bytes bytes) {
 Bundle::Bundle(Bytes bytes) {
     if (bytes.starts_with(compressed_magic)) {
         decompress(bytes);
-        read_entries(decompressed_.bytes());
+        read_entries(Bytes(decompressed_));
     } else {
         stored_size_ = read_entries(bytes);
     }

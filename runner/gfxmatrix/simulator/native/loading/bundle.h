@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "engine/pages.h"
 #include "loading/bytes.h"
-#include "loading/pages.h"
 
 namespace gfxsim {
 

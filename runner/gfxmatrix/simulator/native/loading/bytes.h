@@ -7,7 +7,13 @@
 #include <string>
 #include <string_view>
 
+#include "engine/pages.h"
+
 namespace gfxsim {
+
+constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t unit) {
+    return (value + unit - 1) / unit * unit;
+}
 
 struct DamagedCode : std::runtime_error {
     using std::runtime_error::runtime_error;
@@ -22,6 +28,7 @@ class Bytes {
   public:
     Bytes() = default;
     Bytes(const void* data, std::size_t size) : view_(static_cast<const char*>(data), size) {}
+    explicit Bytes(const Pages& pages) : Bytes(pages.data(), pages.size()) {}
 
     const char* data() const { return view_.data(); }
     std::size_t size() const { return view_.size(); }

@@ -51,12 +51,12 @@ void CodeObject::lay_out(const ElfFile& file) {
     image_ = Pages(end, next_image);
     next_image += round_up(end, image_spacing) + image_spacing;
     for (const Elf64_Phdr& segment : loaded) {
-        std::ranges::copy(file.contents(segment).text(), image_.data() + segment.p_vaddr);
+        std::ranges::copy(file.contents(segment).text(), image_.characters() + segment.p_vaddr);
         const bool writable = segment.p_flags & PF_W;
         const auto kind = writable ? Allocation::Kind::variable : Allocation::Kind::code;
         segments_.push_back({image_.address() + segment.p_vaddr, segment.p_memsz, kind, writable});
         if (segment.p_flags & PF_X) {
-            executable_segments_.emplace_back(image_.data() + segment.p_vaddr, segment.p_memsz);
+            executable_segments_.emplace_back(image_.characters() + segment.p_vaddr, segment.p_memsz);
         }
     }
 }
@@ -85,8 +85,8 @@ void CodeObject::relocate(const ElfFile& file) {
             value += entry.r_addend;
             if (type == Relocation::high32) value >>= 32;
             const std::size_t width = type < Relocation::absolute ? 4 : 8;
-            image_.bytes().part(entry.r_offset, width, "a relocation");
-            std::memcpy(image_.data() + entry.r_offset, &value, width);
+            Bytes(image_).part(entry.r_offset, width, "a relocation");
+            std::memcpy(image_.characters() + entry.r_offset, &value, width);
         }
     }
 }
@@ -97,7 +97,7 @@ void CodeObject::read_symbols(const ElfFile& file) {
             const int type = ELF64_ST_TYPE(entry.st_info);
             if (entry.st_shndx == SHN_UNDEF || entry.st_shndx >= SHN_LORESERVE) continue;
             if (type != STT_FUNC && type != STT_OBJECT) continue;
-            image_.bytes().part(entry.st_value, entry.st_size, "a symbol");
+            Bytes(image_).part(entry.st_value, entry.st_size, "a symbol");
             const Address address = image_.address() + entry.st_value;
             if (type == STT_FUNC) {
                 function_ends_[address] = address + entry.st_size;

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "engine/engine.h"
+#include "engine/pages.h"
 #include "loading/metadata.h"
-#include "loading/pages.h"
 
 namespace gfxsim {
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "loading/pages.h"
-
 namespace gfxsim {
 
 ElfFile::ElfFile(Bytes bytes) : bytes_(bytes), header_(bytes.read<Elf64_Ehdr>(0, "the ELF header")) {

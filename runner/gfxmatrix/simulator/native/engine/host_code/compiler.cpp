@@ -19,7 +19,7 @@ constexpr std::size_t most_bytes_of_a_step = 2048;
 class Avx512Compiler final : public HostCompiler {
   public:
     explicit Avx512Compiler(Program& program)
-        : pages_(2 * code_bytes, PROT_READ | PROT_WRITE | PROT_EXEC),
+        : pages_(2 * code_bytes, 0, PROT_READ | PROT_WRITE | PROT_EXEC),
           recipes_(program.instruction_set()),
           writer_(program, pages_.data(), pages_.data() + code_bytes) {}
 
