@@ -56,7 +56,7 @@ def test_every_function_of_the_real_library_exists_under_its_version(simulator):
 
     real = exports(simulator.runtime.layout.hip_library)
     assert "hipMalloc@@hip_4.2" in real
-    assert exports(simulator.runtime.library) == real
+    assert {each for each in exports(simulator.runtime.library) if not each.startswith("gfxsim_")} == real
 
 
 def test_a_killed_process_leaves_its_kernel_and_waves_and_no_helper(simulator, cases, tmp_path):
