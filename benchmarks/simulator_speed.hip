@@ -2,8 +2,9 @@
 #include <hip/hip_runtime.h>
 
 #include <cstdio>
+#include <cstdlib>
 
-constexpr unsigned workgroups = 16384, keys = 256, launches = 24;
+constexpr unsigned keys = 256;
 
 __global__ void sort_and_check(unsigned salt, unsigned* sorted_workgroups) {
     __shared__ unsigned slots[keys];
@@ -23,7 +24,9 @@ __global__ void sort_and_check(unsigned salt, unsigned* sorted_workgroups) {
     if (__syncthreads_and(t == 0 || slots[t - 1] < key) && t == 0) atomicAdd(sorted_workgroups, 1);
 }
 
-int main() {
+// Run as `program WORKGROUPS LAUNCHES`.
+int main(int, char** arguments) {
+    const unsigned workgroups = std::atoi(arguments[1]), launches = std::atoi(arguments[2]);
     unsigned *counter, sorted = 0;
     if (hipMalloc(&counter, sizeof sorted) || hipMemset(counter, 0, sizeof sorted)) return 1;
     for (unsigned salt = 0; salt < launches; ++salt) sort_and_check<<<workgroups, keys>>>(salt, counter);

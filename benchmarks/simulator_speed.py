@@ -1,4 +1,4 @@
-"""Times hipCUB's tests on the simulator beside a peer, and a large grid on one host thread and on two.
+"""Times hipCUB's tests on the simulator beside a peer, a large grid on one thread and two, and a tiny one.
 
 Run `nox -s bench_simulator_speed -- [--hipcub FOLDER [--peer COMMAND]] [--rounds N]`. It needs the rocm6.4
 toolchain. FOLDER has the programs of Debian's libhipcub-tests 6.4. The peer runs as `COMMAND ARCH PROGRAM`.
@@ -18,7 +18,7 @@ from gfxmatrix.simulator.runtime import runtime_for
 from gfxmatrix.toolchains.discovery import find_without_matrix
 
 TOOLCHAIN, ARCH = "rocm6.4", "gfx90a"
-TARGET_AGAINST_PEER, TARGET_WITH_TWO_THREADS = 2.0, 1.7
+TARGET_AGAINST_PEER, TARGET_WITH_TWO_THREADS, MOST_SECONDS_TO_START = 2.0, 1.7, 0.3
 # Each program's filter, and how many tests it selects.
 HIPCUB = {
     "device_segmented_reduce": ("*Op/0.*:*Op/2.*:*Op/4.*:*Op/6.*:*Reduce/0.*", 8),
@@ -43,14 +43,16 @@ def gain_over_peer(program: Path, selection: str, tests: int, peer: list[str], r
     return costs[-1].cpu / costs[0].cpu
 
 
-def gain_from_second_thread(compiler: Path, rounds: int) -> float:
-    with TemporaryDirectory() as folder:
-        source, program = Path(__file__).with_suffix(".hip"), str(Path(folder, "program"))
-        options = ["-O2", f"--offload-arch={ARCH}", "-lamdhip64"]
-        subprocess.run([compiler, source, *options, "-o", program], check=True)
-        contenders = [simulated(f"`--threads {count}`", [program], "all sorted", count) for count in (1, 2)]
-        one, two = compare("16,384 workgroups that each sort 256 keys, 24 times", contenders, rounds)
+def gain_from_second_thread(program: str, rounds: int) -> float:
+    argv = [program, "16384", "24"]
+    contenders = [simulated(f"`--threads {count}`", argv, "all sorted", count) for count in (1, 2)]
+    one, two = compare("16,384 workgroups that each sort 256 keys, 24 times", contenders, rounds)
     return one.wall / two.wall
+
+
+def seconds_to_start(program: str, rounds: int) -> float:
+    contender = simulated("`gfxmatrix simulate`", [program, "1", "1"], "all sorted")
+    return compare("One workgroup, once", [contender], rounds * 5)[0].wall
 
 
 def main() -> None:
@@ -69,13 +71,19 @@ def main() -> None:
         gain_over_peer(arguments.hipcub / f"test_hipcub_{name}", *tests, arguments.peer, arguments.rounds)
         for name, tests in (HIPCUB if arguments.hipcub else {}).items()
     ]
-    second = gain_from_second_thread(installed.compiler, arguments.rounds)
+    with TemporaryDirectory() as folder:
+        source, program = Path(__file__).with_suffix(".hip"), str(Path(folder, "program"))
+        options = ["-O2", f"--offload-arch={ARCH}", "-lamdhip64"]
+        subprocess.run([installed.compiler, source, *options, "-o", program], check=True)
+        second = gain_from_second_thread(program, arguments.rounds)
+        start = seconds_to_start(program, arguments.rounds)
     results = [("A second thread, in wall time", second, TARGET_WITH_TWO_THREADS)]
     if arguments.peer:
         results.append(("Over the peer, in CPU time", statistics.geometric_mean(gains), TARGET_AGAINST_PEER))
     for title, gain, target in results:
         print(f"\n{title}: {gain:.2f} times as fast; the target is {target}.")
-    if any(gain < target for _, gain, target in results):
+    print(f"\nA trivial program takes {start:.2f} s; the target is {MOST_SECONDS_TO_START}.")
+    if start > MOST_SECONDS_TO_START or any(gain < target for _, gain, target in results):
         sys.exit("a target was missed")
 
 

@@ -36,6 +36,12 @@ def matrix(scratch: Path, rounds: int) -> None:
         Contender(f"`nox -j {jobs}`", plain, ["nox", "-j", jobs, "--allow-parallel"], all_passed),
         Contender("nox, serial pytest", plain, ["nox"], all_passed),
         Contender(f"`tox -p {jobs}`", plain, ["tox", "-p", jobs], all_passed),
+        Contender(
+            "The floor: all in one pytest",
+            plain,
+            ["pytest", "-q", "--keep-duplicates", *["tests/test_small.py"] * CELLS],
+            printed(f"{CELLS * 200} passed"),
+        ),
         Contender("`nox` with gfxmatrix", ours, ["nox"], stored(ours, CELLS * 200)),
         Contender("`gfxmatrix run`", ours, ["gfxmatrix", "run"], stored(ours, CELLS * 200)),
         Contender(

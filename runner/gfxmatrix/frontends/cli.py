@@ -55,7 +55,7 @@ def main() -> None:
         if getattr(sys, name) is None:
             setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
     # Looking for garbage among the modules, as they load and at exit, would be a fifth of a short command.
-    gc.set_threshold(50_000)
+    gc.set_threshold(150_000)
     code = run_command_line(sys.argv[1:])
     gc.freeze()
     sys.exit(code)

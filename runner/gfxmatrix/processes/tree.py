@@ -1,4 +1,4 @@
-"""A process's descendants, read from /proc. psutil may be absent where this runs."""
+"""A process's descendants, read from /proc."""
 
 import ctypes
 import os

@@ -1,17 +1,12 @@
 """The Python that runs a toolchain's tests: the running one, a named one, or a cached venv."""
 
-import functools
 import hashlib
 import os
 import shutil
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from importlib import metadata
 from pathlib import Path
-
-from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
 
 from gfxmatrix.contract.vendors import Vendor
 from gfxmatrix.errors import UnavailableError
@@ -83,6 +78,8 @@ def interpreter_for(matrix: Matrix, toolchain: Toolchain) -> Interpreter:
     python = venv.python if venv else _base_python(matrix, toolchain)
     if python == sys.executable and not launcher and "PYTHONPATH" not in settings.env:
         return Interpreter(executable=Path(python), launcher=(), torch=running_torch())
+    from gfxmatrix.toolchains.requirements import missing_from
+
     facts = ask([*behind(launcher, settings.env), python], settings.env, matrix.root, "packages", cached=True)
     if tuple(facts["python"]) < LOWEST_PYTHON:
         found, lowest = (".".join(map(str, each)) for each in (facts["python"], LOWEST_PYTHON))
@@ -90,7 +87,7 @@ def interpreter_for(matrix: Matrix, toolchain: Toolchain) -> Interpreter:
             f"{_base_python(matrix, toolchain)}, the Python of {toolchain.name}, is {found}, and tests need "
             f'{lowest} or later. Name another as [toolchains."{toolchain.name}"] python.'
         )
-    if not venv and (missing := _missing((*PLUGIN_NEEDS, *matrix.run.requirements), facts["versions"])):
+    if not venv and (missing := missing_from(facts["versions"], (*PLUGIN_NEEDS, *matrix.run.requirements))):
         raise UnavailableError(
             f"{python}, the Python of {toolchain.name}, lacks {', '.join(missing)}. Install that there, "
             f'or list it in [toolchains."{toolchain.name}"] requirements for a venv made from it.'
@@ -163,11 +160,15 @@ def _located(python: str, root: Path) -> str:
 
 def _venv_needed(matrix: Matrix, toolchain: Toolchain) -> _Venv | None:
     settings = matrix.toolchain_settings(toolchain)
-    own = set(map(_name, settings.requirements))  # A toolchain's torch replaces the one of [run].
-    shared = (text for text in matrix.run.requirements if _name(text) not in own)
+    if not (settings.requirements or settings.index_url or matrix.run.requirements):
+        return None
+    from gfxmatrix.toolchains.requirements import is_installed_here, name_of, parse
+
+    own = set(map(name_of, settings.requirements))  # A toolchain's torch replaces the one of [run].
+    shared = (text for text in matrix.run.requirements if name_of(text) not in own)
     requirements = tuple(sorted({*shared, *settings.requirements}))
     paths = (matrix.root / word for word in _pip_words(requirements))
-    suffices = not settings.requirements if settings.python else all(map(_installed_here, requirements))
+    suffices = not settings.requirements if settings.python else all(map(is_installed_here, requirements))
     if suffices and not settings.index_url:
         return None
     return _Venv(
@@ -176,7 +177,7 @@ def _venv_needed(matrix: Matrix, toolchain: Toolchain) -> _Venv | None:
         index_url=settings.index_url,
         requirements=requirements,
         launcher=behind(settings.launcher, settings.env) if settings.python else (),
-        project=None if all(map(_parse, requirements)) else matrix.root,
+        project=None if all(map(parse, requirements)) else matrix.root,
         files=tuple(file_digest(path) for path in paths if path.is_file()),
     )
 
@@ -184,47 +185,6 @@ def _venv_needed(matrix: Matrix, toolchain: Toolchain) -> _Venv | None:
 def _pip_words(requirements: Iterable[str]) -> list[str]:
     """An option comes with its value, as in a requirements file: `-r tests.txt`."""
     return [word for text in requirements for word in (text.split(maxsplit=1) if text[:1] == "-" else [text])]
-
-
-def _name(text: str) -> str:
-    wanted = _parse(text)
-    return canonicalize_name(wanted.name) if wanted else text
-
-
-def _parse(text: str) -> Requirement | None:
-    try:
-        return Requirement(text)
-    except InvalidRequirement:
-        return None
-
-
-@functools.cache
-def _installed_here(text: str, extra: str = "") -> bool:
-    wanted = _parse(text)
-    if wanted and wanted.marker and not wanted.marker.evaluate({"extra": extra}):
-        return True
-    if not wanted or wanted.url:
-        return False
-    try:
-        found = metadata.distribution(wanted.name)
-    except metadata.PackageNotFoundError:
-        return False
-    return wanted.specifier.contains(found.version, prereleases=True) and all(
-        _installed_here(needed, each) for each in wanted.extras for needed in found.requires or ()
-    )
-
-
-def _missing(requirements: Iterable[str], versions: Mapping[str, str]) -> list[str]:
-    known = {canonicalize_name(name): version for name, version in versions.items()}
-    missing = []
-    for wanted in filter(None, map(_parse, requirements)):
-        if wanted.marker and not wanted.marker.evaluate():
-            continue
-        if not (version := known.get(canonicalize_name(wanted.name))):
-            missing.append(str(wanted))
-        elif not wanted.specifier.contains(version, prereleases=True):
-            missing.append(f"{wanted} (it has {version})")
-    return missing
 
 
 def _create(venv: _Venv, matrix: Matrix, toolchain: Toolchain) -> None:

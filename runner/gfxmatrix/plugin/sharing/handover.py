@@ -107,7 +107,10 @@ class Handover:
             if self._random.was_drawn_from():
                 self._watch.tie_to_cell("its import drew random numbers")
             imported = events.Imported(now() - self._since, tests, self._ties())
-            if self._link.ask(imported, events.Stay).stays:
+            stays = self._link.ask(imported, events.Stay).stays
+            if tests is None and (stays or self._terms.whole_process):
+                gc.freeze()  # or each cell would walk the library's objects, and a fork would copy them
+            if stays:
                 _flush()
                 with self._random.carried_over():
                     self._stand_by(printed=self._printed())

@@ -1,10 +1,9 @@
 """Room for tests that declare their memory, or ask for the GPU alone."""
 
+import os
 import threading
 from contextlib import suppress
 from pathlib import Path
-
-import psutil
 
 from gfxmatrix.contract.decisions import Needs
 from gfxmatrix.matrix.archs import Arch
@@ -18,7 +17,7 @@ class HostMemory:
     """Shared by all the cells of a run. A substitute's device memory is not counted: it is mapped lazily."""
 
     def __init__(self) -> None:
-        self.total: int = psutil.virtual_memory().total
+        self.total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
         for path in _CGROUP_LIMITS:
             with suppress(OSError, ValueError):
                 self.total = min(self.total, int(Path(path).read_text()))
