@@ -44,7 +44,7 @@ GFXSIM_INLINE void pull_into(Wave& wave, Rows to, const u32* values, const u32* 
     alignas(64) constexpr static u32 zeros[max_wave_size]{};
     Row pulled;
     pull(wave, values, sources, pulled.lanes);
-    wave.write_where(~valid, pulled.lanes, zeros);
+    if (~valid & wave.all_lanes()) wave.write_where(~valid, pulled.lanes, zeros);
     wave.write_where(written, wave.write(to), pulled.lanes);
 }
 
@@ -109,8 +109,12 @@ struct Permute {
 
     GFXSIM_INLINE void other_lanes(const Wave& wave, u32* lanes) const {
         const u32* bytes = wave.read(addresses);
-        compute_row(wave, lanes, [&](std::size_t lane) {
-            return ((bytes[lane] + offset) / 4 & (reach - 1)) | (u32(lane) & -reach);
+        for_each_group(wave, [&](std::size_t first) {
+            const i32 origin = i32(u32(first) & -reach);
+            for (unsigned at = 0; at < simd::group; at += simd::width) {
+                const simd::Unsigned address = simd::Unsigned(simd::load(bytes + first + at)) + offset;
+                simd::store(lanes + first + at, simd::Vector(address >> 2 & (reach - 1)) | origin);
+            }
         });
     }
 };

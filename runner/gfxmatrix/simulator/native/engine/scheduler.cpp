@@ -67,7 +67,7 @@ class Scheduler final : public Execution {
     u64 instructions_run() const override { return instructions_; }
 
   private:
-    // A workgroup's place in a round. It holds none before a newcomer starts, and after any has ended.
+    // A workgroup's place in a round. A newcomer's holds none before it starts, and after it has ended.
     struct alignas(64) Visit {
         std::unique_ptr<Workgroup> workgroup;
         u64 instructions = 0, clock = 0;
@@ -99,17 +99,15 @@ class Scheduler final : public Execution {
 
     void visit(u64 index, unsigned member) {
         Visit& visit = round_[index];
-        std::unique_ptr<Workgroup>& at_hand = resources_.at_hand[member];
-        if (!visit.workgroup) {
-            visit.workgroup = at_hand ? std::move(at_hand) : take_spare();
+        const bool is_newcomer = !visit.workgroup;
+        if (is_newcomer) {
+            visit.workgroup = take_spare(member);
             visit.workgroup->start(grid_, started_ + index - returning_);
         }
         visit.workgroup->run_apart(resources_.clock);
         visit.collect();
-        if (visit.workgroup->has_ended()) {
-            if (at_hand) put_spare(std::move(at_hand));
-            at_hand = std::move(visit.workgroup);
-        }
+        // A resident's storage may be another thread's.
+        if (is_newcomer && visit.workgroup->has_ended()) put_spare(std::move(visit.workgroup));
     }
 
     void run_apart() {
@@ -162,17 +160,18 @@ class Scheduler final : public Execution {
         return signalled || (all_wait && residents_.size() == returning_);
     }
 
-    std::unique_ptr<Workgroup> take_spare() {
-        const std::lock_guard lock(resources_.spare_mutex);
-        if (resources_.spare.empty()) return std::make_unique<Workgroup>();
-        std::unique_ptr<Workgroup> workgroup = std::move(resources_.spare.back());
-        resources_.spare.pop_back();
+    std::unique_ptr<Workgroup> take_spare(unsigned member) {
+        auto& own = resources_.spare[member].workgroups;
+        if (own.empty()) own.push_back(std::make_unique<Workgroup>());
+        std::unique_ptr<Workgroup> workgroup = std::move(own.back());
+        own.pop_back();
+        workgroup->host_thread = member;
         return workgroup;
     }
 
     void put_spare(std::unique_ptr<Workgroup> workgroup) {
-        const std::lock_guard lock(resources_.spare_mutex);
-        resources_.spare.push_back(std::move(workgroup));
+        auto& own = resources_.spare[workgroup->host_thread].workgroups;
+        own.push_back(std::move(workgroup));
     }
 
     Grid grid_;

@@ -10,12 +10,14 @@ namespace gfxsim {
 
 // What the dispatches of one machine share.
 struct Resources {
-    explicit Resources(unsigned host_threads) : crew(host_threads), at_hand(crew.size()) {}
+    explicit Resources(unsigned host_threads) : crew(host_threads), spare(crew.size()) {}
 
     Crew crew;
-    // Storage for workgroups: one that is warm in each thread's cache, and the rest.
-    std::vector<std::unique_ptr<Workgroup>> at_hand, spare;
-    std::mutex spare_mutex;
+    // Storage for workgroups. Each thread reuses its own, which is warm in its cache.
+    struct alignas(64) Spare {
+        std::vector<std::unique_ptr<Workgroup>> workgroups;
+    };
+    std::vector<Spare> spare;
     u64 clock = 0;
 };
 

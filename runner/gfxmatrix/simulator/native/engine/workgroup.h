@@ -83,7 +83,8 @@ struct Workgroup {
     Dim3 id() const { return id_; }
     const std::vector<Wave*>& waves() const { return waves_; }
 
-    u64 number = 0;  // In the grid's order.
+    u64 number = 0;            // In the grid's order.
+    unsigned host_thread = 0;  // Whose storage it is.
     Barrier barrier;
     GridBarrier* grid_barrier = nullptr;
     u64 clock = 0;
