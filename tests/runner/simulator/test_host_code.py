@@ -2,6 +2,7 @@
 
 import random
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -118,6 +119,7 @@ def kernel(target, chance):
     """
 
 
+@pytest.mark.skipif("avx512dq" not in Path("/proc/cpuinfo").read_text(), reason="host code needs AVX-512")
 @pytest.mark.parametrize("arch", BY_ARCH)
 def test_host_code_gives_what_the_handlers_give(arch, monkeypatch):
     target, bench = Target(arch, 32 if arch == "gfx1030" else 64), bench_for(arch)
