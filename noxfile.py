@@ -77,7 +77,8 @@ def lowest_pytest(session: nox.Session) -> None:
     if not python.exists():
         create = ["micromamba", "create", "--quiet", "--yes", "--override-channels", "--channel=conda-forge"]
         session.run(*create, f"--prefix={prefix}", "python=3.10", "pip", external=True)
-    install = ["-m", "pip", "install", "--quiet", "--no-compile", "--editable=.", *lowest, *PYTORCHS_PYTEST]
+    packages = ["--editable=.", "psutil", *lowest, *PYTORCHS_PYTEST]
+    install = ["-m", "pip", "install", "--quiet", "--no-compile", *packages]
     session.run(python, *install, external=True)
     arguments = [*PYTEST, "-p", "no:randomly", *LOWEST_TESTS, *session.posargs]
     session.run(python, "-m", *arguments, env={"NEWER_PYTHON": sys.executable}, external=True)

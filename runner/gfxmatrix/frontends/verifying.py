@@ -18,6 +18,7 @@ from gfxmatrix.errors import ExitCode, UnavailableError, UsageError
 from gfxmatrix.matrix import DEFAULT_FILE
 from gfxmatrix.matrix.model import Cell, Matrix
 from gfxmatrix.reporting.text import inert
+from gfxmatrix.scheduling.signals import abort_on_signals
 from gfxmatrix.toolchains import store
 from gfxmatrix.toolchains.discovery import Installed, installed_toolchains
 from gfxmatrix.verification.checks import NAMES
@@ -55,7 +56,7 @@ def verify_gpus(
         return report
 
     is_whole = False
-    with suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt), abort_on_signals():
         verification.try_gpus()
         publish([name for name in NAMES if name not in COMPARED.values()])
         verification.compare(installed)

@@ -76,7 +76,7 @@ def test_a_matrixs_own_settings_are_verified_and_an_interruption_passes_nothing_
     )
     process = project.start("doctor", "--verify", env=env, module="simulated_gpus")
     next(line for line in process.stdout if "first build takes" in line)
-    process.send_signal(signal.SIGINT)
+    process.send_signal(signal.SIGTERM)  # Python itself would only heed Ctrl-C, and not in the background.
 
     assert project.finish(process).code == 130
     (row,) = rows(project)
