@@ -1,3 +1,4 @@
+import os
 import sys
 from pathlib import Path
 
@@ -8,6 +9,11 @@ from gfxmatrix.nox import register_sessions
 register_sessions()
 
 PYTEST = ["pytest", "-n", "auto", "--dist", "worksteal"]
+ONE_MORE_WORKER = f"--numprocesses={len(os.sched_getaffinity(0)) + 1}"  # Many tests wait for a deadline.
+SANITIZED = {
+    "GFXMATRIX_SIMULATOR_FLAGS": "-O1 -Wall -Wextra -Werror -fsanitize=address,undefined "
+    "-fno-sanitize-recover=all"
+}
 SIMULATOR = Path("runner/gfxmatrix/simulator")
 EMULATOR = Path("runner/gfxmatrix/emulator")
 SIMULATOR_TESTS = "tests/runner/simulator"
@@ -85,17 +91,21 @@ def lowest_pytest(session: nox.Session) -> None:
 
 
 @nox.session(venv_backend="none", default=False)
+def sanitized_build(session: nox.Session) -> None:
+    """Build the simulator with every warning, and the address and undefined-behaviour checks."""
+    session.run(sys.executable, "-m", "gfxmatrix", "simulate", "--arch=gfx90a", "--", "true", env=SANITIZED)
+
+
+@nox.session(venv_backend="none", default=False)
 def sanitized_simulator(session: nox.Session) -> None:
-    """The simulator's tests, on a build with every warning and the address and undefined-behaviour checks."""
-    flags = "-O1 -Wall -Wextra -Werror -fsanitize=address,undefined -fno-sanitize-recover=all"
-    arguments = [*PYTEST, SIMULATOR_TESTS, *session.posargs]
-    session.run(sys.executable, "-m", *arguments, env={"GFXMATRIX_SIMULATOR_FLAGS": flags})
+    """The simulator's tests, on the build of `sanitized_build`."""
+    session.run(sys.executable, "-m", *PYTEST, SIMULATOR_TESTS, *session.posargs, env=SANITIZED)
 
 
 module_session(
     "tests",
     "The runner's own tests.",
-    [*PYTEST, *(f"--ignore={path}" for path in (*LONG_TESTS, SIMULATOR_TESTS))],
+    [*PYTEST, ONE_MORE_WORKER, *(f"--ignore={path}" for path in (*LONG_TESTS, SIMULATOR_TESTS))],
 )
 module_session("long_tests", "Pipelines, soaks, others' suites and simulated cells.", [*PYTEST, *LONG_TESTS])
 module_session("simulator", "The simulator's own tests; needs a HIP toolchain.", [*PYTEST, SIMULATOR_TESTS])
