@@ -92,8 +92,9 @@ def lowest_pytest(session: nox.Session) -> None:
 
 @nox.session(venv_backend="none", default=False)
 def sanitized_build(session: nox.Session) -> None:
-    """Build the simulator with every warning, and the address and undefined-behaviour checks."""
-    session.run(sys.executable, "-m", "gfxmatrix", "simulate", "--arch=gfx90a", "--", "true", env=SANITIZED)
+    """Build ROCm 5.7's simulator with every warning, and the address and undefined-behaviour checks."""
+    simulate = ["gfxmatrix", "simulate", "--toolchain=rocm5.7", "--arch=gfx90a", "--", "true"]
+    session.run(sys.executable, "-m", *simulate, env=SANITIZED)
 
 
 @nox.session(venv_backend="none", default=False)
