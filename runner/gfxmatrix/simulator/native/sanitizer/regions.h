@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <span>
+#include <string_view>
 
 #include "engine/pages.h"
 #include "engine/wave.h"
@@ -36,9 +37,11 @@ struct Region : Allocation {
     // Calls `visit(first cell, count)` for the cells that may have stamps.
     template <class Visit>
     void for_each_touched(Visit visit) const {
-        for (u64 chunk = 0; touched && chunk < touched->size(); ++chunk) {
+        if (!touched) return;
+        const std::string_view chunks(touched->characters(), touched->size());
+        for (u64 chunk = chunks.find(1); chunk != chunks.npos; chunk = chunks.find(1, chunk + 1)) {
             const u64 first = chunk << chunk_shift, end = std::min(first + (1 << chunk_shift), bytes + 3);
-            if (touched->data()[chunk] != std::byte{}) visit(first >> shift, (end - first) >> shift);
+            visit(first >> shift, (end - first) >> shift);
         }
     }
 
