@@ -129,6 +129,16 @@ GFXSIM_INLINE void permute(const void* words, unsigned size, const u32* sources,
               (lanes & i32(group)) != 0 ? pick(bytes + 4 * (size - group), lanes) : pick(bytes, lanes));
     }
 #else
+#if defined(GFXSIM_X86_VECTORS)
+    // Beyond one vector of words, picking them one by one is faster.
+    Vector all{};
+    for (unsigned at = 0; at < group; at += width) all |= load(sources + at);
+    if (!above(all & i32(size - 1), width - 1)) {
+        for (unsigned at = 0; at < group; at += width)
+            store(to + at, __builtin_ia32_permvarsi256(load(bytes), load(sources + at)));
+        return;
+    }
+#endif
     for (unsigned lane = 0; lane < group; ++lane)
         std::memcpy(to + lane, bytes + 4 * (sources[lane] & (size - 1)), 4);
 #endif
