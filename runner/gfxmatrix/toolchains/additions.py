@@ -33,10 +33,12 @@ def add_packages(
     progress: Callable[[str], None],
 ) -> None:
     """The caller holds the toolchain's lock. What it has already stays as it is, for those who use it."""
-    needed = apt.needed(packages)
-    if unknown := set(packages) - {each.package for each in needed}:
-        raise UnavailableError(f"{apt.title} has no package called {min(unknown)}.")
-    new = [each for each in needed if each.package not in receipt.package_names]
+    if unknown := set(packages) - apt.package_names():
+        raise UnavailableError(
+            f"{apt.title} has no package called {min(unknown)}. "
+            "--suite takes it from another suite with the same ROCm, such as sid."
+        )
+    new = [each for each in apt.needed(packages) if each.package not in receipt.package_names]
     progress(f"downloading {', '.join(packages)} and what that needs: {debian.describe(new)}")
     archives = apt.download(progress, new)
     progress("unpacking")

@@ -111,6 +111,9 @@ class PrivateApt:
         found = re.search(r"Candidate: (?:\d+:)?(\d+(?:\.\d+)+)", policy)
         return found[1] if found else None
 
+    def package_names(self) -> set[str]:
+        return set(self._apt("apt-cache", "pkgnames").split())
+
     def needed(self, packages: Sequence[str] = PACKAGES) -> list[Archive]:
         """Those packages and all that they depend on."""
         listed = self._apt(

@@ -66,7 +66,7 @@ def install_toolchain(
         if not receipt.has_hipcc:
             store.commit(root, receipt := replace(receipt, has_hipcc=True))
         if missing := additions.lacking(root, packages):
-            with _private_apt(root, mirror, receipt.suites, keyring, progress) as apt:
+            with _private_apt(root, mirror, suites or receipt.suites, keyring, progress) as apt:
                 _require_same_release(root, apt)
                 additions.add_packages(root, receipt, missing, apt, progress)
         return inspect_root(toolchain, root)
@@ -91,7 +91,7 @@ def _require_same_release(root: Path, apt: debian.PrivateApt) -> None:
     installed, offered = store.release_file(root).read_text().strip(), apt.offered_version()
     if offered != installed:
         raise UnavailableError(
-            f"{apt.title} no longer carries ROCm {installed}, so its packages do not fit {root.name}. "
+            f"{apt.title} does not carry ROCm {installed}, so its packages do not fit {root.name}. "
             f"To start afresh, run: gfxmatrix toolchain remove {root.name}"
         )
 

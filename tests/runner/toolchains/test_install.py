@@ -69,26 +69,36 @@ def sha256(file):
     return hashlib.sha256(file.read_bytes()).hexdigest()
 
 
+def release_of(suite, packages):
+    arch = output("dpkg", "--print-architecture")
+    index = f"main/binary-{arch}/Packages"
+    write_files(suite, {index: packages})
+    return (
+        f"Suite: {suite.name}\nDate: {formatdate(usegmt=True)}\nArchitectures: {arch}\nComponents: main\n"
+        f"SHA256:\n {sha256(suite / index)} {(suite / index).stat().st_size} {index}\n"
+    )
+
+
 @pytest.fixture(scope="module")
 def mirror(tmp_path_factory):
     folder = tmp_path_factory.mktemp("mirror")
-    suite, arch = folder / "debian/dists/mine", output("dpkg", "--print-architecture")
-    suite.mkdir(parents=True)
+    (folder / "debian").mkdir()
     compiler_files(folder / "hipcc")
     write_files(folder / "libamdhip64-dev", {"usr/include/hip/hip_version.h": HEADER})
-    index = f"main/binary-{arch}/Packages"
     example_files(folder)
     names = ("hipcc", "libamdhip64-dev", "librocprim-dev", "example-tests", "libexample")
-    write_files(suite, {index: "".join(package(folder, name) for name in names)})
-    release = f"Suite: mine\nDate: {formatdate(usegmt=True)}\nArchitectures: {arch}\nComponents: main\n"
-    release += f"SHA256:\n {sha256(suite / index)} {(suite / index).stat().st_size} {index}\n"
+    listed = "".join(package(folder, name) for name in names)
+    suites = {"mine": listed, "next": listed + package(folder, "newer-tests")}
     (home := folder / "g").mkdir(mode=0o700)
     gpg = ["gpg", "--homedir", home, "--batch"]
     try:
         for key in ("mirror", "stranger"):
             output(*gpg, "--passphrase=", "--quick-generate-key", key, "ed25519", "sign")
             output(*gpg, "--output", folder / f"{key}.gpg", "--export", key)
-        output(*gpg, "--local-user=mirror", "--output", suite / "InRelease", "--clearsign", input=release)
+        for name, packages in suites.items():
+            suite = folder / "debian/dists" / name
+            signing = ("--local-user=mirror", "--output", suite / "InRelease", "--clearsign")
+            output(*gpg, *signing, input=release_of(suite, packages))
     finally:
         output("gpgconf", "--homedir", home, "--kill", "all")
     # apt checks signatures as another user, who cannot enter pytest's folder.
@@ -96,8 +106,8 @@ def mirror(tmp_path_factory):
     return folder
 
 
-def install(mirror, name="rocm95.7", key="mirror", packages=(), **env):
-    options = [f"--mirror=copy:{mirror}/debian", "--suite=mine", f"--keyring={mirror}/{key}.gpg"]
+def install(mirror, name="rocm95.7", key="mirror", packages=(), suite="mine", **env):
+    options = [f"--mirror=copy:{mirror}/debian", f"--suite={suite}", f"--keyring={mirror}/{key}.gpg"]
     options += [f"--with={each}" for each in packages]
     env = {**os.environ, "APT_CONFIG": str(mirror / "apt.conf"), **env}
     return gfxmatrix(mirror, "toolchain", "install", name, *options, env=env)
@@ -136,6 +146,7 @@ def test_packages_are_added_whole_or_not_at_all(mirror, own_cache, tmp_path):
 
     for name, code, said in [
         ("exampl.-tests", 3, "exampl.-tests"),
+        ("newer-tests", 3, "Debian mine has no package called newer-tests. --suite takes it"),
         ("hipcc-", 2, "not the name of a Debian package"),
     ]:
         done = install(mirror, packages=[name])
@@ -146,6 +157,8 @@ def test_packages_are_added_whole_or_not_at_all(mirror, own_cache, tmp_path):
     assert output(root / "usr/libexec/example") == "42"
     again = install(mirror, packages=["libexample"])
     assert (again.returncode, "reading" in again.stdout) == (0, False)
+    newer = install(mirror, packages=["newer-tests"], suite="next")
+    assert (newer.returncode, "downloading newer-tests" in newer.stdout) == (0, True)
 
 
 def test_a_download_reports_its_progress(mirror, tmp_path, monkeypatch):
