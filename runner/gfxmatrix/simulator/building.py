@@ -26,6 +26,7 @@ from gfxmatrix.toolchains import store
 
 FLAGS_VARIABLE = "GFXMATRIX_SIMULATOR_FLAGS"
 ALIAS = "libgfxsim.so"  # A name for the runtime that no toolchain has.
+_UNVERSIONED = "libamdhip64.so"
 _PACKAGE = Path(__file__).parent
 _DEADLINE = 3600
 _CANCELLED = "The simulator's build was cancelled."
@@ -193,8 +194,12 @@ def _plan(toolchain: str, sources: dict[str, bytes], layout: Layout, host: _Host
         yield f"build {output}: compile {source}\n  flags = {flags}"
     for name, objects in _TOOLS.items():
         yield f"build {name}: link {objects}"
-    yield f"build {toolchain}/{layout.soname}: link {' '.join(library)} | {toolchain}/exports.map"
+    # hipRTC and ctypes ask for HIP by this name. A runtime that needs it, and finds itself, answers to it.
+    yield f"build {_UNVERSIONED}: link\n  flags = -shared -Wl,-soname,{_UNVERSIONED} -x c++ /dev/null -x none"
+    objects = " ".join((*library, _UNVERSIONED))
+    yield f"build {toolchain}/{layout.soname}: link {objects} | {toolchain}/exports.map"
     options = f"-soname,{layout.soname},--version-script={toolchain}/exports.map,-Bsymbolic,-z,nodelete"
+    options += ",--no-as-needed,--disable-new-dtags,-rpath,'$$ORIGIN'"
     options += ",--wrap=__cxa_atexit"  # See device/device.cpp.
     yield f"  flags = -shared -Wl,{options}"
 
@@ -205,7 +210,8 @@ def _publish(work: Path, products: list[str], folder: Path) -> None:
     staged.mkdir()
     for name in products:
         shutil.copy(work / name, staged)
-    (staged / ALIAS).symlink_to(Path(products[0]).name)
+    for name in (ALIAS, _UNVERSIONED):
+        (staged / name).symlink_to(Path(products[0]).name)
     try:
         staged.rename(folder)
     except OSError:

@@ -44,18 +44,26 @@ def _toolchain_source(layout: Layout, exports: dict[str, str]) -> str:
     symbolizer = [*loader, str(layout.symbolizer)] if layout.symbolizer else []
     lines = [
         '#include "device/configuration.h"',
+        '#include "device/hiprtc.h"',
         '#include "device/reports.h"',
         f"std::vector<std::string> gfxsim::toolchain_loader() {{ return {_strings(loader)}; }}",
         f"std::string gfxsim::disassembler_library() {{ return {_strings([str(layout.disassembler)])}; }}",
+        f"std::string gfxsim::hiprtc_library() {{ return {_strings([str(layout.hiprtc_library)])}; }}",
         f"std::vector<std::string> gfxsim::symbolizer_command() {{ return {_strings(symbolizer)}; }}",
         '[[noreturn]] static void lacks(const char* name) { gfxsim::unsupported(name + std::string("()")); }',
-        # The linker drops each of these for which the runtime has a definition.
-        *(
-            f'extern "C" __attribute__((weak)) void {name}() {{ lacks("{name}"); }}'
-            for name in sorted(exports)
-        ),
+        *map(_stub, sorted(exports)),
     ]
     return "\n".join(lines) + "\n"
+
+
+def _stub(name: str) -> str:
+    if not name.startswith("hiprtc"):
+        # The linker drops each of these for which the runtime has a definition.
+        return f'extern "C" __attribute__((weak)) void {name}() {{ lacks("{name}"); }}'
+    # Each of hipRTC's takes at most eight integers or pointers, and gives one.
+    parameters, arguments = (", ".join(f"{kind}{each}" for each in "abcdefgh") for kind in ("void* ", ""))
+    real = f'reinterpret_cast<decltype(&{name})>(gfxsim::hiprtc_function("{name}"))'
+    return f'extern "C" void* {name}({parameters}) {{ return {real}({arguments}); }}'
 
 
 def _strings(texts: list[str]) -> str:

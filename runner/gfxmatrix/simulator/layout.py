@@ -21,6 +21,7 @@ class Layout:
     hip_major: int
     headers: Path
     hip_library: Path
+    hiprtc_library: Path
     disassembler: Path
     symbolizer: Path | None
     loader: Path | None  # Set where the toolchain's programs need another C library than the host's.
@@ -71,10 +72,12 @@ def _layout(root: Path, llvm: Path) -> Layout:
 
     clang_major = max((each.name.split(".")[0] for each in llvm.glob("lib/clang/*")), default="none")
     symbolizer = llvm / "bin/llvm-symbolizer"
+    hip = [(folder, f"libamdhip64.so.{major}") for folder in libraries]
     return Layout(
         hip_major=major,
         headers=root / "include",
-        hip_library=first(*((folder, f"libamdhip64.so.{major}") for folder in libraries)),
+        hip_library=first(*hip),
+        hiprtc_library=first(*((folder, f"libhiprtc.so.{major}") for folder in libraries), *hip),
         # LLVM comes first because it can be told the wave size, and comgr cannot.
         disassembler=first(
             *((folder, f"libLLVM*[-.]{clang_major}*") for folder in (llvm / "lib", *libraries)),

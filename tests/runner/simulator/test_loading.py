@@ -2,6 +2,7 @@
 
 import ctypes
 import random
+import shutil
 import struct
 import subprocess
 import zlib
@@ -58,6 +59,25 @@ def load(simulator, cases, tmp_path):
         return done
 
     return run
+
+
+def test_a_code_object_that_was_linked_from_several_has_the_kernels_of_all(simulator, load, tmp_path):
+    other = 'extern "C" __attribute__((global)) void other() {}\n'
+    for name, source in {"first.s": other, "second.s": "runtime/module.hip"}.items():
+        shutil.copy(simulator.compile(source, "gfx90a", *DEVICE_ONLY, "-S"), tmp_path / name)
+    target = ("--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib")
+    subprocess.run([simulator.installed.compiler, *target, "first.s", "second.s"], cwd=tmp_path, check=True)
+    linked = (tmp_path / "a.out").read_bytes()
+
+    assert linked.count(b"amdhsa.kernels") == 2
+    assert load("gfx90a", linked).results == [RIGHT]
+
+
+@pytest.mark.parametrize("arch", ["gfx90a", "gfx1100"])
+def test_hiprtc_compiles_for_the_simulated_device(simulator, arch):
+    is_apart = simulator.runtime.layout.hip_major >= 7
+    program = simulator.compile("runtime/hiprtc.hip", "gfx90a", "-w", *["-lhiprtc"] * is_apart)
+    assert simulator.output(program, arch).split() == [str(parse_arch(arch).wavefront), "named"]
 
 
 def test_every_form_of_bundle_runs(simulator, load):

@@ -8,9 +8,10 @@
 
 namespace gfxsim {
 
-// The build generates the definitions of these three. A command is empty where the toolchain has none.
+// The build generates the definitions of these four. A command is empty where the toolchain has none.
 std::vector<std::string> toolchain_loader();
 std::string disassembler_library();
+std::string hiprtc_library();
 std::vector<std::string> symbolizer_command();
 
 struct Configuration {

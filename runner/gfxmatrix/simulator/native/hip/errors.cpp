@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "device/hiprtc.h"
 #include "hip/api.h"
 
 namespace gfxsim {
@@ -21,7 +22,8 @@ hipError_t fault_error() {
 bool refuse_other_runtimes() {
     const auto check = [](dl_phdr_info* library, std::size_t, void*) {
         const std::string path = library->dlpi_name;
-        if (path.find("/libamdhip64.so") != path.npos && path != own_library()) {
+        if (path.find("/libamdhip64.so") != path.npos && path != own_library() &&
+            !was_loaded_for_hiprtc(path)) {
             give_up(Problem::broken, "the program loaded " + path + ", but the toolchain has HIP " +
                                          std::to_string(HIP_VERSION_MAJOR) +
                                          ". Name the toolchain that built it.");

@@ -44,7 +44,8 @@ std::optional<Bytes> ElfFile::section_named(std::string_view name) const {
     return std::nullopt;
 }
 
-std::optional<Bytes> ElfFile::note(std::string_view owner, std::uint32_t type) const {
+std::vector<Bytes> ElfFile::notes(std::string_view owner, std::uint32_t type) const {
+    std::vector<Bytes> found;
     for (const Elf64_Phdr& segment : segments_) {
         if (segment.p_type != PT_NOTE) continue;
         const Bytes notes = contents(segment);
@@ -52,12 +53,12 @@ std::optional<Bytes> ElfFile::note(std::string_view owner, std::uint32_t type) c
             const auto note = notes.read<Elf64_Nhdr>(position, "a note");
             const std::uint64_t name = position + sizeof note, body = name + round_up(note.n_namesz, 4);
             if (note.n_type == type && notes.part(name, note.n_namesz, "a note").starts_with(owner)) {
-                return notes.part(body, note.n_descsz, "a note");
+                found.push_back(notes.part(body, note.n_descsz, "a note"));
             }
             position = body + round_up(note.n_descsz, 4);
         }
     }
-    return std::nullopt;
+    return found;
 }
 
 std::vector<ElfFile::Symbol> ElfFile::symbols(std::uint32_t table_type) const {

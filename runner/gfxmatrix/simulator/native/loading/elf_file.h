@@ -30,7 +30,7 @@ class ElfFile {
     Bytes contents(const Elf64_Phdr& segment) const;
     Bytes contents(const Elf64_Shdr& section) const;
     std::optional<Bytes> section_named(std::string_view) const;
-    std::optional<Bytes> note(std::string_view owner, std::uint32_t type) const;
+    std::vector<Bytes> notes(std::string_view owner, std::uint32_t type) const;
     // Of SHT_SYMTAB or SHT_DYNSYM, in the table's order.
     std::vector<Symbol> symbols(std::uint32_t table_type) const;
 

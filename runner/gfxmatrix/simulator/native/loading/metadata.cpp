@@ -119,17 +119,20 @@ KernelMetadata read_kernel(MessageReader& reader) {
 }  // namespace
 
 Metadata read_metadata(const ElfFile& file) {
-    const std::optional<Bytes> note = file.note("AMDGPU", metadata_note_type);
-    if (!note) throw DamagedCode("it has no metadata");
+    // One for each object that was linked in: rocBLAS assembles every kernel apart.
+    const std::vector<Bytes> notes = file.notes("AMDGPU", metadata_note_type);
+    if (notes.empty()) throw DamagedCode("it has no metadata");
     Metadata metadata;
-    MessageReader reader(*note);
-    reader.each_key([&](std::string_view key) {
-        if (key == "amdhsa.target") metadata.target = target_id_in(reader.text());
-        if (key == "amdhsa.kernels")
-            reader.each_item([&] { metadata.kernels.push_back(read_kernel(reader)); });
-        if (key == "amdhsa.printf")
-            reader.each_item([&] { metadata.printf_formats.emplace_back(reader.text()); });
-    });
+    for (const Bytes& note : notes) {
+        MessageReader reader(note);
+        reader.each_key([&](std::string_view key) {
+            if (key == "amdhsa.target") metadata.target = target_id_in(reader.text());
+            if (key == "amdhsa.kernels")
+                reader.each_item([&] { metadata.kernels.push_back(read_kernel(reader)); });
+            if (key == "amdhsa.printf")
+                reader.each_item([&] { metadata.printf_formats.emplace_back(reader.text()); });
+        });
+    }
     return metadata;
 }
 
