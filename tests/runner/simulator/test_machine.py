@@ -100,7 +100,10 @@ def probes(wave):
         "global_atomics": lambda t: cells_after_atomics()[t % 12],
         "lds_atomics": lambda t: cells_after_atomics()[t % 12],
         "spin_between_waves": lambda t: 42,
+        "compare_into_exec_and_registers": lambda t: 0x22222222,
+        "buffer_offset_of_minus_one": lambda t: 0 if t % 2 else value(t) + (value(t + 1) << 32),
         "buffer_range": lambda t: value(t) if t < 100 else 0,
+        "buffer_range_behind_a_scalar_offset": lambda t: value(t + 10) if t < 90 else 0,
     }
 
 
@@ -193,3 +196,30 @@ def test_what_the_machine_lacks_is_named_only_when_a_wave_reaches_it(build):
     problem = build.problem("unknown_register")
     assert problem.is_infrastructure
     assert "reading hwreg(HW_REG_IB_STS)" in problem.message
+
+
+HALF_LOAD = r"""
+#include <hip/hip_runtime.h>
+#include <cstdio>
+__global__ void load_high_half(unsigned* word) {
+    __shared__ unsigned short halves[64];
+    halves[threadIdx.x] = 0x1234;
+    asm volatile("ds_read_u16_d16_hi %0, %1\ns_waitcnt lgkmcnt(0)"
+                 : "+v"(*word) : "v"(unsigned(size_t(halves))) : "memory");
+}
+int main() {
+    unsigned* word;
+    hipHostMalloc(&word, 4);
+    *word = 0xaaaabbbb;
+    load_high_half<<<1, 1>>>(word);
+    hipDeviceSynchronize();
+    std::printf("%08x", *word);
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("arch", "word"), [("gfx90a", "12340000"), ("gfx90a:sramecc-", "1234bbbb"), ("gfx1030", "1234bbbb")]
+)
+def test_a_load_into_half_a_register_clears_the_other_half_with_ecc(simulator, arch, word):
+    assert simulator.output(simulator.compile(HALF_LOAD, ["gfx90a", "gfx1030"], "-w"), arch) == word

@@ -30,6 +30,7 @@ Configuration parse_configuration(const std::string& text) {
     Configuration result{};
     result.target.processor = values.at("processor");
     result.target.family = family_named(values.at("family"));
+    result.target.has_sram_ecc = values.at("target_id").find("sramecc+") != std::string::npos;
     result.target.compute_units = number("compute_units");
     result.target.waves_per_compute_unit = number("waves_per_compute_unit");
     result.target.lds_bytes_per_compute_unit = number("lds_bytes");

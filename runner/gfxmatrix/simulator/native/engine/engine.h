@@ -22,6 +22,7 @@ enum class Family { gfx908, gfx90a, gfx942, gfx950, gfx10, gfx11, gfx12 };
 struct Target {
     std::string processor;
     Family family;
+    bool has_sram_ecc;
     std::uint32_t compute_units;
     std::uint32_t waves_per_compute_unit;
     std::uint32_t lds_bytes_per_compute_unit;

@@ -11,7 +11,8 @@ struct InstructionSet::Table {
     std::unordered_map<std::string_view, const Definition*> by_name{4096};
 };
 
-InstructionSet::InstructionSet(Family family) : family_(family), table_(std::make_unique<Table>()) {
+InstructionSet::InstructionSet(const Target& target)
+    : family_(target.family), has_sram_ecc_(target.has_sram_ecc), table_(std::make_unique<Table>()) {
     for (const auto define : {define_arithmetic, define_scalar_integers, define_control,
                               define_hardware_registers, define_moves, define_cross_lane, define_memory}) {
         define(*this);

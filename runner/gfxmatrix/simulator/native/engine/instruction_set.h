@@ -70,10 +70,12 @@ inline bool flushes(const Definition& definition, ValueType type, bool mode_flus
 // `names` are separated by spaces: one instruction, as the generations call it. No name is defined twice.
 class InstructionSet {
   public:
-    explicit InstructionSet(Family);
+    explicit InstructionSet(const Target&);
     ~InstructionSet();
 
     Family family() const { return family_; }
+    // ECC covers whole registers, so with it a load into one half clears the other.
+    bool loads_keep_other_half() const { return !has_sram_ecc_; }
     const Definition* find(std::string_view name) const;
 
     template <class Function>
@@ -94,6 +96,7 @@ class InstructionSet {
 
     struct Table;
     Family family_;
+    bool has_sram_ecc_;
     std::unique_ptr<Table> table_;
 };
 

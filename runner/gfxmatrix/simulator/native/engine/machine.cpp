@@ -12,7 +12,7 @@ class Simulator final : public Machine {
     Simulator(Target target, Settings settings, Disassembler& disassembler)
         : target_(std::move(target)),
           seed_(settings.seed),
-          instruction_set_(target_.family),
+          instruction_set_(target_),
           wave32_(instruction_set_, disassembler, settings, 32),
           wave64_(instruction_set_, disassembler, settings, 64),
           resources_(settings.observer ? 1 : settings.host_threads) {}

@@ -57,7 +57,7 @@ void Translator::translate(const Site& site) {
     const std::size_t start = effects_start_ = steps_.size();
     try {
         const std::string_view text = site.text;
-        if (text.empty()) throw Unsupported("bytes that the disassembler does not know");
+        if (text.starts_with('?')) throw Unsupported("an instruction that the disassembler does not know");
         const std::size_t separator = text.find("::");
         parsed_[0].parse(text.substr(0, separator));
         if (separator == text.npos) {

@@ -52,7 +52,7 @@ Properties common_properties(int gpu) {
     result.maxTexture1DLinear = INT_MAX / 16;
     result.textureAlignment = result.texturePitchAlignment = 256;
     result.pciBusID = serial_number(gpu);
-    result.ECCEnabled = device.target_id.find("sramecc+") != std::string::npos;
+    result.ECCEnabled = device.target.has_sram_ecc;
     result.concurrentKernels = result.cooperativeLaunch = result.canMapHostMemory = 1;
     result.managedMemory = result.concurrentManagedAccess = 1;
     hipDeviceArch_t& arch = result.arch;

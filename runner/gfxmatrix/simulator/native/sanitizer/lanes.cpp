@@ -15,8 +15,9 @@ GFXSIM_INLINE u64 lanes_near(const Wave& wave, const Access& access, unsigned le
     });
     if (access.segment != Segment::buffer || space == Space::scratch) return near;
     const BufferDescriptor buffer(wave, access.descriptor);
-    if (!buffer.is_raw(access.is_indexed) || buffer.records() < access.bytes) return 0;
-    const u32 last = buffer.records() - access.bytes, offset = u32(access.offset);
+    const u32 extent = buffer.bytes_behind(wave.read32(access.base));
+    if (!buffer.is_raw(access.is_indexed) || extent < access.bytes) return 0;
+    const u32 last = extent - access.bytes, offset = u32(access.offset);
     const u64 inside = lanes_where(wave.size, [&](std::size_t lane) { return low[lane] + offset <= last; });
     return inside >> leader & 1 ? near & inside : 0;
 }

@@ -71,7 +71,8 @@ WatchedAccess::WatchedAccess(const Access& access, Translator& t, const Effects&
     } else if (moved.count && !mentions(name, "format")) {
         registers = moved;
     }
-    keeps_other_half = mentions(name, "d16");
+    keeps_other_half =
+        mentions(name, "d16") && (is_store() || program->instruction_set().loads_keep_other_half());
     if (mentions(name, "d16_hi")) shift = 16;
     if (is_store() && shift) registers = {t.operand(segment != Segment::buffer).index, 1};
     sign_extends = mentions(name, "_i8 _i16 sbyte sshort");

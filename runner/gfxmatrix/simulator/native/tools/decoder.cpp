@@ -2,7 +2,7 @@
 //
 // It is a process of its own because those libraries may need another C library than the program has.
 // A request is a line "WAVE_SIZE LENGTH" and that many bytes. The reply is a line "BYTES TEXT" for each
-// instruction. It ends when its input does.
+// instruction, with "?" and the bytes for an unknown one. It ends when its input does.
 #include <dlfcn.h>
 #include <unistd.h>
 
@@ -14,6 +14,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace {
 
@@ -84,12 +85,28 @@ Decode comgr_decoder(void* library, const std::string& processor, unsigned wave_
     };
 }
 
+// gfx9's v_cmpx also writes any pair of registers, which rocBLAS uses. LLVM 21 decodes it only with exec
+// there.
+std::size_t decode_compare_into_registers(const Decode& decode, std::string_view code, std::string& text) {
+    constexpr unsigned char vcc = 106, exec = 126;
+    std::string with_exec(code.substr(0, 8));
+    const unsigned char first = std::exchange(with_exec[0], exec);
+    const std::size_t size = decode(with_exec, text), place = text.find("_e64 exec,");
+    if (!size || first > vcc || text.find("v_cmpx_") == text.npos || place == text.npos) return 0;
+    const std::string pair = "s[" + std::to_string(first) + ":" + std::to_string(first + 1) + "]";
+    text.replace(text.find("exec", place), 4, first == vcc ? "vcc" : pair);
+    return size;
+}
+
 void reply(const Decode& decode, std::string_view code) {
     for (std::string text; !code.empty();) {
         std::size_t size = decode(code, text);
+        if (size == 0) size = decode_compare_into_registers(decode, code, text);
         if (size == 0 || size > code.size()) {
             size = std::min<std::size_t>(4, code.size());
-            text.clear();
+            text = "?";
+            for (const unsigned char byte : code.substr(0, size))
+                text += {' ', "0123456789abcdef"[byte / 16], "0123456789abcdef"[byte % 16]};
         }
         std::ranges::replace(text, '\n', ' ');
         std::printf("%zu %s\n", size, text.c_str() + std::strspn(text.c_str(), " \t"));

@@ -12,7 +12,7 @@ std::byte* scratch_byte(const Wave& wave, unsigned lane, u64 address) {
     return reinterpret_cast<std::byte*>(wave.scratch + address / 4 * wave.size + lane) + address % 4;
 }
 
-Location locate_in_buffer(const Access& access, const Wave& wave, u32 index, u32 offset) {
+Location locate_in_buffer(const Access& access, const Wave& wave, u32 index, u64 offset) {
     const BufferDescriptor buffer(wave, access.descriptor);
     const u32 scalar_offset = wave.read32(access.base);
     if (!buffer.is_linear()) {
@@ -22,7 +22,7 @@ Location locate_in_buffer(const Access& access, const Wave& wave, u32 index, u32
         // The scalar parts count the bytes of a whole wave.
         return {Space::scratch, u32((buffer.words[0] + scalar_offset) / wave.size + offset)};
     }
-    if (!buffer.has(index, offset, std::min<unsigned>(access.bytes, 4), access.is_indexed))
+    if (!buffer.has(index, offset, scalar_offset, std::min<unsigned>(access.bytes, 4), access.is_indexed))
         return {Space::nowhere, 0};
     return {Space::global, buffer.base() + scalar_offset + u64(index) * buffer.stride() + offset};
 }
@@ -49,19 +49,20 @@ bool BufferDescriptor::is_raw(bool is_indexed) const {
     return family >= Family::gfx10 ? (words[3] >> 28 & 3) == 3 : !is_indexed || stride() == 0;
 }
 
-bool BufferDescriptor::has(u32 index, u32 offset, unsigned bytes, bool is_indexed) const {
-    if (is_raw(is_indexed)) return u64(offset) + bytes <= records();
+bool BufferDescriptor::has(u32 index, u64 offset, u32 scalar_offset, unsigned bytes, bool is_indexed) const {
+    if (is_raw(is_indexed)) return offset + bytes <= bytes_behind(scalar_offset);
     enum Check { index_and_offset, index_only, not_empty };
     const u32 check = family >= Family::gfx10 ? words[3] >> 28 & 3 : u32(index_only);
     if (check == not_empty) return records() != 0;
-    return index < records() && (check == index_only || u64(offset) + bytes <= stride());
+    return index < records() && (check == index_only || offset + bytes <= stride());
 }
 
 Location Access::locate(const Wave& wave, unsigned lane, unsigned skipped) const {
     const u32 lane_low = wave.read(low)[lane], lane_high = wave.read(high)[lane];
     switch (segment) {
         case Segment::buffer:
-            return locate_in_buffer(*this, wave, lane_high, lane_low + offset + skipped);
+            // Later words do not wrap around: an offset of -1 is the usual way to leave a lane out.
+            return locate_in_buffer(*this, wave, lane_high, u64(lane_low + offset) + skipped);
         case Segment::ds:
             return {Space::lds, u32(lane_low + offset + skipped)};
         case Segment::scratch:

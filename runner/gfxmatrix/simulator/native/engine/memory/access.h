@@ -2,6 +2,8 @@
 // transfer.cpp has quicker ways to the same result.
 #pragma once
 
+#include <algorithm>
+
 #include "../instruction_set.h"
 
 namespace gfxsim {
@@ -71,7 +73,9 @@ struct BufferDescriptor {
     }
     // Whether only the offset is checked, against a number of bytes.
     bool is_raw(bool is_indexed) const;
-    bool has(u32 index, u32 offset, unsigned bytes, bool is_indexed) const;
+    // Those bytes. The scalar offset takes from them, which rocBLAS's kernels rely on at a matrix's edge.
+    u32 bytes_behind(u32 scalar_offset) const { return records() - std::min(records(), scalar_offset); }
+    bool has(u32 index, u64 offset, u32 scalar_offset, unsigned bytes, bool is_indexed) const;
 };
 
 struct SegmentName {

@@ -1,4 +1,5 @@
 // The names and operands of vector loads and stores.
+#include "../program.h"
 #include "../row_steps.h"
 #include "access.h"
 
@@ -73,8 +74,10 @@ void translate_load(Translator& t, Segment segment, const Shape& shape) {
     const Rows destination = t.vector_destination(t.operand(0));
     access.data = shape.field.bits == 32 ? destination : t.temporary(1);
     emit_load(t, access, shape.sign_extend);
-    if (access.data != destination)
-        emit_insert(t, destination, access.data, shape.field, Surround::preserve, sgpr::exec);
+    if (access.data == destination) return;
+    const bool keeps = t.program().instruction_set().loads_keep_other_half();
+    emit_insert(t, destination, access.data, shape.field, keeps ? Surround::preserve : Surround::zero,
+                sgpr::exec);
 }
 
 void translate_store(Translator& t, Segment segment, const Shape& shape) {

@@ -41,7 +41,8 @@ Window buffer_window(const Wave& wave, const Access& access, u32 lane_part) {
         return scratch_window(wave, (buffer.words[0] + scalar_offset) / wave.size + access.offset);
     if (!buffer.is_linear() || !buffer.is_raw(false)) return {};
     const Address start = buffer.base() + scalar_offset;
-    return global_window(wave, access, start + access.offset, lane_part, start + buffer.records());
+    return global_window(wave, access, start + access.offset, lane_part,
+                         start + buffer.bytes_behind(scalar_offset));
 }
 
 // The window that this lane is in; an empty one if there is none.
