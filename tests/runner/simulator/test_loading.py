@@ -193,4 +193,4 @@ def test_comgr_decodes_as_llvm_does(simulator):
     for library in (layout.disassembler, comgr):
         argv = [*layout.loader_command, simulator.runtime.folder / "gfxsim-decoder", library, "gfx90a"]
         said = subprocess.run(argv, input=b"64 16\n" + code, capture_output=True, timeout=60).stdout
-        assert said == b"8 v_mov_b32_e32 v0, 0x12345678\n4 \n4 s_endpgm\n"
+        assert said == b"8 v_mov_b32_e32 v0, 0x12345678\n4 ? ff ff ff ff\n4 s_endpgm\n"

@@ -94,6 +94,7 @@ def probes(wave):
             (struct.pack("h", -value((t ^ 6) // 2))[t % 2] - value(t // 3)) & WORD
         ),
         "misaligned_words": lambda t: value(t ^ 1) + (value(t ^ 64) << 30),
+        "lds_void": lambda t: 0,
         "load_straight_into_lds": lambda t: value(t ^ 9),
         "scratch_array": lambda t: (value(t) + t) % 256 + (value(t) << t % 20),
         "flat_pointers": flat_pointers,

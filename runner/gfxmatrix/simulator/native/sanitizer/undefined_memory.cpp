@@ -251,6 +251,12 @@ void follow_access(const Wave& wave, const WatchedAccess& access, const Lanes& l
 // Libraries do read there, and drop what they get.
 void follow_outside(const Wave& wave, const WatchedAccess& access, const Lanes& lanes, u64 which) {
     LaunchState& launch = *state_of(wave).workgroup->launch;
+    if (lanes.space == Space::lds) {
+        const u64 in_void =
+            lanes_where(wave.size, [&](std::size_t lane) { return is_lds_void(lanes.offsets[lane]); });
+        define_result(wave, access, which & in_void);
+        if (!(which &= ~in_void)) return;
+    }
     if (access.is_load()) {
         return Transfer(wave, access, lanes)
             .load_lanes(which, lanes.space == Space::lds ? launch.lds_bytes : wave.scratch_bytes);

@@ -102,7 +102,7 @@ void Access::write(Wave& wave, unsigned lane, const std::byte* from) const {
         if (to.space == Space::global) {
             checked(wave, lane, to.address, size);
             std::memcpy(reinterpret_cast<void*>(to.address), from + done, size);
-        } else if (to.space == Space::lds) {
+        } else if (to.space == Space::lds && !is_lds_void(to.address)) {
             if (to.address + size > wave.lds_bytes) {
                 fault(lane, to, size, "outside the workgroup's " + std::to_string(wave.lds_bytes) + " bytes");
             }

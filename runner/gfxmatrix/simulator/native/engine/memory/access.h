@@ -20,6 +20,10 @@ struct Location {
     u64 address;
 };
 
+// rocBLAS's kernels go here on purpose, to read zeros or to drop a lane's write. No slip of an index lands
+// here.
+constexpr bool is_lds_void(u64 address) { return address >> 16 == 0xf0; }
+
 // The prefix of an instruction's name.
 enum class Segment : u8 { global, flat, scratch, buffer, ds, scalar };
 
