@@ -50,7 +50,7 @@ def run(argv: Sequence[str], cwd: Path | None = None) -> str:
     finished = run_command(argv, timeout=_DEADLINE, cwd=cwd, env={**os.environ, "LC_ALL": "C"})
     if not finished.ok:
         lines = finished.output.splitlines()
-        complaints = [line for line in lines if line.startswith(("E: ", "W: "))] or lines
+        complaints = [line for line in lines if re.match(r"[EW]: | .*Depends: ", line)] or lines
         said = "it ran out of time" if finished.timed_out else "\n".join(complaints[-8:])
         raise UnavailableError(f"{Path(argv[0]).name} failed:\n{said}")
     return finished.output

@@ -59,7 +59,8 @@ def example_files(folder):
 def package(folder, name):
     tree, deb = folder / name, folder / f"debian/{name}.deb"
     control = f"Package: {name}\nVersion: 95.7.1-6\nArchitecture: all\nMaintainer: none\nDescription: none\n"
-    control += "Depends: libexample, hipcc\n" if name == "example-tests" else ""
+    needs = {"example-tests": "libexample, hipcc", "stale-tests": "libgone"}.get(name)
+    control += f"Depends: {needs}\n" if needs else ""
     write_files(tree, {"DEBIAN/control": control})
     output("dpkg-deb", "-Znone", "--build", tree, deb)
     return f"{control}Filename: {deb.name}\nSize: {deb.stat().st_size}\nSHA256: {sha256(deb)}\n\n"
@@ -86,7 +87,7 @@ def mirror(tmp_path_factory):
     compiler_files(folder / "hipcc")
     write_files(folder / "libamdhip64-dev", {"usr/include/hip/hip_version.h": HEADER})
     example_files(folder)
-    names = ("hipcc", "libamdhip64-dev", "librocprim-dev", "example-tests", "libexample")
+    names = ("hipcc", "libamdhip64-dev", "librocprim-dev", "example-tests", "libexample", "stale-tests")
     listed = "".join(package(folder, name) for name in names)
     suites = {"mine": listed, "next": listed + package(folder, "newer-tests")}
     (home := folder / "g").mkdir(mode=0o700)
@@ -147,6 +148,7 @@ def test_packages_are_added_whole_or_not_at_all(mirror, own_cache, tmp_path):
     for name, code, said in [
         ("exampl.-tests", 3, "exampl.-tests"),
         ("newer-tests", 3, "Debian mine has no package called newer-tests. --suite takes it"),
+        ("stale-tests", 3, "stale-tests : Depends: libgone"),
         ("hipcc-", 2, "not the name of a Debian package"),
     ]:
         done = install(mirror, packages=[name])
