@@ -74,7 +74,10 @@ class Flags:
         if case_filter is None:
             return self.invocation.extended(*arguments)
         (folder / "flags").write_text(f"--gtest_filter={case_filter}\n", encoding="utf-8")
-        return self.invocation.extended(f"--gtest_flagfile={folder / 'flags'}", *arguments)
+        # The file overrides this. Without it, rocBLAS would put a filter of its own in place.
+        return self.invocation.extended(
+            "--gtest_filter=*", f"--gtest_flagfile={folder / 'flags'}", *arguments
+        )
 
 
 def _is_on(value: str) -> bool:

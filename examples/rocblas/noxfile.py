@@ -1,0 +1,3 @@
+from gfxmatrix.nox import register_sessions
+
+register_sessions()
