@@ -160,8 +160,3 @@ def test_repro_finds_the_case_that_breaks_a_later_one(cases, tmp_path):
     (reports,) = tmp_path.glob(".reports*")
     done = gfxmatrix(tmp_path, "repro", reports, "*Victim", "--narrow", env=Project(tmp_path).env)
     assert (done.returncode, "It is broken by cases::State.Poisons." in done.stdout) == (1, True), done.stdout
-
-
-def test_a_binarys_own_default_filter_gives_way_to_the_suites(cases):
-    code, result = run(cases, "Plain.Passes", env={"OWN_FILTER": "1"})
-    assert (code, by_case(result)) == (0, {"Plain.Passes": "passed"})

@@ -170,6 +170,10 @@ class Binary:
             case_filter = filters.without(self.flags.filter, patterns)
         else:
             case_filter = filters.naming(case.name for case in cases)
+        if not filters.can_be_given(self.flags.invocation.argv[0], case_filter):
+            self._is_whole = self._is_open = False
+            cases = cases[: filters.most_in_an_argument(case.name for case in cases)]
+            case_filter = filters.naming(case.name for case in cases)
         self._batch = Batch(self.flags, cases, case_filter, self._meanings, Stream(), self._tracker)
         self._failed_in_batch = False
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 from os.path import commonprefix
 
 from gfxmatrix.plugin.foreign.binaries import has_text
@@ -10,6 +10,22 @@ from gfxmatrix.plugin.foreign.binaries import has_text
 _MOST_GLOBS = 256
 _MOST_COMPARISONS = 3 * 10**8  # Some seconds.
 _SINCE_1_12 = b"[ DISABLED ] "
+_LONGEST_ARGUMENT = 120_000  # Linux takes 128 KiB.
+_SETS_OWN_FILTER = b"automatically adding filter"
+
+
+def fits_an_argument(case_filter: str) -> bool:
+    return len(case_filter.encode()) <= _LONGEST_ARGUMENT
+
+
+def can_be_given(program: str, case_filter: str | None) -> bool:
+    """rocBLAS replaces any filter that does not stand on its command line."""
+    return fits_an_argument(case_filter or "") or not has_text(program, _SETS_OWN_FILTER)
+
+
+def most_in_an_argument(cases: Iterable[str]) -> int:
+    lengths = accumulate(len(case.encode()) + 1 for case in cases)
+    return sum(length <= _LONGEST_ARGUMENT for length in lengths)
 
 
 def is_quick(program: str, *, names: int, cases: int) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from gfxmatrix.plugin.foreign.googletest.filters import fits_an_argument
 from gfxmatrix.plugin.foreign.invocation import Invocation
 
 ALSO_DISABLED = "--gtest_also_run_disabled_tests"
@@ -70,14 +71,13 @@ class Flags:
         )
 
     def start(self, folder: Path, case_filter: str | None, *arguments: str) -> Invocation:
-        """The filter goes through a file in `folder`, since one argument may hold only 128 KiB."""
+        """A filter that is too long for an argument goes through a file in `folder`."""
         if case_filter is None:
             return self.invocation.extended(*arguments)
+        if fits_an_argument(case_filter):
+            return self.invocation.extended(f"--gtest_filter={case_filter}", *arguments)
         (folder / "flags").write_text(f"--gtest_filter={case_filter}\n", encoding="utf-8")
-        # The file overrides this. Without it, rocBLAS would put a filter of its own in place.
-        return self.invocation.extended(
-            "--gtest_filter=*", f"--gtest_flagfile={folder / 'flags'}", *arguments
-        )
+        return self.invocation.extended(f"--gtest_flagfile={folder / 'flags'}", *arguments)
 
 
 def _is_on(value: str) -> bool:
