@@ -146,8 +146,8 @@ def test_what_a_shared_fixture_starts_is_no_leak(project):
 
 
 def test_a_worker_that_waits_for_the_others_has_not_hung_at_exit(project):
-    project.matrix("exit_timeout = 3")
-    project.write("tests/test_a.py", "import time\ndef test_short(): pass\ndef test_long(): time.sleep(5)")
+    project.matrix("exit_timeout = 7")
+    project.write("tests/test_a.py", "import time\ndef test_short(): pass\ndef test_long(): time.sleep(9)")
     run = project.run("--workers=2")
     assert (run.code, run.problems()) == (0, [])
 

@@ -135,6 +135,8 @@ class PytestRound:
         context = self._context
         no_gpu_left = context.leases and not context.leases.groups
         if context.control.stop.is_set():
+            for worker in self._crew:  # A test may have ended since they were last heard.
+                self._serve(worker)
             self._stop()
         elif self._ending:
             return
