@@ -2,12 +2,12 @@
 
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from foreign.conftest import GOOGLETEST, samples  # noqa: F401 (a fixture)
+from foreign.conftest import samples  # noqa: F401 (a fixture)
+from foreign.googletest_runs import build_with_googletest
 from real_toolchains import any_hip, hip, name_of, write_matrix
 
 FIXTURES = Path(__file__).parent / "fixtures/simulated"
@@ -42,9 +42,7 @@ def test_every_kind_of_suite(project, samples, toolchain):  # noqa: F811
     installed = hip(toolchain) if toolchain else any_hip()
     shutil.copytree(FIXTURES, project.root, dirs_exist_ok=True)
     write_matrix(project.root, SETTINGS, toolchains=[name_of(installed)], archs=["gfx1030"])
-    libraries = [next(samples.rglob(name)) for name in ("libgtest_main.a", "libgtest.a")]
-    argv = ["g++", f"-I{GOOGLETEST}/googletest/include", "cases.cpp", *libraries, "-pthread", "-o", "cases"]
-    subprocess.run(argv, cwd=project.root, check=True)
+    build_with_googletest(project.root / "cases.cpp", samples, project.root / "cases")
 
     run = project.run()
     tests, result = run.tests(), run.result()

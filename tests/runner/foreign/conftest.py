@@ -1,12 +1,9 @@
-import subprocess
-from pathlib import Path
-
 import pytest
 from filelock import FileLock
 
+from foreign.googletest_runs import FIXTURES, GOOGLETEST, build_with_googletest
 from real_toolchains import gfxmatrix, write_matrix
 
-GOOGLETEST = Path("/usr/src/googletest")
 SAMPLES = f"""
 [build]
 commands = [
@@ -31,10 +28,7 @@ def samples(tmp_path_factory, worker_id):
             write_matrix(folder, SAMPLES)
             done = gfxmatrix(folder, "build")
             assert done.returncode == 0, done.stdout
-            source = Path(__file__).parent / "fixtures/cases.cpp"
-            library = next(folder.rglob("libgtest.a"))
-            argv = ["g++", f"-I{GOOGLETEST}/googletest/include", source, library, "-pthread", "-o", "cases"]
-            subprocess.run(argv, cwd=folder, check=True)
+            build_with_googletest(FIXTURES / "cases.cpp", folder, folder / "cases")
     return folder
 
 

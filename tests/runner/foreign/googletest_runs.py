@@ -1,6 +1,19 @@
-"""Runs of fixtures/cases.cpp through gfxmatrix."""
+"""Builds of the GoogleTest fixtures, and their runs through gfxmatrix."""
+
+import subprocess
+from pathlib import Path
 
 from real_toolchains import outcomes, run_cells, write_matrix
+
+GOOGLETEST = Path("/usr/src/googletest")
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+def build_with_googletest(source, samples, program):
+    """With the libraries built in `samples`. A source without a main gets GoogleTest's."""
+    libraries = [next(samples.rglob(name)) for name in ("libgtest_main.a", "libgtest.a")]
+    argv = ["g++", f"-I{GOOGLETEST}/googletest/include", source, *libraries, "-pthread", "-o", program]
+    subprocess.run(argv, check=True)
 
 
 def run(cases, only, *arguments, settings="", env=None, dtypes=("fp32",)):

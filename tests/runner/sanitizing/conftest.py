@@ -1,10 +1,10 @@
-import subprocess
 from pathlib import Path
 
 import pytest
 from filelock import FileLock
 
-from foreign.conftest import GOOGLETEST, samples  # noqa: F401 (a fixture)
+from foreign.conftest import samples  # noqa: F401 (a fixture)
+from foreign.googletest_runs import build_with_googletest
 
 
 @pytest.fixture(scope="session")
@@ -13,16 +13,5 @@ def batch(samples):  # noqa: F811
     program = samples / "sanitized-batch"
     with FileLock(program.with_suffix(".lock")):
         if not program.exists():
-            libraries = [next(samples.rglob(name)) for name in ("libgtest_main.a", "libgtest.a")]
-            source = Path(__file__).parent / "fixtures/batch.cpp"
-            argv = [
-                "g++",
-                f"-I{GOOGLETEST}/googletest/include",
-                source,
-                *libraries,
-                "-pthread",
-                "-o",
-                program,
-            ]
-            subprocess.run(argv, check=True)
+            build_with_googletest(Path(__file__).parent / "fixtures/batch.cpp", samples, program)
     return program
